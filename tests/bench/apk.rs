@@ -1,0 +1,3 @@
+//! How long `apk` takes.
+
+pub fn run() {}

@@ -1,0 +1,3 @@
+//! How long `device` takes.
+
+pub fn run() {}

@@ -1,0 +1,3 @@
+//! How long `inspect` takes.
+
+pub fn run() {}

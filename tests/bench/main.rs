@@ -1,0 +1,21 @@
+//! Speed, as ratios against the usual tools in the same run: `cargo bench [-- NAME…]`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod apk;
+mod device;
+mod inspect;
+mod timing;
+
+fn main() {
+    let asked: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let benchmarks: [(&str, fn()); _] =
+        [("inspect", inspect::run), ("apk", apk::run), ("device", device::run)];
+    for (name, run) in benchmarks {
+        if asked.is_empty() || asked.iter().any(|asked| asked == name) {
+            println!("\n## {name}");
+            run();
+        }
+    }
+}

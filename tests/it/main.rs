@@ -1,0 +1,9 @@
+//! The first suite: only Rust and loopback.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod apk;
+mod device;
+mod inspect;
+mod report;

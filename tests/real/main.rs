@@ -1,0 +1,9 @@
+//! The second suite: real packages and real tools. A missing tool fails; nothing is skipped.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod apk;
+mod device;
+mod inspect;
+mod release;

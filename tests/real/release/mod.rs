@@ -1,0 +1,1 @@
+//! `jnipack release`

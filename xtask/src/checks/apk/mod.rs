@@ -1,0 +1,1 @@
+//! What Android asks of an APK that carries programs.

@@ -1,0 +1,54 @@
+//! The command line: a short file for each command.
+
+mod apk;
+mod global;
+mod inspect;
+mod output;
+mod release;
+mod report;
+mod terminal;
+mod verify;
+mod verify_apk;
+mod verify_device;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::{global::Global, output::Output};
+
+/// Puts Linux programs into an Android app and proves that they will start.
+#[derive(Parser)]
+#[command(name = "jnipack", version, after_help = "Example:\n  jnipack init && jnipack fetch")]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Verify(verify::Args),
+    Inspect(inspect::Args),
+    VerifyDevice(verify_device::Args),
+    Apk(apk::Args),
+    Report(report::Args),
+    Release(release::Args),
+}
+
+pub fn run() -> ExitCode {
+    let matches = <Cli as clap::CommandFactory>::command().get_matches();
+    let Cli { global, command } =
+        clap::FromArgMatches::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let output = &Output::new(matches.subcommand_name().unwrap_or_default(), global.json);
+    let context = &global.into_context();
+    output.finish(match command {
+        Command::Verify(args) => verify::run(args, context, output),
+        Command::Inspect(args) => inspect::run(args, context, output),
+        Command::VerifyDevice(args) => verify_device::run(args, context, output),
+        Command::Apk(args) => apk::run(args, context, output),
+        Command::Report(args) => report::run(args, context, output),
+        Command::Release(args) => release::run(args, context, output),
+    })
+}

@@ -1,0 +1,92 @@
+//! Results on stdout, as text or as one JSON document; errors on stderr.
+
+use std::{cell::RefCell, io::Write, process::ExitCode};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    error::Result,
+    formats::{
+        finding::{Finding, Severity},
+        text::printable,
+    },
+};
+
+const JSON_FORMAT: u32 = 1;
+
+pub struct Output {
+    command: String,
+    /// The result's fields, kept until it is known whether the command succeeded.
+    json: Option<RefCell<Map<String, Value>>>,
+}
+
+impl Output {
+    pub fn new(command: &str, json: bool) -> Self {
+        Output { command: command.to_owned(), json: json.then(RefCell::default) }
+    }
+
+    /// Prints `text`, or with `--json` adds the fields of `result` to the document.
+    pub fn result(&self, result: &impl Serialize, text: impl FnOnce() -> String) {
+        match &self.json {
+            Some(fields) => match serde_json::to_value(result) {
+                Ok(Value::Object(new)) => fields.borrow_mut().extend(new),
+                other => unreachable!("a result is a JSON object, not {other:?}"),
+            },
+            // A closed pipe is the reader's choice, and no reason to fail.
+            None => drop(writeln!(std::io::stdout(), "{}", printable(text().trim_end()))),
+        }
+    }
+
+    pub fn finish(&self, outcome: Result<()>) -> ExitCode {
+        let error = outcome.err();
+        if let Some(fields) = &self.json {
+            let mut document = fields.take();
+            document.insert("format".into(), json!(JSON_FORMAT));
+            document.insert("command".into(), json!(self.command));
+            document.insert("ok".into(), json!(error.is_none()));
+            if let Some(error) = &error {
+                let (message, hint, code) = (&error.message, &error.hint, error.kind.exit_code());
+                let error = json!({ "message": message, "hint": hint, "exit_code": code });
+                document.insert("error".into(), error);
+            }
+            writeln!(std::io::stdout(), "{:#}", Value::Object(document)).ok();
+        }
+        let Some(error) = error else { return ExitCode::SUCCESS };
+        let hint: String = error.hint.iter().map(|hint| format!("\n  fix: {hint}")).collect();
+        writeln!(std::io::stderr(), "{}", printable(&format!("error: {error}{hint}"))).ok();
+        ExitCode::from(error.kind.exit_code())
+    }
+}
+
+/// Each finding with its fix, a line feed after each.
+pub fn findings_text(findings: &[Finding]) -> String {
+    let one = |finding: &Finding| {
+        let Finding { code, file, cause, fix, .. } = finding;
+        let label = match finding.severity {
+            _ if finding.allowed => return format!("allowed[{code}] {file}: {cause}\n"),
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        };
+        format!("{label}[{code}] {file}: {cause}\n  fix: {fix}\n")
+    };
+    findings.iter().map(one).collect()
+}
+
+/// Rows as aligned columns, a line feed after each. Columns listed in `right` align right.
+pub fn table<const N: usize>(rows: &[[String; N]], right: &[usize]) -> String {
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let cell =
+            |(column, (cell, width)): (usize, (&String, usize))| match right.contains(&column) {
+                true => format!("{cell:>width$}  "),
+                false => format!("{cell:width$}  "),
+            };
+        row.iter().zip(widths).enumerate().map(cell).collect::<String>().trim_end().to_owned()
+            + "\n"
+    };
+    rows.iter().map(line).collect()
+}

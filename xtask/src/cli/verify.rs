@@ -1,0 +1,56 @@
+//! `jnipack verify`
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{
+    output::{Output, findings_text},
+    verify_apk,
+};
+use crate::{
+    error::{Error, Result},
+    formats::units::count,
+    workflows::{context::Context, verify},
+};
+
+/// Hash every byte against the pins, then run every check
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  jnipack verify\n  jnipack verify app-release.apk --cert-sha256 3f1c…"
+)]
+pub struct Args {
+    /// A staged folder, an APK or an AAB [default: the staged folder]
+    #[arg(value_name = "DIR_OR_APK")]
+    target: Option<PathBuf>,
+    #[command(flatten)]
+    apk: verify_apk::Options,
+}
+
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    let is_archive = |path: &&PathBuf| {
+        let named = path.extension().is_some_and(|it| it == "apk" || it == "aab");
+        path.is_file() || (named && !path.is_dir())
+    };
+    if let Some(archive) = args.target.as_ref().filter(is_archive) {
+        return verify_apk::run(archive, args.apk, context, output);
+    }
+    if args.apk != verify_apk::Options::default() {
+        return Err(Error::usage("that option applies to an APK, and a folder was given")
+            .hint("name the APK: `jnipack verify app.apk`"));
+    }
+    let project = context.project()?;
+    let folder = project.libs(args.target.as_deref());
+    let verify::Verification { runtime, pins, findings } =
+        verify::folder(context, &project, &folder)?;
+    let verdict = verify::verdict(&findings);
+    let files: Vec<_> = (pins.iter())
+        .map(|pin| json!({ "abi": pin.abi, "name": pin.name, "size": pin.size, "sha256": pin.sha256 }))
+        .collect();
+    output.result(&json!({ "runtime": runtime, "files": files, "findings": findings }), || {
+        let outcome = if verdict.is_ok() { "verified" } else { "checked" };
+        let files = count(pins.len(), "file");
+        format!("{}{outcome} {files} in {}", findings_text(&findings), folder.display())
+    });
+    verdict
+}

@@ -1,0 +1,94 @@
+//! The one error type: whose fault it is, what happened and how to fix it.
+
+use std::fmt::{self, Display};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A hash, signature, link, probe, budget or document is wrong.
+    Check,
+    /// A mistake in the command line or the manifest.
+    Usage,
+    /// The disk, a missing tool or no device.
+    Environment,
+    /// A package is unreachable or gone: the only kind that lets `fetch` try another runtime.
+    Unavailable,
+}
+
+impl Kind {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Kind::Check => 1,
+            Kind::Usage => 2,
+            Kind::Environment | Kind::Unavailable => 3,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Display) -> Self {
+        Error { kind, message: message.to_string(), hint: None }
+    }
+
+    pub fn check(message: impl Display) -> Self {
+        Error::new(Kind::Check, message)
+    }
+
+    pub fn usage(message: impl Display) -> Self {
+        Error::new(Kind::Usage, message)
+    }
+
+    pub fn environment(message: impl Display) -> Self {
+        Error::new(Kind::Environment, message)
+    }
+
+    pub fn unavailable(message: impl Display) -> Self {
+        Error::new(Kind::Unavailable, message)
+    }
+
+    pub fn hint(self, hint: impl Display) -> Self {
+        Error { hint: Some(hint.to_string()), ..self }
+    }
+
+    /// Says which file or package the error is about.
+    pub fn about(self, subject: impl Display) -> Self {
+        Error { message: format!("{subject}: {}", self.message), ..self }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// An `Error` that travelled through a `Read` or `Write` inside an `io::Error` keeps its kind.
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        match error.downcast::<Error>() {
+            Ok(ours) => ours,
+            Err(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+                Error::environment(error)
+                    .hint("free some space (`jnipack cache prune` helps) and run the command again")
+            }
+            Err(error) => Error::environment(error),
+        }
+    }
+}
+
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        std::io::Error::other(error)
+    }
+}

@@ -1,0 +1,1 @@
+//! APK files: the zip, its binary manifest, its signatures and the keys that make them.

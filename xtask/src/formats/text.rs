@@ -1,0 +1,122 @@
+//! Text that people edit: decoding it, and pointing at a mistake in it.
+
+use std::ops::Range;
+
+use crate::error::{Error, Result};
+
+/// Manifests, locks and records are a few kilobytes.
+pub const MAX_TEXT: u64 = 4 << 20;
+
+/// UTF-8, or whatever a byte order mark announces.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, _, true) => {
+            let line = 1 + text.lines().take_while(|line| !line.contains('\u{fffd}')).count();
+            Err(Error::usage(format!("line {line} is not UTF-8")).hint("save the file as UTF-8"))
+        }
+    }
+}
+
+/// Makes others' text safe for a terminal: control characters other than line feeds become escapes.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() && !matches!(c, '\n' | '\t') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// Hides the user, password and query of every address in `text`.
+pub fn without_secrets(text: &str) -> String {
+    let address = regex::Regex::new(r#"(://)(?:[^/\s"']*@)?([^\s"'?]*)(\?[^\s"']*)?"#);
+    address.expect("a valid pattern").replace_all(text, "$1$2").into_owned()
+}
+
+/// The candidates that look most like `wanted`, best first.
+pub fn nearest<'a>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    count: usize,
+) -> Vec<&'a str> {
+    let base = |path: &str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let wanted_base = base(wanted);
+    let mut scored: Vec<_> = (candidates.into_iter())
+        .map(|candidate| {
+            let likeness = 2.0 * strsim::sorensen_dice(&wanted_base, &base(candidate))
+                + strsim::sorensen_dice(wanted, candidate);
+            (likeness, candidate)
+        })
+        .collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    scored.into_iter().take(count).map(|(_, candidate)| candidate).collect()
+}
+
+/// Something wrong at a place in a TOML file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mistake {
+    pub span: Option<Range<usize>>,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+impl Mistake {
+    pub fn new(span: Range<usize>, message: impl ToString, fix: impl ToString) -> Self {
+        Mistake { span: Some(span), message: message.to_string(), fix: Some(fix.to_string()) }
+    }
+
+    /// Quotes the line, as a compiler would.
+    pub fn show(self, file: &str, text: &str) -> Error {
+        let before = self.span.and_then(|span| text.get(..span.start));
+        let message = match before {
+            None => format!("{file}: {}", self.message),
+            Some(before) => {
+                let number = before.matches('\n').count() + 1;
+                let line = text.lines().nth(number - 1).unwrap_or_default();
+                let line: String = without_secrets(line).chars().take(160).collect();
+                format!("{file}:{number}: {}\n{number:>5} | {line}", self.message)
+            }
+        };
+        Error { hint: self.fix, ..Error::usage(without_secrets(&message)) }
+    }
+}
+
+impl From<toml::de::Error> for Mistake {
+    fn from(error: toml::de::Error) -> Self {
+        let (span, message) = (error.span(), error.message().trim());
+        // serde words it as "unknown field `a`, expected one of `b`, `c`".
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let (message, fix) = match (message.starts_with("unknown field"), quoted.next()) {
+            (true, Some(key)) => {
+                let known: Vec<_> = quoted.collect();
+                let list = known.join(", ");
+                let close = (known.into_iter())
+                    .map(|known| (strsim::damerau_levenshtein(known, &key.to_lowercase()), known))
+                    .min()
+                    .filter(|(distance, _)| *distance <= 2);
+                let fix = match close {
+                    Some((_, close)) => format!("did you mean `{close}`? The keys here are {list}"),
+                    None => format!("remove it, or move it to its table. The keys here are {list}"),
+                };
+                (format!("unknown key `{key}`"), Some(fix))
+            }
+            (false, Some(key)) if message.starts_with("missing field") => {
+                (format!("the key `{key}` is missing"), Some(format!("add `{key} = …` here")))
+            }
+            _ => (message.to_owned(), None),
+        };
+        Mistake { span, message, fix }
+    }
+}
+
+#[test]
+fn secrets_leave_addresses() {
+    assert_eq!(
+        without_secrets(r#"url = "https://me:p@ss@example.test/a@1.tgz?token=x" # why?"#),
+        r#"url = "https://example.test/a@1.tgz" # why?"#
+    );
+}

@@ -1,0 +1,1 @@
+//! Assembles, aligns and signs an APK.

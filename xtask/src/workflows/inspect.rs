@@ -1,0 +1,1 @@
+//! Explains any ELF file, folder or Android archive.

@@ -1,0 +1,10 @@
+//! What the commands do. Nothing here knows of clap or terminals.
+
+pub mod assemble;
+pub mod context;
+pub mod inspect;
+pub mod probe;
+pub mod release;
+pub mod report;
+pub mod verify;
+pub mod verify_apk;

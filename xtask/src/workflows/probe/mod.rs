@@ -1,0 +1,1 @@
+//! Runs the manifest's probes on a device.

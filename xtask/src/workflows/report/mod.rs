@@ -1,0 +1,1 @@
+//! Measures a bundle or an APK.

@@ -1,0 +1,1 @@
+//! Checks anyone's APK or AAB: pins, links, manifest and signatures.

@@ -1,0 +1,1 @@
+//! Finds and opens the key that signs an APK.

@@ -1,0 +1,11 @@
+//! The outside world: files, the network, the store, package sources and devices.
+
+pub mod atomic;
+pub mod devices;
+pub mod embedded;
+pub mod events;
+pub mod files;
+pub mod keystore;
+pub mod project;
+pub mod staged;
+pub mod store;

@@ -1,0 +1,128 @@
+//! Finds the manifest and its lock, and knows where their relative paths start.
+
+use std::path::{Path, PathBuf};
+
+use super::{embedded, files};
+use crate::{
+    checks::allowable_codes,
+    error::{Error, Result},
+    formats::{
+        lock::{Lock, Locked},
+        manifest::{FileSpec, Manifest},
+    },
+};
+
+pub const MANIFEST_FILE: &str = "jnipack.toml";
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    /// The manifest's file name without `.toml`.
+    pub name: String,
+    /// None for a manifest embedded in the binary.
+    pub path: Option<PathBuf>,
+    pub text: String,
+    pub manifest: Manifest,
+    /// Empty if there is none yet.
+    pub lock: Lock,
+}
+
+impl Project {
+    /// `asked` is a path or a name. Without it, the nearest `jnipack.toml`, else the default.
+    pub fn find(asked: Option<&str>) -> Result<Project> {
+        let name = match asked {
+            Some(path) if path.ends_with(".toml") || path.contains(['/', '\\']) => {
+                let path = Path::new(path);
+                return Project::load(&if path.is_dir() {
+                    path.join(MANIFEST_FILE)
+                } else {
+                    path.into()
+                });
+            }
+            Some(name) => name,
+            None => match upward(Path::new(MANIFEST_FILE))? {
+                Some(path) => return Project::load(&path),
+                None => embedded::DEFAULT,
+            },
+        };
+        if let Some(path) = upward(&Path::new("manifests").join(format!("{name}.toml")))? {
+            return Project::load(&path);
+        }
+        let embedded = embedded::named(name)?;
+        Ok(Project {
+            name: name.to_owned(),
+            path: None,
+            text: embedded.manifest.to_owned(),
+            manifest: Manifest::parse(name, embedded.manifest, &allowable_codes())?,
+            lock: Lock::parse(name, embedded.lock)?,
+        })
+    }
+
+    fn load(path: &Path) -> Result<Project> {
+        let text = files::read_text(path)?.ok_or_else(|| {
+            Error::usage(format!("the manifest {} does not exist", path.display()))
+                .hint("check --manifest, or start one with `jnipack init`")
+        })?;
+        let manifest = Manifest::parse(&path.display().to_string(), &text, &allowable_codes())?;
+        let lock_path = path.with_extension("lock");
+        let lock = match files::read_text(&lock_path)? {
+            Some(text) => Lock::parse(&lock_path.display().to_string(), &text)?,
+            None => Lock::default(),
+        };
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Project { name, path: Some(path.to_owned()), text, manifest, lock })
+    }
+
+    /// What to call the manifest in a message.
+    pub fn label(&self) -> String {
+        match &self.path {
+            Some(path) => path.display().to_string(),
+            None => format!("the built-in manifest `{}`", self.name),
+        }
+    }
+
+    pub fn lock_path(&self) -> Option<PathBuf> {
+        self.path.as_ref().map(|path| path.with_extension("lock"))
+    }
+
+    /// Where a path written in the manifest leads.
+    pub fn resolve(&self, relative: &str) -> PathBuf {
+        let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        folder.join(relative.replace('\\', "/"))
+    }
+
+    /// The staging folder: the one given, else the manifest's `out`, else `jniLibs`.
+    pub fn libs(&self, given: Option<&Path>) -> PathBuf {
+        let is_own = self.path.as_ref().is_some_and(|path| path.ends_with(MANIFEST_FILE));
+        match (given, &self.manifest.out) {
+            (Some(given), _) => given.to_owned(),
+            (None, Some(out)) => self.resolve(out),
+            (None, None) if is_own => self.resolve("jniLibs"),
+            (None, None) => PathBuf::from("jniLibs"),
+        }
+    }
+
+    /// The lock's entry for `file`; an error if it is missing or stale.
+    pub fn locked(&self, file: &FileSpec) -> Result<&Locked> {
+        self.lock.entry(file).ok_or_else(|| {
+            let message = match self.lock.files.is_empty() {
+                true => format!("{} has no lock", self.label()),
+                false => format!(
+                    "the lock is stale: it does not pin {} as {} asks",
+                    file.name,
+                    self.label()
+                ),
+            };
+            let runtime = file.runtime.iter().map(|name| format!(" --runtime {name}"));
+            let runtime: String = runtime.collect();
+            Error::usage(message)
+                .hint(format!("run `jnipack fetch{runtime}` without --locked, and commit the lock"))
+        })
+    }
+}
+
+/// The nearest `relative` at or above the current folder, as a path from the current folder.
+fn upward(relative: &Path) -> Result<Option<PathBuf>> {
+    let levels = std::env::current_dir()?.ancestors().count();
+    let above = |level| std::iter::repeat_n("..", level).collect::<PathBuf>().join(relative);
+    Ok((0..levels).map(above).find(|path| path.is_file()))
+}
