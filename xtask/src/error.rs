@@ -58,6 +58,11 @@ impl Error {
         Error { hint: Some(hint.to_string()), ..self }
     }
 
+    /// The first of two errors, unless it is a mere absence and the second is worse.
+    pub fn or_graver(self, other: Error) -> Self {
+        if self.kind == Kind::Unavailable && other.kind != Kind::Unavailable { other } else { self }
+    }
+
     /// Says which file or package the error is about.
     pub fn about(self, subject: impl Display) -> Self {
         Error { message: format!("{subject}: {}", self.message), ..self }

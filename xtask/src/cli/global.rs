@@ -1,11 +1,15 @@
-//! The options that every command takes.
+//! The options that every command takes. An empty value, as CI passes for an unset input, is none.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
 
 use clap::builder::FalseyValueParser;
 
 use super::terminal::Terminal;
-use crate::{formats::names::RuntimeName, workflows::context::Context};
+use crate::{
+    error::{Error, Result},
+    workflows::context::Context,
+    world::{http::Location, sources::Mirrors},
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -15,26 +19,93 @@ pub struct Global {
     manifest: Option<String>,
     /// Use this runtime and no other
     #[arg(long, global = true, env = "JNIPACK_RUNTIME", value_name = "NAME")]
-    runtime: Option<RuntimeName>,
+    runtime: Option<String>,
     /// Where downloads are kept [default: jnipack in the user's cache folder]
     #[arg(long, global = true, env = "JNIPACK_CACHE_DIR", value_name = "DIR")]
-    cache_dir: Option<PathBuf>,
+    cache_dir: Option<OsString>,
     /// Use only the cache and mirrors that are folders
     #[arg(long, global = true, env = "JNIPACK_OFFLINE", value_parser = FalseyValueParser::new())]
     offline: bool,
     /// Print the result as one JSON document
     #[arg(long, global = true, env = "JNIPACK_JSON", value_parser = FalseyValueParser::new())]
     pub json: bool,
+    /// In place of the registry in npm's configuration
+    #[arg(
+        long,
+        global = true,
+        env = "JNIPACK_NPM_MIRROR",
+        hide_env_values = true,
+        value_name = "URL_OR_DIR"
+    )]
+    npm_mirror: Option<String>,
+    /// In place of the manifest's Alpine mirrors
+    #[arg(
+        long,
+        global = true,
+        env = "JNIPACK_ALPINE_MIRROR",
+        hide_env_values = true,
+        value_name = "URL_OR_DIR"
+    )]
+    alpine_mirror: Option<String>,
+    /// In place of the Debian mirrors in apt's configuration
+    #[arg(
+        long,
+        global = true,
+        env = "JNIPACK_DEBIAN_MIRROR",
+        hide_env_values = true,
+        value_name = "URL_OR_DIR"
+    )]
+    debian_mirror: Option<String>,
+    /// In place of the index in pip's configuration
+    #[arg(
+        long,
+        global = true,
+        env = "JNIPACK_PYPI_MIRROR",
+        hide_env_values = true,
+        value_name = "URL_OR_DIR"
+    )]
+    pypi_mirror: Option<String>,
+    /// A mirror that `vendor` wrote, in place of every registry
+    #[arg(
+        long,
+        global = true,
+        env = "JNIPACK_MIRROR",
+        hide_env_values = true,
+        value_name = "URL_OR_DIR"
+    )]
+    mirror: Option<String>,
+    /// How long a server may stay silent
+    #[arg(long, global = true, env = "JNIPACK_HTTP_TIMEOUT", value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    http_timeout: u64,
+}
+
+/// Parsed here and not by clap, whose error would repeat an address with its password.
+fn mirror(flag: &str, text: Option<String>) -> Result<Option<Location>> {
+    let parsed = text.filter(|text| !text.is_empty()).map(|text| text.parse()).transpose();
+    parsed.map_err(|cause: String| Error::usage(cause).about(flag))
 }
 
 impl Global {
-    pub fn into_context(self) -> Context {
-        Context {
-            manifest: self.manifest,
-            runtime: self.runtime,
-            cache_dir: self.cache_dir,
+    pub fn into_context(self) -> Result<Context> {
+        Ok(Context {
+            manifest: self.manifest.filter(|text| !text.is_empty()),
+            runtime: self
+                .runtime
+                .filter(|text| !text.is_empty())
+                .map(|text| text.parse())
+                .transpose()
+                .map_err(|cause: String| Error::usage(cause))?,
+            cache_dir: self.cache_dir.filter(|path| !path.is_empty()).map(PathBuf::from),
             offline: self.offline,
+            http_timeout: Duration::from_secs(self.http_timeout),
+            mirrors: Mirrors {
+                all: mirror("--mirror", self.mirror)?,
+                npm: mirror("--npm-mirror", self.npm_mirror)?,
+                alpine: mirror("--alpine-mirror", self.alpine_mirror)?,
+                debian: mirror("--debian-mirror", self.debian_mirror)?,
+                pypi: mirror("--pypi-mirror", self.pypi_mirror)?,
+            },
             events: Arc::new(Terminal::default()),
-        }
+        })
     }
 }

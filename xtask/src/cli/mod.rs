@@ -1,6 +1,7 @@
 //! The command line: a short file for each command.
 
 mod apk;
+mod fetch;
 mod global;
 mod inspect;
 mod output;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::{global::Global, output::Output};
+use crate::{error::Result, workflows::context::Context};
 
 /// Puts Linux programs into an Android app and proves that they will start.
 #[derive(Parser)]
@@ -29,6 +31,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Fetch(fetch::Args),
     Verify(verify::Args),
     Inspect(inspect::Args),
     VerifyDevice(verify_device::Args),
@@ -42,13 +45,17 @@ pub fn run() -> ExitCode {
     let Cli { global, command } =
         clap::FromArgMatches::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let output = &Output::new(matches.subcommand_name().unwrap_or_default(), global.json);
-    let context = &global.into_context();
-    output.finish(match command {
+    output.finish(global.into_context().and_then(|context| dispatch(command, &context, output)))
+}
+
+fn dispatch(command: Command, context: &Context, output: &Output) -> Result<()> {
+    match command {
+        Command::Fetch(args) => fetch::run(args, context, output),
         Command::Verify(args) => verify::run(args, context, output),
         Command::Inspect(args) => inspect::run(args, context, output),
         Command::VerifyDevice(args) => verify_device::run(args, context, output),
         Command::Apk(args) => apk::run(args, context, output),
         Command::Report(args) => report::run(args, context, output),
         Command::Release(args) => release::run(args, context, output),
-    })
+    }
 }

@@ -6,6 +6,7 @@ use super::{
     digest::Sha256,
     manifest::{FileSpec, Interpreter},
     names::{Abi, LibName, RuntimeName},
+    record::Record,
     source::Source,
     text::Mistake,
 };
@@ -43,6 +44,44 @@ pub struct Locked {
 }
 
 impl Locked {
+    /// An entry with nothing but what the manifest says.
+    pub fn bare(file: &FileSpec) -> Locked {
+        Locked {
+            name: file.name.clone(),
+            abi: file.abi,
+            runtime: file.runtime.clone(),
+            request: None,
+            package: file.source.clone(),
+            member: file.member.clone(),
+            license: None,
+            archive_sha256: file.archive_sha256,
+            size: file.size,
+            sha256: file.sha256,
+            interpreter: file.interpreter.clone(),
+            patched_sha256: None,
+        }
+    }
+
+    /// The entry for a file whose version and bytes the manifest pins itself, which needs no network.
+    pub fn from_pins(file: &FileSpec) -> Option<Locked> {
+        let is_alpine = matches!(file.source, Source::Alpine(_));
+        let is_pinned = (is_alpine && file.archive_sha256.is_some())
+            || (file.sha256.is_some() && file.size.is_some());
+        (is_pinned && file.source.version().is_some() && file.interpreter.is_none())
+            .then(|| Locked::bare(file))
+    }
+
+    /// What the staged file must hash to. Where only its archive is pinned, the record of the
+    /// `fetch` that took it from that archive says.
+    pub fn expected_sha256(&self, record: Option<&Record>) -> Option<Sha256> {
+        self.staged_sha256().or_else(|| {
+            let recorded = record?.file(self.abi, &self.name)?;
+            let is_same =
+                (recorded.archive_sha256, &recorded.member) == (self.archive_sha256, &self.member);
+            (is_same && recorded.upstream_sha256.is_none()).then_some(recorded.sha256)
+        })
+    }
+
     pub fn staged_sha256(&self) -> Option<Sha256> {
         if self.interpreter.is_some() { self.patched_sha256 } else { self.sha256 }
     }
@@ -83,6 +122,17 @@ impl Lock {
     pub fn new(mut files: Vec<Locked>) -> Self {
         files.sort_by(|a, b| (&a.runtime, a.abi, &a.name).cmp(&(&b.runtime, b.abi, &b.name)));
         Lock { format: FORMAT, files }
+    }
+
+    /// With `entries` in place of any for the same files.
+    pub fn with(mut self, entries: impl IntoIterator<Item = Locked>) -> Lock {
+        for new in entries {
+            self.files.retain(|old| {
+                (&old.runtime, old.abi, &old.name) != (&new.runtime, new.abi, &new.name)
+            });
+            self.files.push(new);
+        }
+        Lock::new(self.files)
     }
 
     /// The entry for `file`, if it is still valid.

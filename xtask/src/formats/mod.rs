@@ -17,7 +17,9 @@ macro_rules! serde_as_text {
     };
 }
 
+pub mod alpine;
 pub mod apk;
+pub mod archive;
 pub mod budget;
 pub mod digest;
 pub mod elf;
@@ -27,6 +29,7 @@ pub mod manifest;
 pub mod names;
 pub mod probe;
 pub mod record;
+pub mod registry;
 pub mod report;
 pub mod source;
 pub mod text;

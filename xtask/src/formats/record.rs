@@ -29,6 +29,8 @@ pub struct Recorded {
     pub abi: Abi,
     pub origin: Source,
     pub version: Option<String>,
+    pub member: Option<String>,
+    pub archive_sha256: Option<Sha256>,
     pub size: u64,
     pub sha256: Sha256,
     /// Present where the staged bytes differ from upstream's.

@@ -97,7 +97,7 @@ fn last_segment(path: &str) -> &str {
 }
 
 /// Safe as one folder or file name, in an address and on disk.
-fn is_segment(text: &str) -> bool {
+pub fn is_segment(text: &str) -> bool {
     !text.is_empty()
         && !text.starts_with('.')
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+~!".contains(c))

@@ -1,11 +1,17 @@
 //! What every workflow is given: the global options and a way to reach the user.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use crate::{
     error::Result,
     formats::names::RuntimeName,
-    world::{events::Events, project::Project, store::Store},
+    world::{
+        events::Events,
+        http::Http,
+        project::Project,
+        sources::{Mirrors, Sources},
+        store::Store,
+    },
 };
 
 #[derive(Clone)]
@@ -14,6 +20,9 @@ pub struct Context {
     pub runtime: Option<RuntimeName>,
     pub cache_dir: Option<PathBuf>,
     pub offline: bool,
+    /// How long a server may stay silent.
+    pub http_timeout: Duration,
+    pub mirrors: Mirrors,
     pub events: Arc<dyn Events>,
 }
 
@@ -25,6 +34,11 @@ impl Context {
     }
 
     pub fn store(&self) -> Result<Store> {
-        Store::open(self.cache_dir.as_deref())
+        Store::open(self.cache_dir.as_deref(), self.events.clone())
+    }
+
+    pub fn sources<'a>(&'a self, project: &'a Project, store: &'a Store) -> Sources<'a> {
+        let http = Http::new(self.offline, self.http_timeout, self.events.clone());
+        Sources::new(project, store, &self.mirrors, http, self.events.clone())
     }
 }

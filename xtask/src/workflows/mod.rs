@@ -1,10 +1,13 @@
 //! What the commands do. Nothing here knows of clap or terminals.
 
 pub mod assemble;
+pub mod bundle;
 pub mod context;
+pub mod fetch;
 pub mod inspect;
 pub mod probe;
 pub mod release;
 pub mod report;
+pub mod resolve;
 pub mod verify;
 pub mod verify_apk;

@@ -26,6 +26,15 @@ use crate::{
 
 const REFETCH: &str = "run `jnipack fetch`";
 
+/// Staging or checking nothing is a failure.
+pub fn require_files(project: &Project) -> Result<()> {
+    if project.manifest.files.is_empty() {
+        return Err(Error::usage(format!("{} lists no files", project.label()))
+            .hint("add a program with `jnipack add`"));
+    }
+    Ok(())
+}
+
 /// What the lock says must be there when `runtime` is staged. `record` supplies the hash of a file
 /// that the lock pins only through its archive.
 pub fn pins(
@@ -33,28 +42,18 @@ pub fn pins(
     runtime: Option<&RuntimeName>,
     record: Option<&Record>,
 ) -> Result<Vec<Pin>> {
-    let bundle = project.manifest.bundle(runtime);
-    if bundle.is_empty() {
-        return Err(Error::check(format!(
-            "{} lists no files, so nothing is checked",
-            project.label()
-        ))
-        .hint("add a program with `jnipack add`"));
-    }
+    require_files(project)?;
     let pin = |file| {
         let locked = project.locked(file)?;
-        let recorded = record
-            .and_then(|record| record.file(locked.abi, &locked.name))
-            .filter(|recorded| recorded.origin == locked.package);
         Ok(Pin {
             abi: locked.abi,
             name: locked.name.clone(),
             size: locked.size,
-            sha256: locked.staged_sha256().or(recorded.map(|recorded| recorded.sha256)),
+            sha256: locked.expected_sha256(record),
             declared: Declared::from(file),
         })
     };
-    bundle.into_iter().map(pin).collect()
+    project.manifest.bundle(runtime).into_iter().map(pin).collect()
 }
 
 /// The runtime to judge by: the one asked for, else the recorded one, else the first.

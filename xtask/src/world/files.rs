@@ -43,3 +43,15 @@ pub fn map(path: &Path) -> Result<Mmap> {
 pub fn content(path: &Path) -> Result<Option<Content>> {
     open(path)?.map(|file| Ok(Content::of_reader(file)?)).transpose()
 }
+
+pub fn existing_content(path: &Path) -> Result<Content> {
+    Ok(Content::of_reader(fs_err::File::open(path)?)?)
+}
+
+/// Deletes a file that may already be gone.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs_err::remove_file(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{embedded, files};
+use super::{atomic, embedded, files};
 use crate::{
     checks::allowable_codes,
     error::{Error, Result},
     formats::{
         lock::{Lock, Locked},
         manifest::{FileSpec, Manifest},
+        names::RuntimeName,
     },
 };
 
@@ -98,6 +99,36 @@ impl Project {
             (None, Some(out)) => self.resolve(out),
             (None, None) if is_own => self.resolve("jniLibs"),
             (None, None) => PathBuf::from("jniLibs"),
+        }
+    }
+
+    /// Writes the lock if it differs. A built-in manifest's lock changes only in memory.
+    pub fn save_lock(&mut self, lock: Lock) -> Result<()> {
+        if let Some(path) = self.lock_path().filter(|_| lock != self.lock) {
+            atomic::write(&path, lock.to_toml())?;
+        }
+        self.lock = lock;
+        Ok(())
+    }
+
+    /// Refuses a lock that lacks a file of the bundle, or that a plain `fetch` would turn into `current`.
+    pub fn require_current_lock(
+        &self,
+        runtime: Option<&RuntimeName>,
+        current: &Lock,
+    ) -> Result<()> {
+        for file in self.manifest.bundle(runtime) {
+            self.locked(file)?;
+        }
+        let (old, new) = (&self.lock.files, &current.files);
+        match old.iter().chain(new).find(|entry| !old.contains(entry) || !new.contains(entry)) {
+            None => Ok(()),
+            Some(entry) => Err(Error::usage(format!(
+                "the lock is stale: it differs from {} over {}",
+                self.label(),
+                entry.name
+            ))
+            .hint("run `jnipack fetch` without --locked, and commit the lock")),
         }
     }
 

@@ -98,6 +98,11 @@ impl Manifest {
         self.files.iter().filter(chosen).collect()
     }
 
+    /// One runtime's files alone or, without one, the manifest's own.
+    pub fn files_of(&self, runtime: Option<&RuntimeName>) -> impl Iterator<Item = &FileSpec> {
+        self.files.iter().filter(move |file| file.runtime.as_ref() == runtime)
+    }
+
     /// The runtime that was asked for, else the first choice.
     pub fn runtime(&self, asked: Option<&RuntimeName>) -> Result<Option<&RuntimeName>> {
         let Some(asked) = asked else { return Ok(self.runtimes.first()) };

@@ -1,0 +1,112 @@
+//! Takes files out of a verified package, into temporary files that are hashed as they are written.
+
+use std::{
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
+    path::Path,
+    sync::mpsc,
+};
+
+use tempfile::TempPath;
+
+use super::Package;
+use crate::{
+    error::{Error, Result},
+    formats::{
+        archive::{self, MAX_FILE, Taken},
+        digest::{Content, Hasher},
+        units::human_size,
+    },
+    world::atomic,
+};
+
+const CHUNK: usize = 1 << 20;
+const CHUNKS_IN_FLIGHT: usize = 3;
+
+/// A file that is deleted unless it is renamed into place.
+pub struct Unpacked {
+    pub path: TempPath,
+    pub content: Content,
+}
+
+impl Unpacked {
+    /// Inflating is the slow half, so a second thread hashes and writes.
+    pub fn write(source: &mut dyn Read, folder: &Path) -> Result<Unpacked> {
+        let mut file = atomic::temp_in(folder)?;
+        let (send_full, full) = mpsc::channel::<(Vec<u8>, usize)>();
+        let (send_empty, empty) = mpsc::channel();
+        (0..CHUNKS_IN_FLIGHT).for_each(|_| drop(send_empty.send(vec![0; CHUNK])));
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(move || {
+                let mut hasher = Hasher::default();
+                for (chunk, length) in full {
+                    hasher.update(&chunk[..length]);
+                    file.write_all(&chunk[..length])?;
+                    send_empty.send(chunk).ok();
+                }
+                Ok(Unpacked { path: file.into_temp_path(), content: hasher.finish() })
+            });
+            let read = move || {
+                for mut chunk in empty {
+                    let mut length = 0;
+                    while let read @ 1.. = source.read(&mut chunk[length..])? {
+                        length += read;
+                        if length == CHUNK {
+                            break;
+                        }
+                    }
+                    if send_full.send((chunk, length)).is_err() || length < CHUNK {
+                        break;
+                    }
+                }
+                io::Result::Ok(())
+            };
+            read()?;
+            writer.join().expect("the writer does not panic")
+        })
+    }
+
+    pub fn copy_of(path: &Path, folder: &Path) -> Result<Unpacked> {
+        let mut file = fs_err::File::open(path)?;
+        if file.metadata()?.len() > MAX_FILE {
+            let message =
+                format!("{} is over the limit of {}", path.display(), human_size(MAX_FILE));
+            return Err(Error::check(message).hint("no APK can hold it"));
+        }
+        Unpacked::write(&mut file, folder)
+    }
+}
+
+/// A file from an offset on, as if it began there.
+struct Tail {
+    file: fs_err::File,
+    offset: u64,
+}
+
+impl Read for Tail {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer)
+    }
+}
+
+impl Seek for Tail {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let to = if let SeekFrom::Start(at) = to {
+            SeekFrom::Start(at.saturating_add(self.offset))
+        } else {
+            to
+        };
+        Ok(self.file.seek(to)?.saturating_sub(self.offset))
+    }
+}
+
+impl Package {
+    pub fn open(&self) -> Result<impl BufRead + Seek + use<>> {
+        let mut tail = Tail { file: fs_err::File::open(&self.path)?, offset: self.offset };
+        tail.rewind()?;
+        Ok(BufReader::with_capacity(256 << 10, tail))
+    }
+
+    pub fn unpack(&self, members: &[&str], folder: &Path) -> Result<Taken<Unpacked>> {
+        archive::extract(&mut self.open()?, members, |content| Unpacked::write(content, folder))
+    }
+}
