@@ -1,15 +1,133 @@
 //! `jnipack apk`
 
-use super::output::Output;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::output::{Output, findings_text, table};
 use crate::{
     error::{Error, Result},
-    workflows::context::Context,
+    formats::{
+        apk::{deflate::Level, manifest::PackageName},
+        units::human_size,
+    },
+    workflows::{
+        assemble::{Options, Packed, assemble},
+        context::Context,
+    },
+    world::keystore::{DebugKey, Password, Signing},
 };
 
+/// Put the staged libraries into an APK, align it and sign it
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  jnipack apk --base app-release-unsigned.apk --out app.apk --ks release.jks --ks-pass env:KS_PASS\n  jnipack apk --out probe.apk"
+)]
+pub struct Args {
+    /// The APK to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// The staged folder [default: the manifest's `out`, else jniLibs]
+    #[arg(long, value_name = "DIR")]
+    libs: Option<PathBuf>,
+    #[command(flatten)]
+    app: AppArgs,
+    #[command(flatten)]
+    signing: SigningArgs,
+}
 
-pub fn run(_args: Args, _context: &Context, _output: &Output) -> Result<()> {
-    Err(Error::usage("this build has no such command"))
+#[derive(clap::Args)]
+pub struct AppArgs {
+    /// The app, built without the libraries or with old ones [default: a minimal app, for probing]
+    #[arg(long, value_name = "APK")]
+    pub base: Option<PathBuf>,
+    /// The minimal app's package name [default: dev.jnipack.probe]
+    #[arg(long, value_name = "NAME", conflicts_with = "base")]
+    package: Option<PackageName>,
+    /// How hard to compress: fast, default or smallest
+    #[arg(long, value_name = "LEVEL", default_value_t)]
+    level: Level,
+}
+
+impl AppArgs {
+    pub fn into_options(self, libs: PathBuf, out: PathBuf) -> Options {
+        Options { base: self.base, package: self.package, level: self.level, libs, out }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Signing")]
+pub struct SigningArgs {
+    /// A PKCS#12 or JKS keystore
+    #[arg(long, value_name = "FILE", group = "key_source")]
+    ks: Option<PathBuf>,
+    /// The keystore's password: env:NAME, file:PATH, pass:PASSWORD or stdin
+    #[arg(long, value_name = "SOURCE", requires = "ks", allow_hyphen_values = true)]
+    ks_pass: Option<String>,
+    /// The key to use, if the keystore holds several
+    #[arg(long, value_name = "ALIAS", requires = "ks")]
+    ks_key_alias: Option<String>,
+    /// A PKCS#8 private key, in DER or PEM, in place of a keystore
+    #[arg(long, value_name = "FILE", group = "key_source", requires = "cert")]
+    key: Option<PathBuf>,
+    /// That key's X.509 certificate
+    #[arg(long, value_name = "FILE", requires = "key")]
+    cert: Option<PathBuf>,
+    /// The key's own password, given like --ks-pass
+    #[arg(long, value_name = "SOURCE", requires = "key_source", allow_hyphen_values = true)]
+    key_pass: Option<String>,
+    /// Align only, to sign elsewhere
+    #[arg(long, conflicts_with_all = ["key_source", "ks_pass", "ks_key_alias", "cert", "key_pass"])]
+    unsigned: bool,
+}
+
+impl SigningArgs {
+    pub fn into_signing(self) -> Result<Signing> {
+        // Parsed here and not by clap, whose error would repeat the password.
+        let password = |flag: &str, text: Option<String>| {
+            text.map(|text| Password::parse(&text).map_err(|error| error.about(flag))).transpose()
+        };
+        let key_password = password("--key-pass", self.key_pass)?;
+        Ok(match (self.ks, self.key.zip(self.cert)) {
+            (Some(path), _) => {
+                let password = password("--ks-pass", self.ks_pass)?.ok_or_else(|| {
+                    Error::usage("--ks needs the keystore's password")
+                        .hint("add --ks-pass env:NAME, file:PATH, pass:PASSWORD or stdin")
+                })?;
+                Signing::Keystore { path, password, alias: self.ks_key_alias, key_password }
+            }
+            (_, Some((key, certificate))) => {
+                Signing::Files { key, certificate, password: key_password }
+            }
+            _ if self.unsigned => Signing::Unsigned,
+            _ => Signing::Debug,
+        })
+    }
+}
+
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    let project = context.project()?;
+    let key = args.signing.into_signing()?.load(DebugKey::Allowed, &*context.events)?;
+    let options = args.app.into_options(project.libs(args.libs.as_deref()), args.out);
+    let assembled = assemble(context, &project, &options, key.as_ref())?;
+    let out = options.out.display().to_string();
+    let mut result = json!(assembled);
+    result["out"] = json!(out);
+    result["level"] = json!(options.level.to_string());
+    output.result(&result, || {
+        let row = |it: &Packed| {
+            let (size, compressed) = (human_size(it.size), human_size(it.compressed_size));
+            let cached = if it.cached { "cached" } else { "" };
+            [format!("{}/{}", it.abi, it.name), size, "→".into(), compressed, cached.into()]
+        };
+        let rows: Vec<_> = assembled.libraries.iter().map(row).collect();
+        let signed = match assembled.signer {
+            Some(signer) => format!("signed (v2, v3) by {signer}"),
+            None => "unsigned".to_owned(),
+        };
+        let (package, size) = (&assembled.app.package, human_size(assembled.size));
+        let before = findings_text(&assembled.findings) + &table(&rows, &[1, 3]);
+        format!("{before}wrote {out}: {package}, {size}, {signed}")
+    });
+    Ok(())
 }

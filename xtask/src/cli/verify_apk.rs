@@ -2,15 +2,70 @@
 
 use std::path::Path;
 
-use super::output::Output;
+use serde_json::json;
+
+use super::output::{Output, findings_text};
 use crate::{
-    error::{Error, Result},
-    workflows::context::Context,
+    error::Result,
+    formats::{apk::signing::Signatures, digest::Sha256, names::Abi, units::count},
+    workflows::{
+        context::Context,
+        verify::verdict,
+        verify_apk::{self, Verified},
+    },
 };
 
 #[derive(clap::Args, Default, PartialEq)]
-pub struct Options {}
+#[command(next_help_heading = "For an APK or AAB")]
+pub struct Options {
+    /// The SHA-256 of the certificate that must have signed it, as apksigner or keytool prints it
+    #[arg(long, value_name = "HEX", value_parser = fingerprint)]
+    cert_sha256: Option<Sha256>,
+    /// Accept an APK that is not signed yet; a signature that is there must still hold
+    #[arg(long, conflicts_with = "cert_sha256")]
+    allow_unsigned: bool,
+    /// Expect only this ABI's files, as in a split APK; may be repeated
+    #[arg(long, value_name = "ABI")]
+    abi: Vec<Abi>,
+}
 
-pub fn run(archive: &Path, _options: Options, _context: &Context, _output: &Output) -> Result<()> {
-    Err(Error::usage(format!("{} is not a folder", archive.display())))
+/// keytool and Play Console put colons between the bytes.
+pub fn fingerprint(text: &str) -> Result<Sha256, &'static str> {
+    (text.trim().replace(':', "").parse()).map_err(
+        |_| "write the 64 hex digits that `apksigner verify --print-certs` gives as SHA-256",
+    )
+}
+
+pub fn run(archive: &Path, options: Options, context: &Context, output: &Output) -> Result<()> {
+    let Options { cert_sha256, allow_unsigned, abi: abis } = options;
+    let options = verify_apk::Options { cert_sha256, allow_unsigned, abis };
+    let Verified { app, signatures: Signatures { schemes, signers }, runtime, pins, findings } =
+        verify_apk::archive(context, &context.project()?, archive, &options)?;
+    let verdict = verdict(&findings);
+    let files: Vec<_> = (pins.iter())
+        .map(|pin| json!({ "abi": pin.abi, "name": pin.name, "size": pin.size, "sha256": pin.sha256 }))
+        .collect();
+    let result = json!({
+        "app": app,
+        "schemes": schemes,
+        "signers": signers,
+        "runtime": runtime,
+        "files": files,
+        "findings": findings,
+    });
+    output.result(&result, || {
+        let schemes: Vec<_> = schemes.iter().map(ToString::to_string).collect();
+        let signed =
+            signers.iter().map(|signer| format!("\nsigned ({}) by {signer}", schemes.join(", ")));
+        format!(
+            "{}{} {} in {} ({}){}",
+            findings_text(&findings),
+            if verdict.is_ok() { "verified" } else { "checked" },
+            count(pins.len(), "file"),
+            archive.display(),
+            app.as_ref().map_or("an app bundle", |app| app.package.as_str()),
+            signed.collect::<String>()
+        )
+    });
+    verdict
 }

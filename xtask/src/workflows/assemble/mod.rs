@@ -1,1 +1,222 @@
-//! Assembles, aligns and signs an APK.
+//! Puts the staged libraries into an APK, aligns it and signs it.
+
+mod base;
+mod deflated;
+
+use std::{
+    io::{BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use memmap2::Mmap;
+use rayon::prelude::*;
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use self::{
+    base::Base,
+    deflated::{Compression, Deflated},
+};
+use super::{
+    context::Context,
+    verify::{self, check_record, expected_runtime, require_clean},
+    verify_apk::map_archive,
+};
+use crate::{
+    checks::pins::Pin,
+    error::{Error, Result},
+    formats::{
+        apk::{
+            RECORD_ENTRY,
+            deflate::Level,
+            keys::SigningKey,
+            library_entry,
+            manifest::{App, PackageName},
+            signing,
+            zip::{self, Layout},
+        },
+        digest::{Content, Sha256},
+        finding::Finding,
+        names::{Abi, LibName, RuntimeName},
+        record::{Record, Recorded},
+    },
+    world::{atomic, files, project::Project, staged::Staged},
+};
+
+const REFETCH: &str = "run `jnipack fetch`";
+
+pub struct Options {
+    /// Without one, the APK is a minimal app around the libraries.
+    pub base: Option<PathBuf>,
+    /// The minimal app's name.
+    pub package: Option<PackageName>,
+    pub libs: PathBuf,
+    pub out: PathBuf,
+    pub level: Level,
+}
+
+#[derive(Serialize)]
+pub struct Assembled {
+    pub size: u64,
+    pub app: App,
+    pub runtime: Option<RuntimeName>,
+    pub libraries: Vec<Packed>,
+    /// The SHA-256 of the signer's certificate.
+    pub signer: Option<Sha256>,
+    /// None of them fails.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct Packed {
+    pub abi: Abi,
+    pub name: LibName,
+    pub size: u64,
+    pub compressed_size: u64,
+    /// The store had it compressed already.
+    pub cached: bool,
+}
+
+/// A staged file. The bytes that are hashed and the bytes that are packed are this one mapping.
+struct Library<'a> {
+    pin: &'a Pin,
+    recorded: &'a Recorded,
+    bytes: Mmap,
+}
+
+/// Without a key the APK is aligned and unsigned.
+pub fn assemble(
+    context: &Context,
+    project: &Project,
+    options: &Options,
+    key: Option<&SigningKey>,
+) -> Result<Assembled> {
+    check_destination(options)?;
+    let staged = Staged::open(&options.libs)?;
+    let record = &staged.record;
+    let runtime = expected_runtime(context, project, Some(record))?;
+    let pins = verify::pins(project, runtime, Some(record))?;
+    let libraries = map_libraries(&staged, &pins)?;
+    let base_bytes = options.base.as_deref().map(map_archive).transpose()?;
+    let base = match options.base.as_ref().zip(base_bytes.as_ref()) {
+        Some((path, bytes)) => {
+            Base::read(bytes, record, key.is_some()).map_err(|error| error.about(path.display()))?
+        }
+        None => Base::minimal(options.package.clone(), record),
+    };
+
+    let store = context.store()?;
+    let compression = Compression { store: &store, events: &*context.events, level: options.level };
+    // Hashing a file cannot be shared out, so it runs beside the rest, and nothing is kept until it agrees.
+    let (changed, built) = rayon::join(
+        || changed_libraries(&libraries),
+        || -> Result<_> {
+            let deflate = |it: &Library| {
+                compression.deflate(it.pin.name.as_str(), &it.bytes, it.recorded.sha256)
+            };
+            let deflated = libraries.iter().map(deflate).collect::<Result<Vec<_>>>()?;
+            let apk = write(&lay_out(&base, record, &libraries, &deflated)?, key, &options.out)?;
+            Ok((deflated, apk))
+        },
+    );
+    require_clean(&changed)?;
+    let (deflated, apk) = built?;
+    let packed = |(library, deflated): (&Library, Deflated)| {
+        let Recorded { abi, ref name, size, .. } = *library.recorded;
+        let (compressed_size, cached) = (deflated.size(), deflated.was_cached());
+        compression.keep(name.as_str(), deflated);
+        Packed { abi, name: name.clone(), size, compressed_size, cached }
+    };
+    let libraries = libraries.iter().zip(deflated).map(packed).collect();
+    let size = apk.as_file().metadata()?.len();
+    atomic::persist(apk, &options.out)?;
+    let Base { app, findings, .. } = base;
+    let signer = key.map(SigningKey::fingerprint);
+    Ok(Assembled { size, app, runtime: runtime.cloned(), libraries, signer, findings })
+}
+
+/// The bytes that the file at `path`, which holds `content`, takes in an APK at the default level.
+pub fn packed_size(context: &Context, path: &Path, content: Content) -> Result<u64> {
+    let (store, bytes) = (context.store()?, files::map(path)?);
+    let compression =
+        Compression { store: &store, events: &*context.events, level: Level::Default };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let deflated = compression.deflate(&name, &bytes, content.sha256)?;
+    let size = deflated.size();
+    if !deflated.was_cached() && Content::of(&bytes) == content {
+        compression.keep(&name, deflated);
+    }
+    Ok(size)
+}
+
+fn check_destination(Options { base, out, .. }: &Options) -> Result<()> {
+    let real = |path: &PathBuf| std::fs::canonicalize(path).ok();
+    let fault = if out.exists() && !out.is_file() {
+        "is not a file"
+    } else if real(out).is_some() && real(out) == base.as_ref().and_then(real) {
+        "is the base, which is never changed"
+    } else {
+        return Ok(());
+    };
+    Err(Error::usage(format!("the output {} {fault}", out.display()))
+        .hint("name a new file for the APK"))
+}
+
+/// Refuses at once what needs no hashing to be seen: a stale record, and files that are missing.
+fn map_libraries<'a>(staged: &'a Staged, pins: &'a [Pin]) -> Result<Vec<Library<'a>>> {
+    let mut findings = Vec::from_iter(check_record(&staged.record, pins, REFETCH));
+    let mut libraries = Vec::new();
+    for pin in pins {
+        let path = staged.path(pin.abi, &pin.name);
+        match staged.record.file(pin.abi, &pin.name) {
+            Some(recorded) if path.is_file() => {
+                zip::field(recorded.size).map_err(|error| error.about(&pin.name))?;
+                libraries.push(Library { pin, recorded, bytes: files::map(&path)? });
+            }
+            _ => findings.extend(pin.compare(None, REFETCH)),
+        }
+    }
+    if libraries.iter().any(|it| it.bytes.len() as u64 != it.recorded.size) {
+        findings.extend(changed_libraries(&libraries));
+    }
+    require_clean(&findings)?;
+    libraries.sort_by_key(|it| (it.pin.abi, &it.pin.name));
+    Ok(libraries)
+}
+
+fn changed_libraries(libraries: &[Library]) -> Vec<Finding> {
+    let compare = |it: &Library| it.pin.compare(Some(Content::of(&it.bytes)), REFETCH);
+    libraries.par_iter().with_max_len(1).filter_map(compare).collect()
+}
+
+fn lay_out<'a>(
+    base: &'a Base,
+    record: &Record,
+    libraries: &[Library],
+    deflated: &'a [Deflated],
+) -> Result<Layout<'a>> {
+    let mut layout = base.layout()?;
+    layout.store(RECORD_ENTRY, record.to_json().into_bytes())?;
+    for (Library { pin, bytes, .. }, deflated) in libraries.iter().zip(deflated) {
+        let name = library_entry(pin.abi, &pin.name);
+        layout.deflated(&name, bytes.len() as u64, deflated.crc32, deflated.stream())?;
+    }
+    Ok(layout)
+}
+
+/// The body is written while it is digested, since the signing block comes after it.
+fn write(layout: &Layout, key: Option<&SigningKey>, out: &Path) -> Result<NamedTempFile> {
+    layout.end_record(0)?;
+    let apk = atomic::temp_beside(out)?;
+    let mut writer = BufWriter::with_capacity(64 << 10, &apk);
+    let (written, block) = rayon::join(
+        || layout.body().into_iter().try_for_each(|run| writer.write_all(run)),
+        || key.map(|key| signing::block(layout, key)).transpose(),
+    );
+    written?;
+    let block = block?.unwrap_or_default();
+    writer.write_all(&[&block, layout.directory(), &layout.end_record(block.len())?].concat())?;
+    writer.flush()?;
+    drop(writer);
+    Ok(apk)
+}

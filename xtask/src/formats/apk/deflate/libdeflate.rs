@@ -1,0 +1,85 @@
+//! Safe handles on libdeflate, which compresses and inflates whole buffers.
+
+use std::ptr::{NonNull, null_mut};
+
+use libdeflate_sys::*;
+
+pub struct Compressor(NonNull<libdeflate_compressor>);
+
+impl Compressor {
+    pub fn new(level: i32) -> Self {
+        // SAFETY: the call takes no pointer, and gives null for a bad level or no memory.
+        Compressor(NonNull::new(unsafe { libdeflate_alloc_compressor(level) }).expect("memory"))
+    }
+
+    /// Replaces the content of `stream` with the whole deflate stream of `data`.
+    pub fn compress(&mut self, data: &[u8], stream: &mut Vec<u8>) {
+        stream.clear();
+        // SAFETY: the handle is live and borrowed by us alone, each pointer comes with its buffer's
+        // own length, and libdeflate returns how many bytes it initialised.
+        unsafe {
+            stream.reserve(libdeflate_deflate_compress_bound(self.0.as_ptr(), data.len()));
+            let length = libdeflate_deflate_compress(
+                self.0.as_ptr(),
+                data.as_ptr().cast(),
+                data.len(),
+                stream.as_mut_ptr().cast(),
+                stream.capacity(),
+            );
+            stream.set_len(length);
+        }
+    }
+}
+
+impl Drop for Compressor {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and is not used again.
+        unsafe { libdeflate_free_compressor(self.0.as_ptr()) }
+    }
+}
+
+pub struct Decompressor(NonNull<libdeflate_decompressor>);
+
+impl Default for Decompressor {
+    fn default() -> Self {
+        // SAFETY: the call takes no pointer, and gives null for no memory.
+        Decompressor(NonNull::new(unsafe { libdeflate_alloc_decompressor() }).expect("memory"))
+    }
+}
+
+impl Decompressor {
+    /// Whether `stream` ends with its last byte, and inflates to exactly the length of `out`.
+    pub fn fills(&mut self, stream: &[u8], out: &mut [u8]) -> bool {
+        self.inflate(stream, out) == (libdeflate_result_LIBDEFLATE_SUCCESS, stream.len())
+    }
+
+    /// Whether `stream` starts with a block whose codes are valid and which holds something.
+    pub fn starts_well(&mut self, stream: &[u8]) -> bool {
+        self.inflate(stream, &mut []).0 == libdeflate_result_LIBDEFLATE_INSUFFICIENT_SPACE
+    }
+
+    fn inflate(&mut self, stream: &[u8], out: &mut [u8]) -> (libdeflate_result, usize) {
+        let mut consumed = 0;
+        // SAFETY: the handle is live and borrowed by us alone, and each pointer comes with its
+        // buffer's own length. The null asks for `out` to be filled exactly.
+        let result = unsafe {
+            libdeflate_deflate_decompress_ex(
+                self.0.as_ptr(),
+                stream.as_ptr().cast(),
+                stream.len(),
+                out.as_mut_ptr().cast(),
+                out.len(),
+                &mut consumed,
+                null_mut(),
+            )
+        };
+        (result, consumed)
+    }
+}
+
+impl Drop for Decompressor {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and is not used again.
+        unsafe { libdeflate_free_decompressor(self.0.as_ptr()) }
+    }
+}
