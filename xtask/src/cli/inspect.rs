@@ -1,15 +1,167 @@
 //! `jnipack inspect`
 
-use super::output::Output;
+use std::{collections::HashSet, path::PathBuf};
+
+use super::output::{Output, findings_text};
 use crate::{
+    checks::{Bun, FileAnalysis, How, Need},
     error::{Error, Result},
-    workflows::context::Context,
+    formats::{
+        elf::Libc,
+        finding::{Finding, Severity},
+        record::{Launch, Role},
+        units::{count, human_size},
+    },
+    workflows::{
+        context::Context,
+        inspect::{Explained, Inspected, Skipped, inspect},
+        verify::verdict,
+    },
 };
 
+/// Explain native files, and whether they will load on Android
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  jnipack inspect jniLibs\n  jnipack inspect app-release.apk --json"
+)]
+pub struct Args {
+    /// An ELF file, a folder, an APK, an AAR or an AAB
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// List every undefined symbol, not a few of each group
+    #[arg(long)]
+    symbols: bool,
+}
 
-pub fn run(_args: Args, _context: &Context, _output: &Output) -> Result<()> {
-    Err(Error::usage("this build has no such command"))
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    let inspection = inspect(context, &args.paths)?;
+    output.result(&inspection, || {
+        let bundles = inspection.bundles.iter().map(|bundle| bundle_text(bundle, args.symbols));
+        let skipped = inspection.skipped.iter().map(|Skipped { path, abi, files }| {
+            format!("{path}: {} for {abi} not checked\n", count(*files, "file"))
+        });
+        bundles.chain(skipped).collect::<Vec<_>>().join("\n")
+    });
+    if inspection.bundles.is_empty() {
+        return Err(Error::check("nothing was checked: there is no code for arm64-v8a or x86_64")
+            .hint("build it for arm64-v8a; many phones run no 32-bit code"));
+    }
+    verdict(&inspection.bundles.into_iter().flat_map(|it| it.findings).collect::<Vec<_>>())
+}
+
+fn bundle_text(bundle: &Inspected, lists_symbols: bool) -> String {
+    let Inspected { path, abi, files, links, findings } = bundle;
+    let size = human_size(files.iter().map(|file| file.analysis.size).sum());
+    let mut parts = vec![format!("{path}: {} for {abi}, {size}\n", count(files.len(), "file"))];
+    parts.push(Tree::draw(files));
+    if !links.is_empty() {
+        let lines = links.iter().map(|(name, file)| format!("  {name} → {file}\n"));
+        parts.push(format!("Links that the app must make:\n{}", lines.collect::<String>()));
+    }
+    if lists_symbols {
+        let all =
+            files.iter().flat_map(|it| [&it.analysis].into_iter().chain(&it.analysis.embedded));
+        parts.extend(all.filter(|file| !file.undefined.is_empty()).map(undefined_text));
+    }
+    parts.push(findings_text(findings) + &summary(findings));
+    parts.join("\n")
+}
+
+fn undefined_text(file: &FileAnalysis) -> String {
+    let group =
+        |(label, names): (_, &Vec<String>)| format!("  {label}\n    {}\n", names.join("\n    "));
+    format!("Undefined in {}:\n{}", file.name, file.undefined.iter().map(group).collect::<String>())
+}
+
+fn summary(findings: &[Finding]) -> String {
+    let of = |severity| findings.iter().filter(|it| it.severity == severity && !it.allowed).count();
+    let (errors, warnings) = (of(Severity::Error), of(Severity::Warning));
+    format!("{}, {}\n", count(errors, "error"), count(warnings, "warning"))
+}
+
+struct Tree<'a> {
+    files: &'a [Explained],
+    /// A library's own needs are drawn once.
+    drawn: HashSet<&'a str>,
+    text: String,
+}
+
+impl<'a> Tree<'a> {
+    fn draw(files: &'a [Explained]) -> String {
+        let mut tree = Tree { files, drawn: HashSet::new(), text: String::new() };
+        let mut sorted: Vec<_> = files.iter().collect();
+        sorted
+            .sort_by_key(|it| (it.analysis.role != Role::Program, it.analysis.role == Role::Data));
+        for file in sorted {
+            let versions = [("musl", &file.musl_version), ("Bun", &file.bun_version)];
+            let version =
+                versions.iter().find_map(|(of, it)| Some(format!("{of} {}", it.as_ref()?)));
+            tree.text += &format!("{}\n", describe(&file.analysis, version));
+            if tree.drawn.insert(&file.analysis.name) {
+                tree.branches(&file.analysis, "");
+            }
+        }
+        tree.text
+    }
+
+    fn branches(&mut self, file: &'a FileAnalysis, indent: &str) {
+        let mut left = file.needs.len() + file.embedded.len();
+        let mut branch = |tree: &mut Self, line: String, below: Option<&'a FileAnalysis>| {
+            left -= 1;
+            let (fork, bar) = if left == 0 { ("└─", "   ") } else { ("├─", "│  ") };
+            tree.text += &format!("{indent}{fork} {line}\n");
+            if let Some(below) = below {
+                tree.branches(below, &format!("{indent}{bar}"));
+            }
+        };
+        for need in &file.needs {
+            let mut all = self.files.iter().map(|it| &it.analysis);
+            let library = all.find(|it| Some(&it.name) == need.file.as_ref());
+            let library = library.filter(|it| self.drawn.insert(&it.name));
+            branch(self, need_text(need, file.libc), library);
+        }
+        for embedded in &file.embedded {
+            branch(self, format!("holds {}", describe(embedded, None)), Some(embedded));
+        }
+    }
+}
+
+fn need_text(Need { name, how, file }: &Need, libc: Option<Libc>) -> String {
+    let how = match how {
+        How::Missing => return format!("{name} → MISSING"),
+        How::System => return format!("{name} → Android's own"),
+        How::Reserved if libc == Some(Libc::Glibc) => return format!("{name} → glibc's own"),
+        How::Reserved => "a name that musl reserves",
+        How::SecondLibc => "a libc, so the loader stands in for it",
+        How::Provides => "link from `provides`",
+        How::FileName => "by file name",
+        How::Rpath => "by RPATH",
+        How::Path => "by path",
+        How::Soname => "by SONAME: the app must link it",
+        How::Zip => "the app must unpack it",
+    };
+    format!("{name} → {} ({how})", file.as_deref().unwrap_or("the loader"))
+}
+
+fn describe(file: &FileAnalysis, version: Option<String>) -> String {
+    let libc = file.libc.filter(|it| *it != Libc::Unknown).map(|it| format!("{it} "));
+    let kind = match (file.role, file.launch) {
+        (Role::Loader, _) => "loader",
+        (_, Some(Launch::FromLibraryDir)) => "program, run from the library folder",
+        (_, Some(_)) => "program",
+        _ => "library",
+    };
+    let mut facts = vec![human_size(file.size)];
+    facts.extend(file.content.clone());
+    let architecture = file.architecture.iter();
+    facts.extend(architecture.map(|it| format!("{it} {}{kind}", libc.as_deref().unwrap_or(""))));
+    facts.extend(version);
+    facts.extend(file.payload.iter().map(|Bun { size, files, .. }| {
+        let files = files.iter().map(|files| format!(" in {}", count(*files, "file")));
+        format!("payload of {}{}", human_size(*size), files.collect::<String>())
+    }));
+    let soname = file.soname.iter().filter(|it| **it != file.name);
+    facts.extend(soname.map(|it| format!("SONAME {it}")));
+    facts.extend(file.dead_weight.iter().map(|_| "never loads".to_owned()));
+    format!("{}: {}", file.name, facts.join(", "))
 }

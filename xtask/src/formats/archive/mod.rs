@@ -10,9 +10,10 @@ use std::{
     io::{BufRead, Read, Seek},
 };
 
-pub use self::listing::Listing;
-pub use self::walk::{MAX_FILE, is_archive};
-use self::{listing::Node, walk::walk};
+pub use self::{
+    listing::{Listing, Node},
+    walk::{MAX_FILE, is_archive, walk},
+};
 use crate::error::Result;
 
 /// The members that were taken, by their real paths, and everything that the archive holds.

@@ -1,0 +1,124 @@
+//! The result of the checks: the findings, and what each file is and how it links.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{judge::Judge, objects::Id, search::How, symbols};
+use crate::formats::{
+    elf::{Libc, Unreadable, bun::Placement},
+    finding::Finding,
+    record::{Launch, Role},
+};
+
+pub struct Analysis {
+    /// In the order of the bundle's files.
+    pub files: Vec<FileAnalysis>,
+    /// Errors first.
+    pub findings: Vec<Finding>,
+}
+
+/// Its fields are those of a file in `inspect --json`.
+#[derive(Debug, Clone, Serialize)]
+pub struct FileAnalysis {
+    pub name: String,
+    pub size: u64,
+    pub role: Role,
+    pub launch: Option<Launch>,
+    /// What a file that cannot be read as ELF is.
+    pub content: Option<String>,
+    pub architecture: Option<String>,
+    pub libc: Option<Libc>,
+    pub interpreter: Option<String>,
+    pub soname: Option<String>,
+    pub rpath: Option<String>,
+    /// The least alignment among its LOAD segments.
+    pub alignment: Option<u64>,
+    pub needs: Vec<Need>,
+    /// Libraries that this file, or native code inside it, needs and the bundle lacks.
+    pub missing: Vec<String>,
+    /// It, or native code inside it, needs musl's loader, and the bundle has none.
+    pub lacks_loader: bool,
+    /// Every symbol that it needs and nothing defines, by group.
+    pub undefined: BTreeMap<String, Vec<String>>,
+    pub payload: Option<Bun>,
+    /// Why an embedded file can never load.
+    pub dead_weight: Option<String>,
+    /// The native files in its Bun payload, or in it if it is a zip.
+    pub embedded: Vec<FileAnalysis>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Need {
+    pub name: String,
+    pub how: How,
+    pub file: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Bun {
+    pub size: u64,
+    pub placement: Placement,
+    /// None if its table cannot be read.
+    pub files: Option<usize>,
+}
+
+impl Analysis {
+    pub(super) fn of(mut judge: Judge) -> Analysis {
+        let files = judge.objects.files().map(|id| FileAnalysis::of(&judge, id)).collect();
+        let objects = judge.objects;
+        judge.findings.sort_by_key(|(id, finding)| (finding.severity, objects.file_of(*id), *id));
+        Analysis { files, findings: judge.findings.into_iter().map(|(_, it)| it).collect() }
+    }
+}
+
+impl FileAnalysis {
+    fn of(judge: &Judge, id: Id) -> FileAnalysis {
+        let (objects, linked) = (judge.objects, &judge.linked[id]);
+        let (object, facts) = (&objects[id], objects[id].facts.as_ref().ok());
+        let holds_files = object.holder().is_none();
+        let inside = holds_files.then(|| objects.inside(id)).into_iter().flatten();
+        let embedded: Vec<_> = inside.map(|id| FileAnalysis::of(judge, id)).collect();
+        let needs: Vec<_> = (linked.needs.iter())
+            .map(|(name, found)| Need {
+                name: (*name).to_owned(),
+                how: found.how,
+                file: found.file.map(|file| objects.label(file).into_owned()),
+            })
+            .collect();
+        let own = needs.iter().filter(|need| need.how == How::Missing).map(|need| &need.name);
+        let mut seen = BTreeSet::new();
+        let missing = own.chain(embedded.iter().flat_map(|it| &it.missing));
+        FileAnalysis {
+            name: object.name.clone(),
+            size: object.size,
+            role: objects.role(id),
+            launch: object.launch(),
+            content: object.facts.as_ref().err().map(|why| match why {
+                Unreadable::NotElf(what) => what.to_string(),
+                Unreadable::Truncated { .. } => "a truncated ELF file".to_owned(),
+                Unreadable::Damaged(_) => "a damaged ELF file".to_owned(),
+            }),
+            architecture: facts.map(|it| it.headers.architecture()),
+            libc: facts.map(|it| match (it.libc, linked.by) {
+                (Libc::Unknown, Some(Libc::Musl)) => Libc::Musl,
+                (libc, _) => libc,
+            }),
+            interpreter: facts.and_then(|it| it.interpreter.clone()),
+            soname: facts.and_then(|it| it.soname.clone()),
+            rpath: facts.and_then(|it| it.search_path.clone()),
+            alignment: facts.and_then(|it| it.headers.loads().map(|load| load.p_align).min()),
+            missing: missing.filter(|name| seen.insert(*name)).cloned().collect(),
+            lacks_loader: linked.lacks_loader || embedded.iter().any(|it| it.lacks_loader),
+            undefined: symbols::grouped(&linked.undefined),
+            payload: object.payload.as_ref().map(|payload| Bun {
+                size: payload.size,
+                placement: payload.placement,
+                files: payload.modules.as_ref().map(Vec::len),
+            }),
+            dead_weight: object.dead_weight.clone(),
+            needs,
+            embedded,
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Judges what musl does not load: by bionic's rules, or else only so far as to show its needs.
+//!
+//! The symbols of Android's own libraries are not known here, so no symbol is checked.
+
+use super::{
+    judge::Judge,
+    objects::{Id, Place},
+    policy::{NOT_PIE, TEXT_RELOCATIONS, WRONG_LIBC},
+};
+use crate::formats::elf::{Facts, Libc};
+
+pub fn check(judge: &mut Judge) {
+    let objects = judge.objects;
+    let is_bionic = |id: Id| objects.usable(id).is_some_and(|it| it.libc == Libc::Bionic);
+    let has_links = objects.ids().any(|id| is_bionic(id) && objects[id].is_program());
+    let is_unlinked = |judge: &Judge, id: Id| judge.linked[id].by.is_none();
+    for id in objects.ids() {
+        let Some(facts) = objects.usable(id).filter(|_| is_unlinked(judge, id)) else { continue };
+        let rpath = judge.search.rpath(id);
+        let by = match facts.libc {
+            Libc::Static => continue,
+            Libc::Unknown if names_musl_files(judge, id, facts) => Libc::Musl,
+            Libc::Unknown => Libc::Bionic,
+            libc => libc,
+        };
+        let resolve = |name| match by {
+            Libc::Bionic => judge.search.bionic(name, &rpath, has_links),
+            _ => judge.search.musl(name, &rpath, false),
+        };
+        let needs = facts.needed.iter().map(|name| (name.as_str(), resolve(name))).collect();
+        judge.link(id, by, needs);
+        if by == Libc::Bionic {
+            check_one(judge, id, facts);
+        }
+    }
+}
+
+/// Tells whose `libc.so` a library means by the company that it keeps.
+fn names_musl_files(judge: &Judge, id: Id, facts: &Facts) -> bool {
+    let objects = judge.objects;
+    let is_musl = |id: Id| objects[id].facts.as_ref().is_ok_and(|it| it.libc == Libc::Musl);
+    match objects[id].place {
+        Place::Payload(host) => is_musl(host),
+        // The NDK's libraries have no version in their names.
+        _ => facts.needed.iter().any(|name| name.contains(".so.")) && !objects[id].is_jni(),
+    }
+}
+
+fn check_one(judge: &mut Judge, id: Id, facts: &Facts) {
+    let objects = judge.objects;
+    if facts.dynamic.has_text_relocations() {
+        let cause = "it has text relocations, which Android's linker refuses";
+        judge.find(id, TEXT_RELOCATIONS, cause, "compile it with -fPIC");
+    }
+    if facts.headers.is_fixed() {
+        let cause = "it is linked for a fixed address, which Android's linker refuses";
+        judge.find(id, NOT_PIE, cause, "build it with -fPIE -pie");
+    }
+    let is_foreign = |path: &&String| objects[id].is_program() && !path.ends_with("/linker64");
+    if let Some(path) = facts.interpreter.as_ref().filter(is_foreign) {
+        let evidence = &facts.libc_evidence;
+        let cause =
+            format!("it is built for bionic (it {evidence}), but its interpreter is {path}");
+        let fix = "leave its interpreter as /system/bin/linker64, or take a build for musl";
+        judge.find(id, WRONG_LIBC, cause, fix);
+    }
+    for file in judge.linked[id].needs.clone().into_iter().filter_map(|(_, found)| found.file) {
+        if let Some(needed) = objects.usable(file).filter(|it| it.libc == Libc::Musl) {
+            let (evidence, user) = (&needed.libc_evidence, objects.label(id));
+            let cause = format!("it is built for musl (it {evidence}), but {user} runs on bionic");
+            judge.find(file, WRONG_LIBC, cause, "take a build of this library made with the NDK");
+        }
+    }
+}

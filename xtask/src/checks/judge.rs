@@ -1,0 +1,76 @@
+//! What the checks learn as they go: the findings, and how each object is linked.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{
+    objects::{Id, Objects},
+    policy::Rule,
+    search::{Resolution, Search},
+};
+use crate::formats::{elf::Libc, finding::Finding};
+
+pub struct Judge<'a> {
+    pub objects: &'a Objects<'a>,
+    pub search: Search<'a>,
+    /// By object.
+    pub linked: Vec<Linked<'a>>,
+    pub findings: Vec<(Id, Finding)>,
+    said: HashSet<(Id, String)>,
+}
+
+#[derive(Default, Clone)]
+pub struct Linked<'a> {
+    /// Whose rules it was linked by; None if it was not linked.
+    pub by: Option<Libc>,
+    /// For each DT_NEEDED name, in order.
+    pub needs: Vec<(&'a str, Resolution)>,
+    /// The programs, or the embedded files, whose loading loads it.
+    pub loaded_by: BTreeSet<Id>,
+    pub undefined: BTreeSet<&'a [u8]>,
+    pub lacks_loader: bool,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(objects: &'a Objects<'a>) -> Self {
+        Judge {
+            objects,
+            search: Search::new(objects),
+            linked: vec![Linked::default(); objects.ids().len()],
+            findings: Vec::new(),
+            said: HashSet::new(),
+        }
+    }
+
+    /// A library that several programs load is judged with each, and reported once.
+    pub fn find(&mut self, id: Id, rule: Rule, cause: impl ToString, fix: impl ToString) {
+        let finding = Finding::new(rule.code, rule.severity, self.objects.label(id), cause, fix);
+        if self.said.insert((id, finding.cause.clone())) {
+            self.findings.push((id, Finding { allowed: self.objects.allows(id, rule), ..finding }));
+        }
+    }
+
+    /// Keeps the worse outcome of each name, since RPATH can make it differ between programs.
+    pub fn link(&mut self, id: Id, by: Libc, needs: Vec<(&'a str, Resolution)>) {
+        let linked = &mut self.linked[id];
+        if linked.by.is_none() {
+            (linked.by, linked.needs) = (Some(by), needs);
+        } else if linked.by == Some(by) {
+            let pairs = linked.needs.iter_mut().zip(needs);
+            pairs.filter(|(_, new)| new.1.is_missing()).for_each(|(known, new)| *known = new);
+        }
+    }
+
+    /// A few objects' names, and how many more there are.
+    pub fn names(&self, ids: impl IntoIterator<Item = Id>) -> String {
+        some_of(&ids.into_iter().map(|id| self.objects.label(id)).collect::<Vec<_>>())
+    }
+}
+
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 3;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

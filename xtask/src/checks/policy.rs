@@ -1,0 +1,170 @@
+//! The policy, as data: each finding's code and weight, and what musl and Android accept.
+
+use crate::formats::{
+    elf::MuslVersion,
+    finding::{Code, Severity},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rule {
+    pub code: Code,
+    pub severity: Severity,
+}
+
+impl Rule {
+    /// For a case in which the fault may do no harm.
+    pub fn softened_if(self, is_doubtful: bool) -> Rule {
+        let least = if is_doubtful { Severity::Warning } else { Severity::Error };
+        Rule { severity: self.severity.max(least), ..self }
+    }
+}
+
+macro_rules! rules {
+    ($($name:ident = $severity:ident $code:literal,)*) => {
+        $(pub const $name: Rule = Rule { code: Code($code), severity: Severity::$severity };)*
+        pub const RULES: &[Rule] = &[$($name),*];
+    };
+}
+
+rules! {
+    NOT_ELF = Error "not-elf",
+    TRUNCATED = Error "truncated",
+    DAMAGED_ELF = Error "damaged-elf",
+    WRONG_ARCHITECTURE = Error "wrong-architecture",
+    WRONG_LIBC = Error "wrong-libc",
+    PAGE_ALIGNMENT = Error "page-alignment",
+    DROPPED_NAME = Error "dropped-name",
+    DUPLICATE_FILE = Warning "duplicate-file",
+    UNUSED_FILE = Warning "unused-file",
+    MISSING_LOADER = Error "missing-loader",
+    MISSING_LIBRARY = Error "missing-library",
+    LINK_NEEDED = Warning "link-needed",
+    RESERVED_NAME = Warning "reserved-name",
+    UNDEFINED_SYMBOL = Error "undefined-symbol",
+    UNSUPPORTED_RELR = Error "unsupported-relr",
+    PACKED_RELOCATIONS = Error "packed-relocations",
+    IFUNC = Error "ifunc",
+    UNSUPPORTED_RELOCATION = Error "unsupported-relocation",
+    STATIC_TLS = Error "static-tls",
+    TEXT_RELOCATIONS = Error "text-relocations",
+    NOT_PIE = Error "not-pie",
+    BUN_PAYLOAD_UNREACHABLE = Error "bun-payload-unreachable",
+    BUN_PAYLOAD_LOST = Error "bun-payload-lost",
+    UNREADABLE_CONTENTS = Warning "unreadable-contents",
+    UNLOADABLE_EMBEDDED = Warning "unloadable-embedded",
+    DEAD_WEIGHT = Note "dead-weight",
+    EMBEDDED_PROGRAM = Note "embedded-program",
+}
+
+pub const PAGE_SIZE: u64 = 16 << 10;
+pub const FIRST_MUSL_WITH_RELR: MuslVersion = MuslVersion(1, 2, 4);
+pub const MAX_EMBEDDED: usize = 256;
+
+/// musl answers these names itself, and opens no file for them.
+pub fn is_reserved(name: &str) -> bool {
+    ["libc.", "libpthread.", "librt.", "libm.", "libdl.", "libutil.", "libxnet."]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+}
+
+/// The functions that musl's loader also binds under their large-file names, such as `fopen64`.
+const LARGE_FILE_FUNCTIONS: &str = "__fxstat __fxstatat __lxstat __xstat aio_cancel aio_error \
+    aio_fsync aio_read aio_return aio_suspend aio_write alphasort creat fallocate fgetpos fopen \
+    freopen fseeko fsetpos fstat fstatat fstatfs fstatvfs ftello ftruncate ftw getdents getrlimit \
+    glob globfree lio_listio lockf lseek lstat mkostemp mkostemps mkstemp mkstemps mmap nftw open \
+    openat posix_fadvise posix_fallocate pread preadv prlimit pwrite pwritev readdir scandir \
+    sendfile setrlimit stat statfs statvfs tmpfile truncate versionsort";
+
+/// The loader's own function that stands in for `name`.
+pub fn large_file_alias(name: &[u8]) -> Option<&[u8]> {
+    if name == b"readdir64_r" {
+        return Some(b"readdir_r");
+    }
+    let plain = name.strip_suffix(b"64")?;
+    LARGE_FILE_FUNCTIONS.split(' ').any(|it| it.as_bytes() == plain).then_some(plain)
+}
+
+/// Android's public libraries, then the vendors' that an app may declare in `uses-native-library`.
+const SYSTEM_LIBRARIES: &str = "EGL GLESv1_CM GLESv2 GLESv3 OpenMAXAL OpenSLES RS aaudio amidi \
+    android binder_ndk c camera2ndk dl icu icui18n icuuc jnigraphics log m mediandk nativehelper \
+    nativewindow neuralnetworks stdc++ sync vulkan webviewchromium_plat_support z \
+    OpenCL adsprpc cdsprpc";
+
+pub fn is_system_library(name: &str) -> bool {
+    let stem = name.strip_prefix("lib").and_then(|it| it.strip_suffix(".so"));
+    name.starts_with("/system/") || SYSTEM_LIBRARIES.split(' ').any(|it| Some(it) == stem)
+}
+
+/// Words that tell one build of an embedded library from its twins.
+pub const PLATFORM_WORDS: [&str; 16] = [
+    "linux", "android", "darwin", "macos", "win32", "windows", "msvc", "gnu", "glibc", "musl",
+    "arm", "arm64", "aarch64", "x64", "x86", "64",
+];
+
+/// Undefined symbols that have one origin, and so one fix.
+pub struct Family {
+    pub label: &'static str,
+    prefixes: &'static [&'static str],
+    suffixes: &'static [&'static str],
+    pub fix: &'static str,
+}
+
+const FAMILIES: [Family; 5] = [
+    Family {
+        label: "C++ runtime",
+        prefixes: &[
+            "_ZSt",
+            "_ZNSt",
+            "_ZNKSt",
+            "_ZNS",
+            "_ZNKS",
+            "_ZTVS",
+            "_ZTVNSt",
+            "_ZTIS",
+            "_ZTINSt",
+            "_ZTTS",
+            "_ZTTNSt",
+            "_ZTVN10__cxxabiv1",
+            "_ZN9__gnu_cxx",
+            "_Zn",
+            "_Zd",
+            "__cxa_",
+            "__gxx_",
+            "__dynamic_cast",
+            "__once_proxy",
+        ],
+        suffixes: &[],
+        fix: "ship a libstdc++ for musl that is at least as new as the compiler of this file",
+    },
+    Family {
+        label: "GCC runtime",
+        prefixes: &["_Unwind_", "__emutls_", "__register_frame", "__deregister_frame"],
+        suffixes: &["tf2", "tf3", "ti3", "di2"],
+        fix: "ship a libgcc_s for musl that is at least as new as the compiler of this file",
+    },
+    Family {
+        label: "glibc only",
+        prefixes: &["gnu_get_libc_", "__isoc23_", "__libc_single_threaded", "backtrace"],
+        suffixes: &["_chk"],
+        fix: "it was compiled against glibc's headers: take a build for musl",
+    },
+    Family {
+        label: "bionic only",
+        prefixes: &["__android_log_", "__system_property_", "android_", "__sF"],
+        suffixes: &["__errno"],
+        fix: "it was compiled with the NDK: take a build for musl",
+    },
+    Family {
+        label: "Node-API",
+        prefixes: &["napi_", "node_api_", "uv_"],
+        suffixes: &[],
+        fix: "it is a Node.js add-on: ship the Node.js or Bun that it was built for",
+    },
+];
+
+pub fn family(symbol: &str) -> Option<&'static Family> {
+    FAMILIES.iter().find(|family| {
+        family.prefixes.iter().any(|it| symbol.starts_with(it))
+            || family.suffixes.iter().any(|it| symbol.starts_with("__") && symbol.ends_with(it))
+    })
+}

@@ -1,0 +1,177 @@
+//! The payload of a program made by `bun build --compile`: where it is, and its modules.
+//!
+//! The format is Bun's own and carries no version, so every known layout is tried, and one is
+//! accepted only if all of its modules lie inside the payload and have names of the right form.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::{Facts, contents, number, within};
+
+const TRAILER: &[u8] = b"\n---- Bun! ----\n";
+const ROOT: &str = "/$bunfs/";
+const FOOTER_SIZES: [usize; 2] = [32, 24];
+/// A record's size, and how many (offset, length) pairs open it, the name's first.
+const RECORDS: [(usize, usize); 3] = [(52, 6), (36, 4), (28, 3)];
+const MAX_MODULES: usize = 100_000;
+const MAX_NAME: usize = 1024;
+/// How far from the end of its segment a payload can end.
+const PADDING: usize = 1 << 16;
+
+#[derive(Debug, Clone)]
+pub struct Payload<'a> {
+    pub size: u64,
+    pub placement: Placement,
+    /// None if the table is damaged or in a layout that is not known.
+    pub modules: Option<Vec<Module<'a>>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Placement {
+    /// In a LOAD segment, where the runtime finds it by a stored address.
+    Loaded,
+    /// In a LOAD segment, but the address is gone. GNU strip does this: no section holds it.
+    Unreferenced,
+    /// Outside every LOAD segment, where the runtime finds it through /proc/self/exe.
+    Appended,
+}
+
+#[derive(Debug, Clone)]
+pub struct Module<'a> {
+    /// Without the virtual folder.
+    pub name: &'a str,
+    pub contents: &'a [u8],
+    /// With its source map and bytecode.
+    pub size: u64,
+}
+
+impl Module<'_> {
+    /// Judged by name, to leave the pages of several hundred scripts and assets unread.
+    pub fn may_be_native(&self) -> bool {
+        const NEVER: [&str; 24] = [
+            "js", "mjs", "cjs", "jsx", "ts", "tsx", "json", "map", "css", "html", "md", "txt",
+            "scm", "wasm", "svg", "png", "jpg", "ico", "woff", "woff2", "ttf", "aac", "mp3", "wav",
+        ];
+        self.name.rsplit_once('.').is_none_or(|(_, extension)| !NEVER.contains(&extension))
+    }
+}
+
+impl<'a> Payload<'a> {
+    pub fn find(bytes: &'a [u8], facts: &Facts) -> Option<Payload<'a>> {
+        let end = trailer_end(bytes, facts)?;
+        let body = &bytes[..end - TRAILER.len()];
+        let starts = || FOOTER_SIZES.iter().filter_map(|size| Footer::read(body, *size));
+        let readable =
+            starts().find_map(|footer| Some((footer.start, Some(footer.modules(body)?))));
+        let (start, modules) = readable.or_else(|| starts().next().map(|it| (it.start, None)))?;
+        let placement = placement(bytes, facts, start..end);
+        Some(Payload { size: (end - start) as u64, placement, modules })
+    }
+}
+
+fn trailer_end(bytes: &[u8], facts: &Facts) -> Option<usize> {
+    let checked = |end: usize| bytes.get(..end)?.ends_with(TRAILER).then_some(end);
+    let in_section = || {
+        let start = facts.headers.section(bytes, ".bun")?.start;
+        checked(within(bytes, start as u64 + 8, number::<8>(bytes, start)?)?.end)
+    };
+    // Up to Bun 1.3.11 the file ends with the trailer and its own size.
+    let appended = || checked(bytes.len().checked_sub(8)?);
+    // A tool that drops the section table leaves a program that still runs.
+    let in_segment = || {
+        let load =
+            facts.headers.loads().last().filter(|_| facts.headers.sections(bytes).is_empty());
+        let range = load.and_then(|load| within(bytes, load.p_offset, load.p_filesz))?;
+        let from = range.start.max(range.end.saturating_sub(PADDING + TRAILER.len()));
+        Some(from + memmem::rfind(&bytes[from..range.end], TRAILER)? + TRAILER.len())
+    };
+    facts.is_program.then(|| in_section().or_else(appended).or_else(in_segment))?
+}
+
+fn placement(bytes: &[u8], facts: &Facts, payload: Range<usize>) -> Placement {
+    // The stored address is that of the length which precedes the payload.
+    let (start, end) = (payload.start.saturating_sub(8) as u64, payload.end as u64);
+    let address = facts.headers.loads().find_map(|load| {
+        let skipped = start.checked_sub(load.p_offset)?;
+        (end - load.p_offset <= load.p_filesz).then_some(load.p_vaddr.wrapping_add(skipped))
+    });
+    let Some(address) = address else { return Placement::Appended };
+    let is_stored = facts.headers.loads().filter(|load| load.is_write()).any(|load| {
+        let data = contents(bytes, load);
+        let before = start.checked_sub(load.p_offset).and_then(|it| data.get(..it as usize));
+        let is_aligned = |at: usize| load.p_offset.wrapping_add(at as u64).is_multiple_of(8);
+        memmem::find_iter(before.unwrap_or(data), &address.to_le_bytes()).any(is_aligned)
+    });
+    if is_stored { Placement::Loaded } else { Placement::Unreferenced }
+}
+
+struct Footer {
+    /// Of the payload, in the file.
+    start: usize,
+    /// Of the footer.
+    offset: usize,
+}
+
+impl Footer {
+    fn read(body: &[u8], size: usize) -> Option<Footer> {
+        let offset = body.len().checked_sub(size)?;
+        let length = usize::try_from(number::<8>(body, offset)?).ok().filter(|it| *it > 0)?;
+        Some(Footer { start: offset.checked_sub(length)?, offset })
+    }
+
+    fn modules<'a>(&self, body: &'a [u8]) -> Option<Vec<Module<'a>>> {
+        let payload = &body[self.start..self.offset];
+        let part = |record: &[u8], pair: usize| {
+            let (offset, length) =
+                (number::<4>(record, 8 * pair)?, number::<4>(record, 8 * pair + 4)?);
+            Some(&payload[within(payload, offset, length)?])
+        };
+        let table = part(&body[self.offset..], 1)?;
+        RECORDS.iter().find_map(|&(size, pairs)| {
+            let module = |record: &[u8]| {
+                let name = part(record, 0).filter(|name| name.len() <= MAX_NAME)?;
+                let name = str::from_utf8(name).ok()?.strip_prefix(ROOT)?;
+                let sizes = (1..pairs).map(|pair| Some(part(record, pair)?.len() as u64));
+                Some(Module {
+                    name: name.strip_prefix("root/").unwrap_or(name),
+                    contents: part(record, 1)?,
+                    size: sizes.sum::<Option<u64>>()?,
+                })
+            };
+            let fits = table.len() % size == 0 && (1..=MAX_MODULES).contains(&(table.len() / size));
+            let modules: Vec<_> =
+                fits.then(|| table.chunks_exact(size).map(module).collect::<Option<_>>())??;
+            // Modules that overlapped could make the checks read the same bytes without end.
+            let total: u64 = modules.iter().map(|it| it.contents.len() as u64).sum();
+            (total <= 2 * payload.len() as u64).then_some(modules)
+        })
+    }
+}
+
+/// Whether the program is Bun itself, or was made from it.
+pub fn is_runtime(bytes: &[u8], facts: &Facts) -> bool {
+    facts.is_program
+        && (facts.headers.section(bytes, ".bun").is_some() || trailer_end(bytes, facts).is_some())
+}
+
+/// From the crash reporter's banner, `Bun v1.4.4 (…`, which lies late in the read-only data.
+pub fn version(bytes: &[u8], facts: &Facts) -> Option<String> {
+    const BANNER: &[u8] = b"Bun v";
+    // The backward search has no vector instructions, so blocks are searched forward, last first.
+    const BLOCK: usize = 1 << 18;
+    let data = contents(bytes, facts.headers.loads().next()?);
+    let banner = memmem::Finder::new(BANNER);
+    (0..data.len()).step_by(BLOCK).rev().find_map(|start| {
+        let block = &data[start..data.len().min(start + BLOCK + BANNER.len())];
+        banner.find_iter(block).find_map(|at| {
+            let rest = &data[start + at + BANNER.len()..];
+            let end = memmem::find(&rest[..rest.len().min(40)], b" (")?;
+            let text = str::from_utf8(&rest[..end]).ok()?;
+            let is_version = text.starts_with(|c: char| c.is_ascii_digit())
+                && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c));
+            is_version.then(|| text.to_owned())
+        })
+    })
+}

@@ -1,0 +1,138 @@
+//! The dynamic segment: its tags, and the names that they point at.
+
+use goblin::elf::{
+    dynamic::{
+        DF_1_NOW, DF_BIND_NOW, DF_TEXTREL, DT_BIND_NOW, DT_FLAGS, DT_FLAGS_1, DT_NULL, DT_STRTAB,
+        DT_TEXTREL, DT_VERNEED,
+    },
+    program_header::PT_DYNAMIC,
+};
+
+use super::{Headers, Unreadable, contents, damaged, number, one_line};
+
+const DT_RELR: u64 = 36;
+/// DT_ANDROID_REL, DT_ANDROID_RELA and DT_ANDROID_RELR.
+const ANDROID_PACKED: [u64; 3] = [0x6000_000f, 0x6000_0011, 0x6fff_e000];
+
+const MAX_TAGS: usize = 2048;
+const MAX_VERSIONS: usize = 256;
+const MAX_VERSION_NAME: usize = 256;
+
+/// Empty for a file without the segment, and for one that no supported ABI could load.
+#[derive(Debug, Clone, Default)]
+pub struct Dynamic {
+    tags: Vec<(u64, u64)>,
+}
+
+impl Dynamic {
+    pub(super) fn read(bytes: &[u8], headers: &Headers) -> Result<Dynamic, Unreadable> {
+        let segment = headers.of_type(PT_DYNAMIC).last();
+        let Some(segment) = segment.filter(|_| headers.machine_64().is_some()) else {
+            return Ok(Dynamic::default());
+        };
+        if contents(bytes, segment).is_empty() {
+            return Err(damaged("its dynamic segment is empty, as in a file of debug symbols"));
+        }
+        let table = headers.at(bytes, segment.p_vaddr).unwrap_or_default();
+        let mut tags = Vec::new();
+        for index in 0..MAX_TAGS {
+            match number::<8>(table, 16 * index).zip(number::<8>(table, 16 * index + 8)) {
+                Some((DT_NULL, _)) => return Ok(Dynamic { tags }),
+                Some(tag) => tags.push(tag),
+                None => break,
+            }
+        }
+        Err(damaged("its dynamic segment does not end inside a LOAD segment"))
+    }
+
+    pub(super) fn all(&self, tag: u64) -> impl Iterator<Item = u64> {
+        self.tags.iter().filter(move |(other, _)| *other == tag).map(|(_, value)| *value)
+    }
+
+    pub(super) fn get(&self, tag: u64) -> Option<u64> {
+        self.all(tag).last()
+    }
+
+    pub(super) fn has_flag(&self, tag: u64, flag: u64) -> bool {
+        self.get(tag).is_some_and(|flags| flags & flag != 0)
+    }
+
+    pub fn has_relr(&self) -> bool {
+        self.get(DT_RELR).is_some()
+    }
+
+    pub fn has_android_relocations(&self) -> bool {
+        ANDROID_PACKED.iter().any(|tag| self.get(*tag).is_some())
+    }
+
+    pub fn has_text_relocations(&self) -> bool {
+        self.get(DT_TEXTREL).is_some() || self.has_flag(DT_FLAGS, DF_TEXTREL)
+    }
+
+    pub fn binds_now(&self) -> bool {
+        self.get(DT_BIND_NOW).is_some()
+            || self.has_flag(DT_FLAGS, DF_BIND_NOW)
+            || self.has_flag(DT_FLAGS_1, DF_1_NOW)
+    }
+
+    /// The bytes from where `tag` points to the end of that segment; empty without the tag.
+    pub(super) fn table<'a>(
+        &self,
+        tag: u64,
+        bytes: &'a [u8],
+        headers: &Headers,
+    ) -> Result<&'a [u8], Unreadable> {
+        let Some(address) = self.get(tag) else { return Ok(&[]) };
+        headers.at(bytes, address).ok_or_else(|| {
+            let name = goblin::elf::dynamic::tag_to_str(tag);
+            damaged(format!("{name} points outside every LOAD segment"))
+        })
+    }
+
+    pub(super) fn strings<'a>(
+        &self,
+        bytes: &'a [u8],
+        headers: &Headers,
+    ) -> Result<&'a [u8], Unreadable> {
+        self.table(DT_STRTAB, bytes, headers)
+    }
+
+    /// Each library and symbol version that the file asks for, as far as the table is sound.
+    pub(super) fn version_needs(&self, bytes: &[u8], headers: &Headers) -> Vec<(String, String)> {
+        let mut needs = Vec::new();
+        let mut walk = || -> Option<()> {
+            let strings = self.strings(bytes, headers).ok()?;
+            let name =
+                |entry, field| name_at(strings, number::<4>(entry, field)?, MAX_VERSION_NAME).ok();
+            let follow = |entry: &'_ [u8], field| number::<4>(entry, field).filter(|it| *it != 0);
+            let mut library = self.table(DT_VERNEED, bytes, headers).ok()?;
+            while needs.len() < MAX_VERSIONS {
+                let mut version = library.get(follow(library, 8)? as usize..)?;
+                loop {
+                    needs.push((name(library, 4)?, name(version, 8)?));
+                    match follow(version, 12) {
+                        Some(next) if needs.len() < MAX_VERSIONS => {
+                            version = version.get(next as usize..)?;
+                        }
+                        _ => break,
+                    }
+                }
+                library = library.get(follow(library, 12)? as usize..)?;
+            }
+            None
+        };
+        walk();
+        needs
+    }
+}
+
+/// The bytes at `offset` up to a NUL, which must come within `limit` bytes.
+pub(super) fn string_at(strings: &[u8], offset: u64, limit: usize) -> Result<&[u8], Unreadable> {
+    let rest = usize::try_from(offset).ok().and_then(|it| strings.get(it..)).unwrap_or_default();
+    let end = memchr::memchr(0, &rest[..rest.len().min(limit)]);
+    Ok(&rest[..end.ok_or_else(|| damaged("a name is too long or lies outside its table"))?])
+}
+
+pub(super) fn name_at(strings: &[u8], offset: u64, limit: usize) -> Result<String, Unreadable> {
+    Ok(one_line(&String::from_utf8_lossy(string_at(strings, offset, limit)?)))
+}

@@ -1,0 +1,241 @@
+//! The symbols that a file offers and asks for, as musl's loader sees them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet, btree_map::Entry},
+    ops::Range,
+};
+
+use goblin::elf::{
+    dynamic::{
+        DT_GNU_HASH, DT_HASH, DT_JMPREL, DT_PLTREL, DT_PLTRELSZ, DT_REL, DT_RELA, DT_RELACOUNT,
+        DT_RELASZ, DT_RELSZ, DT_SYMTAB, DT_VERSYM,
+    },
+    header::EM_AARCH64,
+    reloc::*,
+    sym::*,
+};
+
+use super::{Facts, Unreadable, damaged, dynamic::string_at, number};
+
+const MAX_SYMBOLS: u64 = 1_000_000;
+/// Names may overlap, so the file's length alone does not bound their total.
+const MAX_NAME_BYTES_PER_BYTE: usize = 4;
+
+#[derive(Debug, Default)]
+pub struct Symbols<'a> {
+    exports: HashSet<&'a [u8]>,
+    indirect: HashSet<&'a [u8]>,
+    /// What its relocations need from other files. An undefined weak symbol is not a need.
+    pub imports: Vec<Import<'a>>,
+    /// It has relocations that call an IFUNC resolver.
+    pub calls_resolvers: bool,
+    /// Other relocation types that musl does not process.
+    pub unknown_relocations: BTreeSet<u32>,
+    /// Its own thread-local variables use the initial-exec model.
+    pub has_static_tls: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Import<'a> {
+    pub name: &'a [u8],
+    /// Only GOT and PLT slots refer to it, which a lazy `dlopen` may leave unbound.
+    pub can_wait: bool,
+    /// A program copies the variable, so its own definition does not count.
+    pub is_copied: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Relocation {
+    Slot,
+    Copy,
+    StaticTls,
+    Plain,
+    Resolver,
+    Unknown,
+}
+
+fn relocation(machine: u16, kind: u32) -> Relocation {
+    use Relocation::*;
+    match (machine == EM_AARCH64, kind) {
+        (true, R_AARCH64_GLOB_DAT | R_AARCH64_JUMP_SLOT) => Slot,
+        (true, R_AARCH64_COPY) => Copy,
+        (true, R_AARCH64_TLS_TPREL) => StaticTls,
+        (true, R_AARCH64_IRELATIVE) => Resolver,
+        (true, R_AARCH64_ABS64 | R_AARCH64_RELATIVE) => Plain,
+        (true, R_AARCH64_TLS_DTPMOD | R_AARCH64_TLS_DTPREL | R_AARCH64_TLSDESC) => Plain,
+        (false, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT) => Slot,
+        (false, R_X86_64_COPY) => Copy,
+        (false, R_X86_64_TPOFF64) => StaticTls,
+        (false, R_X86_64_IRELATIVE) => Resolver,
+        (false, R_X86_64_64 | R_X86_64_PC32 | R_X86_64_RELATIVE) => Plain,
+        (false, R_X86_64_DTPMOD64 | R_X86_64_DTPOFF64 | R_X86_64_TLSDESC) => Plain,
+        _ => Unknown,
+    }
+}
+
+struct Table<'a> {
+    symbols: &'a [u8],
+    versions: &'a [u8],
+    strings: &'a [u8],
+    name_bytes_left: usize,
+}
+
+struct Symbol {
+    name: u64,
+    binding: u8,
+    kind: u8,
+    is_defined: bool,
+    /// Defined, global and of the default version: a search by name arrives at it.
+    is_visible: bool,
+}
+
+impl Symbol {
+    fn is_export(&self) -> bool {
+        self.is_visible
+            && [STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_COMMON, STT_TLS].contains(&self.kind)
+    }
+}
+
+impl<'a> Table<'a> {
+    fn symbol(&self, index: u64) -> Result<Symbol, Unreadable> {
+        let read = || {
+            let entry = self.symbols.get(24 * index as usize..)?;
+            let (head, value) = (number::<8>(entry, 0)?, number::<8>(entry, 8)?);
+            let (binding, kind) = (st_bind(entry[4]), st_type(entry[4]));
+            let is_defined = head >> 48 != 0;
+            let is_hidden = number::<2>(self.versions, 2 * index as usize) >= Some(0x8000);
+            let is_visible = is_defined
+                && !is_hidden
+                && (value != 0 || kind == STT_TLS)
+                && [STB_GLOBAL, STB_WEAK, STB_GNU_UNIQUE].contains(&binding);
+            Some(Symbol { name: head & 0xffff_ffff, binding, kind, is_defined, is_visible })
+        };
+        (index < MAX_SYMBOLS)
+            .then(read)
+            .flatten()
+            .ok_or_else(|| damaged(format!("symbol {index} is past the table or the limit")))
+    }
+
+    fn name(&mut self, symbol: &Symbol) -> Result<&'a [u8], Unreadable> {
+        let name = string_at(self.strings, symbol.name, self.name_bytes_left)?;
+        self.name_bytes_left -= name.len();
+        Ok(name)
+    }
+}
+
+impl<'a> Symbols<'a> {
+    pub fn read(bytes: &'a [u8], facts: &Facts) -> Result<Symbols<'a>, Unreadable> {
+        let at = |tag| facts.dynamic.table(tag, bytes, &facts.headers);
+        let mut table = Table {
+            symbols: at(DT_SYMTAB)?,
+            versions: at(DT_VERSYM)?,
+            strings: facts.dynamic.strings(bytes, &facts.headers)?,
+            name_bytes_left: bytes.len().saturating_mul(MAX_NAME_BYTES_PER_BYTE),
+        };
+        let mut symbols = Symbols::default();
+        let hashed = match (at(DT_GNU_HASH)?, at(DT_HASH)?) {
+            ([], []) => Some(0..0),
+            ([], hash) => number::<4>(hash, 4).map(|count| 0..count),
+            (hash, _) => gnu_hashed(hash),
+        };
+        for index in hashed.ok_or_else(|| damaged("its symbol hash table is cut short"))? {
+            let symbol = table.symbol(index)?;
+            if symbol.is_export() {
+                symbols.exports.insert(table.name(&symbol)?);
+            } else if symbol.is_visible && symbol.kind == STT_GNU_IFUNC {
+                symbols.indirect.insert(table.name(&symbol)?);
+            }
+        }
+
+        let value = |tag| facts.dynamic.get(tag).unwrap_or(0) as usize;
+        let slot_size = if value(DT_PLTREL) as u64 == DT_RELA { 24 } else { 16 };
+        let mut imports = BTreeMap::new();
+        // The relative relocations come first, can run to megabytes, and name no symbol.
+        for (tag, size, each, relative) in [
+            (DT_JMPREL, value(DT_PLTRELSZ), slot_size, 0),
+            (DT_REL, value(DT_RELSZ), 16, 0),
+            (DT_RELA, value(DT_RELASZ), 24, value(DT_RELACOUNT)),
+        ] {
+            let entries = if size == 0 { Some(&[][..]) } else { at(tag)?.get(..size) };
+            let entries = entries.ok_or_else(|| damaged("a relocation table is cut short"))?;
+            for entry in entries.chunks_exact(each).skip(relative) {
+                let info = number::<8>(entry, 8).unwrap_or(0);
+                if info as u32 != 0 {
+                    symbols.relocate(facts.machine, info, &mut table, &mut imports)?;
+                }
+            }
+        }
+        symbols.imports = imports.into_values().collect();
+        Ok(symbols)
+    }
+
+    fn relocate(
+        &mut self,
+        machine: u16,
+        info: u64,
+        table: &mut Table<'a>,
+        imports: &mut BTreeMap<u64, Import<'a>>,
+    ) -> Result<(), Unreadable> {
+        let (index, kind) = (info >> 32, relocation(machine, info as u32));
+        let symbol = (index != 0).then(|| table.symbol(index)).transpose()?;
+        match kind {
+            Relocation::Resolver => self.calls_resolvers = true,
+            // A few are enough to name in a message.
+            Relocation::Unknown if self.unknown_relocations.len() < 8 => {
+                self.unknown_relocations.insert(info as u32);
+            }
+            Relocation::StaticTls if symbol.as_ref().is_none_or(|it| it.is_defined) => {
+                self.has_static_tls = true;
+            }
+            _ => {}
+        }
+        let Some(symbol) = symbol else { return Ok(()) };
+        let is_copied = kind == Relocation::Copy;
+        let is_optional = symbol.binding == STB_WEAK && !symbol.is_defined;
+        if symbol.binding == STB_LOCAL || is_optional || (symbol.is_export() && !is_copied) {
+            return Ok(());
+        }
+        let import = match imports.entry(index) {
+            Entry::Occupied(known) => known.into_mut(),
+            new => new.or_insert(Import { name: table.name(&symbol)?, can_wait: true, is_copied }),
+        };
+        import.can_wait &= kind == Relocation::Slot;
+        import.is_copied |= is_copied;
+        Ok(())
+    }
+
+    pub fn exports(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.exports.iter().copied()
+    }
+
+    pub fn defines(&self, name: &[u8]) -> bool {
+        self.exports.contains(name)
+    }
+
+    /// As an IFUNC, which musl passes over.
+    pub fn defines_indirectly(&self, name: &[u8]) -> bool {
+        self.indirect.contains(name)
+    }
+
+    /// By musl's own test, which it applies to keep a second libc out of a process.
+    pub fn is_libc(&self) -> bool {
+        self.defines(b"__libc_start_main") && self.defines(b"stdin")
+    }
+}
+
+/// The symbols that a GNU hash table covers: up to the end of the chain that starts last.
+fn gnu_hashed(hash: &[u8]) -> Option<Range<u64>> {
+    let word = |index: u64| number::<4>(hash, usize::try_from(4 * index).ok()?);
+    let (bucket_count, first, buckets) = (word(0)?, word(1)?, 4 + 2 * word(2)?);
+    let mut last = 0;
+    for bucket in 0..bucket_count {
+        last = last.max(word(buckets + bucket)?);
+    }
+    if last == 0 {
+        return Some(0..0);
+    }
+    while word(buckets + bucket_count + last.checked_sub(first)?)? & 1 == 0 {
+        last += 1;
+    }
+    Some(first..last + 1)
+}

@@ -1,1 +1,0 @@
-//! Explains any ELF file, folder or Android archive.
