@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod elf;
+pub mod keys;
 pub mod real;
 
 use std::{

@@ -72,13 +72,14 @@ impl Password {
             Password::Text(password) => Ok(password.clone()),
             Password::Variable(name) => env::var(name).map_err(|_| {
                 // `env:$PASSWORD`, an easy slip, puts the password where the name belongs.
-                let is_name = name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+                let is_name = name.chars().all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'));
                 let name = if is_name { name } else { "named after env:" };
                 Error::usage(format!("the variable {name} is not set"))
                     .hint("export it, and write its name with no `$`")
             }),
             Password::File(path) => {
-                let text = files::read_text(path)?.ok_or_else(|| absent(path))?;
+                let text =
+                    decode(&read_small(path)?).map_err(|error| error.about(path.display()))?;
                 let line = text.lines().take(1 + usize::from(is_second)).last();
                 Ok(line.unwrap_or_default().to_owned())
             }
@@ -90,13 +91,14 @@ impl Password {
     }
 }
 
-fn absent(path: &Path) -> Error {
-    Error::usage(format!("{} does not exist", path.display())).hint("check the path")
-}
-
 fn read_small(path: &Path) -> Result<Vec<u8>> {
+    // A pipe is welcome, since `<(…)` keeps a secret off the disk.
+    let file = files::open(path)?.filter(|_| !path.is_dir()).ok_or_else(|| {
+        let why = if path.is_dir() { "is not a file" } else { "does not exist" };
+        Error::usage(format!("{} {why}", path.display())).hint("check the path")
+    })?;
     let mut bytes = Vec::new();
-    files::open(path)?.ok_or_else(|| absent(path))?.take(MAX_TEXT + 1).read_to_end(&mut bytes)?;
+    file.take(MAX_TEXT + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_TEXT {
         let limit = human_size(MAX_TEXT);
         return Err(Error::usage(format!("{} is over {limit}, so it is no key", path.display()))

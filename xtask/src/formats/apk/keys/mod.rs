@@ -92,12 +92,12 @@ impl KeyKind {
     fn of(public_key: &[u8]) -> Option<(KeyKind, Vec<u8>)> {
         let (_, info) = SubjectPublicKeyInfo::from_der(public_key).ok()?;
         let AlgorithmIdentifier { algorithm, parameters } = info.algorithm;
-        let curve = parameters.and_then(|parameters| parameters.oid().ok());
-        let kind = match curve.unwrap_or(algorithm).to_id_string().as_str() {
-            "1.2.840.113549.1.1.1" => KeyKind::Rsa,
-            "1.2.840.10045.3.1.7" => KeyKind::P256,
-            "1.3.132.0.34" => KeyKind::P384,
-            "1.3.132.0.35" => KeyKind::P521,
+        let curve = parameters.and_then(|it| it.oid().ok()).map(|curve| curve.to_id_string());
+        let kind = match (algorithm.to_id_string().as_str(), curve.as_deref()) {
+            ("1.2.840.113549.1.1.1", _) => KeyKind::Rsa,
+            (_, Some("1.2.840.10045.3.1.7")) => KeyKind::P256,
+            (_, Some("1.3.132.0.34")) => KeyKind::P384,
+            (_, Some("1.3.132.0.35")) => KeyKind::P521,
             _ => return None,
         };
         Some((kind, info.subject_public_key.data.into_owned()))
