@@ -1,15 +1,219 @@
 //! `jnipack verify-device`
 
-use super::output::Output;
+use std::{collections::BTreeSet, path::PathBuf};
+
+use clap::{ArgGroup, builder::TypedValueParser, value_parser};
+
+use super::output::{Output, findings_text, table};
 use crate::{
-    error::{Error, Result},
-    workflows::context::Context,
+    error::Result,
+    formats::{
+        apk::manifest::PackageName,
+        names::Abi,
+        probe::{
+            failure::Failure,
+            report::{Outcome, Probed, Report, junit_of_error},
+            seccomp::Made,
+            validate::MAX_TIMEOUT,
+        },
+        units::count,
+    },
+    workflows::{
+        context::Context,
+        probe::{self, App, Launch, Options, Target},
+    },
+    world::{
+        atomic,
+        devices::{Adb, Emulation},
+    },
 };
 
+/// Start the programs on a device or under emulation, and run the manifest's probes
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(
+    group(ArgGroup::new("app").args(["apk", "package"]).multiple(true).conflicts_with_all(["emulate", "clean"])),
+    after_help = "Examples:\n  jnipack verify-device\n  jnipack verify-device --emulate --syscalls \
+                  --junit probes.xml\n  jnipack verify-device --apk app-debug.apk --launch"
+)]
+pub struct Args {
+    /// The staged folder [default: where fetch stages]
+    #[arg(long, value_name = "DIR")]
+    libs: Option<PathBuf>,
+    /// Install this APK, keeping the app's data, and probe its extracted files
+    #[arg(long, value_name = "FILE")]
+    apk: Option<PathBuf>,
+    /// Probe the extracted files of this installed app
+    #[arg(long, value_name = "NAME")]
+    package: Option<PackageName>,
+    /// Start the app, and probe the server that it starts; JNIPACK_APP_PASSWORD gives its password
+    #[arg(long, requires = "app", conflicts_with = "emulate")]
+    launch: bool,
+    /// Where the app's server listens [default: the probe's app-port, else the app's only port]
+    #[arg(long, requires = "launch", value_name = "PORT", value_parser = value_parser!(u16).range(1..))]
+    app_port: Option<u16>,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
 
-pub fn run(_args: Args, _context: &Context, _output: &Output) -> Result<()> {
-    Err(Error::usage("this build has no such command"))
+#[derive(clap::Args)]
+pub struct DeviceArgs {
+    /// The device to use [default: ANDROID_SERIAL, else the only one]
+    #[arg(long, conflicts_with = "emulate")]
+    serial: Option<String>,
+    /// Run under qemu-user on this machine, without a device
+    #[arg(long)]
+    pub emulate: bool,
+    /// Which of the manifest's ABIs to probe [default: the device's choice, else the first]
+    #[arg(long)]
+    abi: Option<Abi>,
+    /// Emulate pages of this size; refused if qemu does not honour it
+    #[arg(long, requires = "emulate", conflicts_with = "serial", value_name = "BYTES", value_parser = page_sizes())]
+    page_size: Option<u32>,
+    /// List the system calls made under emulation that Android's app filter traps at min-sdk
+    #[arg(long, requires = "emulate", conflicts_with = "serial")]
+    syscalls: bool,
+    /// Run only this probe; may be repeated
+    #[arg(long = "probe", value_name = "NAME")]
+    only: Vec<String>,
+    /// Also run this optional probe; may be repeated
+    #[arg(long, value_name = "NAME")]
+    with: Vec<String>,
+    /// Also have the program look up this name
+    #[arg(long, value_name = "HOST")]
+    dns: Option<String>,
+    /// How long each probe may take [default: the probe's timeout, else 120]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds())]
+    timeout: Option<u32>,
+    /// How long each adb call may take, apart from moving and hashing files
+    #[arg(long, env = "JNIPACK_ADB_TIMEOUT", value_name = "SECONDS", value_parser = seconds())]
+    #[arg(default_value_t = Adb::DEFAULT_SECONDS)]
+    adb_timeout: u32,
+    /// Remove the pushed files afterwards, so that the next run pushes them again
+    #[arg(long, conflicts_with = "emulate")]
+    clean: bool,
+}
+
+fn seconds() -> impl TypedValueParser<Value = u32> {
+    value_parser!(u32).range(1..=i64::from(MAX_TIMEOUT))
+}
+
+fn page_sizes() -> impl TypedValueParser<Value = u32> {
+    clap::builder::PossibleValuesParser::new(["4096", "16384", "65536"]).try_map(|it| it.parse())
+}
+
+impl DeviceArgs {
+    pub fn into_options(self) -> Options {
+        let emulation = Emulation { page_size: self.page_size, trace_syscalls: self.syscalls };
+        Options {
+            target: match self.emulate {
+                true => Target::Emulator(emulation),
+                false => Target::Device { serial: self.serial, timeout: self.adb_timeout },
+            },
+            abi: self.abi,
+            app: None,
+            only: self.only,
+            with: self.with,
+            dns_name: self.dns,
+            timeout: self.timeout,
+            clean: self.clean,
+        }
+    }
+}
+
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    let Args { libs, apk, package, launch, app_port, junit, device } = args;
+    // Not a flag, since other users of the machine can read a command line.
+    let password = std::env::var("JNIPACK_APP_PASSWORD").ok().filter(|it| !it.is_empty());
+    let launch = launch.then_some(Launch { port: app_port, password });
+    let app = (apk.is_some() || package.is_some()).then_some(App { apk, package, launch });
+    let options = Options { app, ..device.into_options() };
+    let report = (context.project())
+        .and_then(|project| probe::run(context, &project, &project.libs(libs.as_deref()), &options));
+    if let Ok(report) = &report {
+        output.result(report, || text(report));
+    }
+    if let Some(path) = junit {
+        atomic::write(&path, report.as_ref().map_or_else(junit_of_error, Report::junit)?)?;
+    }
+    report?.verdict()
+}
+
+fn heading(report: &Report) -> String {
+    let Report { device, serial, qemu, .. } = report;
+    let parts = [
+        qemu.as_ref().map(|version| format!("qemu {version}")),
+        device.model.clone(),
+        serial.as_ref().map(|serial| format!("serial {serial}")),
+        device.android.as_ref().map(|release| format!("Android {release}")),
+        device.sdk.map(|sdk| format!("API {sdk}")),
+        Some(report.abi.to_string()),
+        device.page_size.map(|size| format!("{} KB pages", size / 1024)),
+    ];
+    let folder = report.library_dir.as_deref().unwrap_or_default();
+    let files = match (&report.package, report.pushed.as_deref()) {
+        (Some(package), _) => format!("{package} is in {folder}\n"),
+        (_, Some([])) => format!("pushed nothing: {folder} is up to date\n"),
+        (_, Some(pushed)) => format!("pushed {} to {folder}\n", count(pushed.len(), "file")),
+        (None, None) => String::new(),
+    };
+    format!("{}\n{files}", parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+}
+
+fn indented(prefix: &str, text: &str) -> String {
+    text.lines().map(|line| format!("{prefix}{line}").trim_end().to_owned() + "\n").collect()
+}
+
+fn details(probe: &Probed, min_sdk: u32) -> String {
+    let mut text = String::new();
+    if let Some(Failure { code, cause, fix }) = &probe.failure {
+        text += &format!("[{}] {cause}\n", <&str>::from(*code));
+        if !probe.output.is_empty() {
+            text += &format!("last output:\n{}", indented("  | ", &probe.output));
+        }
+        text += &format!("fix: {fix}\n");
+    }
+    if probe.needed_sigkill {
+        text += "SIGTERM was not enough, so it was ended with SIGKILL\n";
+    }
+    let row = |Made { call, count, handler_first }: &Made| {
+        let handler = if *handler_first { "SIGSYS handler first" } else { "NO SIGSYS handler first" };
+        [format!("  {}", call.name), format!("{count}×"), call.allowance(), handler.to_owned()]
+    };
+    match probe.syscalls.as_deref() {
+        None => text,
+        Some([]) => format!("{text}it made no call that Android traps at API {min_sdk}\n"),
+        Some(made) => {
+            let rows = table(&made.iter().map(row).collect::<Vec<_>>(), &[1]);
+            format!("{text}calls that Android traps at API {min_sdk}:\n{rows}")
+        }
+    }
+}
+
+/// The whole result, for a terminal.
+pub fn text(report: &Report) -> String {
+    let row = |probe: &Probed| {
+        let outcome = match probe.outcome {
+            Outcome::Passed => "passed",
+            Outcome::Failed => "FAILED",
+            Outcome::Error => "ERROR",
+        };
+        let steps = (!probe.steps.is_empty()).then(|| count(probe.steps.len(), "step") + " passed");
+        let (name, seconds) = (probe.name.replace('\n', " "), format!("{:.1} s", probe.seconds));
+        [outcome.to_owned(), name, probe.context.to_string(), seconds, steps.unwrap_or_default()]
+    };
+    let mut text = heading(report) + &findings_text(&report.findings);
+    let rows = table(&report.probes.iter().map(row).collect::<Vec<_>>(), &[3]);
+    for (row, probe) in rows.lines().zip(&report.probes) {
+        text += &format!("{row}\n{}", indented("  ", &details(probe, report.min_sdk)));
+    }
+    if !report.skipped.is_empty() {
+        text += &format!("not run: {}\n", report.skipped.join(", "));
+    }
+    for context in report.probes.iter().map(|probe| probe.context).collect::<BTreeSet<_>>() {
+        text += &format!("context {context} leaves unproven: {}\n", context.unproven());
+    }
+    text
 }

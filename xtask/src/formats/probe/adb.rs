@@ -16,6 +16,12 @@ pub struct State(String);
 const NO_PERMISSIONS: &str = "no permissions";
 const NO_SERIAL: &str = "(no serial number)";
 
+impl Listed {
+    pub fn has_serial(&self) -> bool {
+        self.serial != NO_SERIAL
+    }
+}
+
 impl State {
     /// None when the device is ready.
     pub fn fix(&self) -> Option<&'static str> {

@@ -1,10 +1,15 @@
-//! What a device's own commands print: getprop, dumpsys, sha256sum and /proc/net/tcp.
+//! A device's shell: quoting for it, and what getprop, dumpsys, sha256sum and /proc/net/tcp print.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::formats::{digest::Sha256, names::Abi};
+use crate::formats::{digest::{Content, Sha256}, names::Abi};
+
+/// One word for the device's shell, whatever it holds.
+pub fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
 
 /// What the device says of itself. Each part may be missing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -90,19 +95,30 @@ pub fn hashes(text: &str) -> BTreeMap<String, Sha256> {
     text.lines().filter_map(row).collect()
 }
 
+/// Each file's size on one line, and then its line from sha256sum.
+pub fn contents(text: &str) -> BTreeMap<String, Content> {
+    let file = |lines: &[&str]| {
+        let (name, sha256) = hashes(lines.get(1)?).pop_first()?;
+        Some((name, Content { size: lines[0].trim().parse().ok()?, sha256 }))
+    };
+    text.lines().collect::<Vec<_>>().chunks(2).filter_map(file).collect()
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Listener {
     pub port: u16,
     pub uid: u32,
 }
 
-impl Listener {
-    /// An app's uid is its id plus a multiple of this for each user of the device.
-    const UIDS_PER_USER: u32 = 100_000;
+/// An app's uid is its id plus a multiple of 100,000 for each user of the device.
+pub fn app_id(uid: u32) -> u32 {
+    uid % 100_000
+}
 
-    pub fn belongs_to(self, app_id: u32) -> bool {
-        self.uid % Self::UIDS_PER_USER == app_id
-    }
+/// The lines of a log that name the package or hold a loader's complaint. The rest is other apps'.
+pub fn lines_about(log: &str, package: &str) -> String {
+    let signs = [package, "Error loading shared library", "Error relocating"];
+    log.split_inclusive('\n').filter(|line| signs.iter().any(|it| line.contains(it))).collect()
 }
 
 /// The listening sockets in /proc/net/tcp and tcp6.
@@ -152,6 +168,6 @@ mod tests {
             0: 0100007F:1000 00000000:0000 0A 00000000:00000000 00:00000000 00000000 1010333 0 7\n\
             1: 0100007F:1001 0100007F:9C40 06 00000000:00000000 00:00000000 00000000 0 0 8\n";
         assert_eq!(listeners(table), [Listener { port: 4096, uid: 1_010_333 }]);
-        assert!(listeners(table)[0].belongs_to(10333));
+        assert_eq!(app_id(listeners(table)[0].uid), 10333);
     }
 }

@@ -25,6 +25,7 @@ pub struct Case {
 
 pub enum Verdict {
     Passed,
+    Skipped,
     Failed(String),
     /// It could not be tried.
     Error(String),
@@ -36,6 +37,10 @@ fn legal(text: &str) -> String {
 }
 
 impl Case {
+    pub fn untimed(name: &str, class: &str, verdict: Verdict) -> Case {
+        Case { name: name.into(), class: class.into(), seconds: 0.0, verdict, output: String::new() }
+    }
+
     fn write(&self, xml: &mut Writer<Vec<u8>>) -> io::Result<()> {
         let case = xml.create_element("testcase").with_attributes([
             ("name", &*legal(&self.name)),
@@ -45,6 +50,7 @@ impl Case {
         case.write_inner_content(|xml| {
             let problem = match &self.verdict {
                 Verdict::Passed => None,
+                Verdict::Skipped => return xml.create_element("skipped").write_empty().map(drop),
                 Verdict::Failed(text) => Some(("failure", legal(text))),
                 Verdict::Error(text) => Some(("error", legal(text))),
             };
@@ -71,6 +77,7 @@ impl Suite {
             ("tests", &*count(|_| true)),
             ("failures", &*count(|verdict| matches!(verdict, Verdict::Failed(_)))),
             ("errors", &*count(|verdict| matches!(verdict, Verdict::Error(_)))),
+            ("skipped", &*count(|verdict| matches!(verdict, Verdict::Skipped))),
             ("time", &*format!("{seconds:.3}")),
         ]);
         suite

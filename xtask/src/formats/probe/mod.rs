@@ -4,15 +4,21 @@ pub mod adb;
 pub mod android;
 pub mod chat;
 pub mod expect;
+pub mod failure;
 pub mod install;
-pub mod junit;
+mod junit;
+#[cfg(target_os = "linux")]
+pub mod page_size;
+pub mod report;
 pub mod seccomp;
+pub mod secrets;
+pub mod sse;
 #[cfg(test)]
 mod tests;
 pub mod validate;
 pub mod values;
 
-use std::{collections::BTreeMap, num::NonZeroU16, str::FromStr};
+use std::{collections::BTreeMap, num::NonZeroU16};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -22,6 +28,9 @@ use self::{
     expect::{Expect, Pointer},
     values::placeholders,
 };
+
+/// The most that is kept of a program's stdout or stderr, or read of an answer.
+pub const MAX_OUTPUT: usize = 16 << 20;
 
 /// Text in which `{{name}}` stands for a value of the run.
 pub type Template = Spanned<String>;
@@ -38,6 +47,8 @@ pub struct Probe {
     pub timeout: Option<Spanned<u32>>,
     #[serde(default)]
     pub optional: bool,
+    /// Shown as the fix when the program gives a wrong answer or status.
+    pub hint: Option<String>,
 
     pub stdin: Option<Template>,
     pub exit: Option<Spanned<u8>>,
@@ -189,36 +200,5 @@ impl Probe {
     /// Whether any of its texts has `{{name}}`.
     pub fn uses(&self, name: &str) -> bool {
         self.texts().iter().any(|text| placeholders(text.text).any(|used| used == name))
-    }
-}
-
-/// An application id. It goes into device commands and paths, so it holds nothing else.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct PackageName(String);
-
-impl PackageName {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for PackageName {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let is_part = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphabetic())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
-        match text.split('.').all(is_part) {
-            true => Ok(PackageName(text.to_owned())),
-            false => Err(format!("{text:?} is not a package name, such as `com.example.app`")),
-        }
-    }
-}
-
-impl std::fmt::Display for PackageName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&self.0)
     }
 }

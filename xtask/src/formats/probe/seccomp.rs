@@ -19,7 +19,7 @@ macro_rules! calls {
     };
 }
 
-/// From bionic's SYSCALLS.TXT and SECCOMP_* lists, Android 8 to March 2025.
+/// What bionic's SYSCALLS.TXT and SECCOMP_* lists leave out or block, Android 8 to March 2025.
 const CALLS: &[Call] = calls! {
     Some(28) => [memfd_create 279, copy_file_range 285, preadv2 286, pwritev2 287, execveat 281,
         renameat2 276];
@@ -34,7 +34,15 @@ const CALLS: &[Call] = calls! {
         setfsgid 152, setgroups 159, adjtimex 171, clock_adjtime 266, clock_settime 112,
         settimeofday 170, acct 89, syslog 116, chroot 51, init_module 105, delete_module 106,
         mount 40, umount2 39, swapon 224, swapoff 225, setdomainname 162, sethostname 161,
-        reboot 142];
+        reboot 142, io_uring_enter 426, io_uring_register 427, io_pgetevents 292,
+        get_robust_list 100, landlock_add_rule 445, landlock_restrict_self 446, shmctl 195,
+        shmat 196, shmdt 197, semget 190, semctl 191, semtimedop 192, semop 193, msgget 186,
+        msgctl 187, msgrcv 188, msgsnd 189, mq_open 180, mq_unlink 181, mq_timedsend 182,
+        mq_timedreceive 183, mq_notify 184, mq_getsetattr 185, add_key 217, request_key 218,
+        keyctl 219, remap_file_pages 234, mbind 235, get_mempolicy 236, set_mempolicy 237,
+        migrate_pages 238, move_pages 239, fanotify_init 262, fanotify_mark 263,
+        name_to_handle_at 264, open_by_handle_at 265, kcmp 272, bpf 280, pkey_mprotect 288,
+        pkey_alloc 289, pkey_free 290, memfd_secret 447];
 };
 
 impl Call {

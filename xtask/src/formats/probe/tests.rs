@@ -1,4 +1,4 @@
-use super::{adb, android, install, seccomp};
+use super::{adb, android, failure::Failure, install, seccomp, sse};
 use crate::{error::Result, formats::manifest::Manifest};
 
 /// Four lines, so that a probe's `run` is on line 5.
@@ -69,7 +69,9 @@ proptest::proptest! {
         android::Device::parse(&text);
         android::Package::parse(&text, "a");
         android::listeners(&text);
-        android::hashes(&text);
+        android::contents(&text);
+        Failure::of_loader(&text);
+        sse::first_data(text.as_bytes()).unwrap();
         install::explain(&text);
         seccomp::Trace::default().read_line(&text);
     }

@@ -179,9 +179,9 @@ impl Probe {
                 return refuse(value.span(), format!("{name:?} cannot name a variable"), fix);
             }
         }
-        let mut passed = self.arguments().iter().chain(self.env.values());
+        let mut passed = self.arguments().iter().chain(self.env.values()).chain(&self.stdin);
         if let Some(text) = passed.find(|text| text.get_ref().contains('\0')) {
-            return refuse(text.span(), "no program can be given a NUL character", "remove it");
+            return refuse(text.span(), "a NUL character cannot be passed to a program", "remove it");
         }
         match &self.timeout {
             Some(seconds) if !(1..=MAX_TIMEOUT).contains(seconds.get_ref()) => refuse(

@@ -1,0 +1,195 @@
+//! Why a probe failed and what to do about it, from how its program ended and what it printed.
+
+use regex::Regex;
+use serde::Serialize;
+
+use super::seccomp::{self, Call};
+
+pub const SIGSYS_STATUS: u8 = 159;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    /// As a shell reports it: 128 and its number for a signal.
+    Status(u8),
+    /// An app has no process left, and no status can be had.
+    Gone,
+}
+
+/// A failure's stable name, as docs/devices.md lists it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(into = "&'static str")]
+pub enum Reason {
+    MissingLibrary,
+    MissingSymbol,
+    NotStarted,
+    Seccomp,
+    Killed,
+    Crashed,
+    Exited,
+    Timeout,
+    WrongAnswer,
+    /// The device or this machine failed, so nothing is known of the program.
+    NotRun,
+}
+
+impl From<Reason> for &'static str {
+    fn from(reason: Reason) -> Self {
+        match reason {
+            Reason::MissingLibrary => "missing-library",
+            Reason::MissingSymbol => "missing-symbol",
+            Reason::NotStarted => "not-started",
+            Reason::Seccomp => "seccomp",
+            Reason::Killed => "killed",
+            Reason::Crashed => "crashed",
+            Reason::Exited => "exited",
+            Reason::Timeout => "timeout",
+            Reason::WrongAnswer => "wrong-answer",
+            Reason::NotRun => "not-run",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Failure {
+    pub code: Reason,
+    pub cause: String,
+    pub fix: String,
+}
+
+const TRAP_FIX: &str = "raise min-sdk to a release that allows the call, or have the program answer \
+    SIGSYS with ENOSYS; `--emulate --syscalls` lists the calls that it makes";
+
+fn captured(pattern: &str, text: &str) -> Vec<String> {
+    let pattern = Regex::new(pattern).expect("a valid pattern");
+    let mut found = Vec::new();
+    for name in pattern.captures_iter(text).map(|found| found[1].trim().to_owned()).take(1000) {
+        if !found.contains(&name) {
+            found.push(name);
+        }
+    }
+    found
+}
+
+fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 3;
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
+impl Failure {
+    pub fn new(code: Reason, cause: impl ToString, fix: impl ToString) -> Failure {
+        Failure { code, cause: cause.to_string(), fix: fix.to_string() }
+    }
+
+    pub fn wrong_answer(cause: impl ToString) -> Failure {
+        let fix = "check that this is the pinned program; if its answer has changed, mend the probe";
+        Failure::new(Reason::WrongAnswer, cause, fix)
+    }
+
+    /// What a loader's messages in `output` come to.
+    pub fn of_loader(output: &str) -> Option<Failure> {
+        let libraries = [r"Error loading shared library ([^:\n]+):", r#"library "([^"]+)" not found"#];
+        let libraries = libraries.map(|pattern| captured(pattern, output)).concat();
+        if !libraries.is_empty() {
+            let cause = format!("the loader cannot find {}", some_of(&libraries));
+            let fix = "add the library to the manifest, with that name in its `provides`";
+            return Some(Failure::new(Reason::MissingLibrary, cause, fix));
+        }
+        let symbols = [r"Error relocating .*: (\S+): symbol not found", r#"locate symbol "([^"]+)""#];
+        let symbols = symbols.map(|pattern| captured(pattern, output)).concat();
+        if !symbols.is_empty() {
+            let cause = format!("no library defines {}", some_of(&symbols));
+            let fix = "use a runtime at least as new as the program's own, and the program's musl \
+                       build; `jnipack verify` names the file";
+            return Some(Failure::new(Reason::MissingSymbol, cause, fix));
+        }
+        let refusal = r"(?m)^(.*(?:: cannot load |Not a valid dynamic program|: Could not open ').*)$";
+        captured(refusal, output).first().map(|line| {
+            let fix = "run `jnipack verify`. A program that starts itself again needs `interpreter`, \
+                       and one that links to Android's own libraries needs a device";
+            Failure::new(Reason::NotStarted, format!("the loader refused: {line}"), fix)
+        })
+    }
+
+    /// The trap that a device's log shows.
+    pub fn of_log(log: &str) -> Option<Failure> {
+        let number = seccomp::blocked_in_log(log)?;
+        let call = match Call::numbered(number) {
+            Some(call) => format!("{} ({number}), which is {}", call.name, call.allowance()),
+            None => format!("system call {number}"),
+        };
+        let cause = format!("the device's log shows Android's seccomp filter trapping {call}");
+        Some(Failure::new(Reason::Seccomp, cause, TRAP_FIX))
+    }
+
+    fn of_sigsys(sdk: u32) -> Failure {
+        let mut cause = format!(
+            "exit {SIGSYS_STATUS}, SIGSYS: it made a system call that a seccomp filter traps. \
+             At API {sdk} the usual ones are"
+        );
+        let later: Vec<_> = seccomp::allowed_after(sdk).collect();
+        for calls in later.chunk_by(|a, b| a.allowed_from == b.allowed_from) {
+            let names: Vec<_> = calls.iter().map(|call| call.name).collect();
+            cause += &format!("\n  {}: {}", names.join(", "), calls[0].allowance());
+        }
+        cause += "\n  openat2, faccessat2, fchmodat2: allowed by no Android release";
+        Failure::new(Reason::Seccomp, cause, TRAP_FIX)
+    }
+
+    /// For a program that should not have ended, or not so. `sdk` is the device's, else `min-sdk`.
+    pub fn of_end(end: End, sdk: u32) -> Failure {
+        let End::Status(status) = end else {
+            let fix = "read the crash with `adb logcat -b crash`";
+            return Failure::new(Reason::Crashed, "the app has no process left", fix);
+        };
+        let checks = "run `jnipack verify`, and read the last output";
+        let (code, meaning, fix) = match status {
+            SIGSYS_STATUS => return Failure::of_sigsys(sdk),
+            126 => (Reason::NotStarted, "it cannot be executed", "check its ABI against the device's"),
+            127 => (Reason::NotStarted, "it or its interpreter was not found", checks),
+            132 => (Reason::Crashed, "SIGILL, an instruction that this CPU lacks", "use a baseline build"),
+            134 => (Reason::Crashed, "SIGABRT", checks),
+            135 => (Reason::Crashed, "SIGBUS, as from a file that was cut short", checks),
+            137 => (
+                Reason::Killed,
+                "SIGKILL, most often for lack of memory, or from the limit on an app's child \
+                 processes since Android 12",
+                "close other apps; `adb logcat` names lmkd or PhantomProcess",
+            ),
+            139 => (
+                Reason::Crashed,
+                "SIGSEGV. Without output, suspect a loader older than its libraries, or segments \
+                 aligned below the page size",
+                checks,
+            ),
+            _ => (Reason::Exited, "it ended by itself", "read the last output"),
+        };
+        Failure::new(code, format!("exit {status}: {meaning}"), fix)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_library_is_named_rather_than_its_symbols() {
+        let symbols: String =
+            (0..5).map(|n| format!("Error relocating /a/libx.so: _Z{n}: symbol not found\n")).collect();
+        let library = "Error loading shared library libstdc++.so.6: No such file or directory \
+                       (needed by /a/libx.so)\n";
+        let cause = |output: &str| Failure::of_loader(output).map(|failure| failure.cause);
+        assert_eq!(cause(&symbols).unwrap(), "no library defines _Z0, _Z1, _Z2 and 2 more");
+        assert_eq!(cause(&(symbols + library)).unwrap(), "the loader cannot find libstdc++.so.6");
+        assert_eq!(cause("error: no such option"), None);
+    }
+
+    #[test]
+    fn sigsys_lists_only_what_this_release_traps() {
+        let cause = Failure::of_end(End::Status(159), 31).cause;
+        assert!(cause.contains("close_range: allowed from Android 13 (API 33)"), "{cause}");
+        assert!(!cause.contains("statx"), "{cause}");
+    }
+}

@@ -1,0 +1,76 @@
+//! A probe that speaks JSON-RPC over stdio, one message a line.
+
+use serde_json::{Value, json};
+
+use super::watch::{Halt, TICK, Watch};
+use crate::{
+    formats::probe::{Probe, failure::Failure, values::Values},
+    world::devices::Running,
+};
+
+const METHOD_NOT_FOUND: i32 = -32601;
+/// A program's last line may arrive after the news of its end, for this many ticks.
+const LAST_TICKS: u32 = 15;
+
+/// The answer to call `id`, if it is among the lines so far. Notifications and logs are passed
+/// over, and the program's own calls are refused, so that it does not wait on us.
+fn read_answer(id: usize, running: &mut (impl Running + ?Sized)) -> Option<Value> {
+    while let Some(line) = running.streams().stdout.next_line() {
+        let Ok(message) = serde_json::from_str::<Value>(&line) else { continue };
+        match (message.get("id"), message.get("method")) {
+            (Some(theirs), Some(_)) => {
+                let error = json!({ "code": METHOD_NOT_FOUND, "message": "Method not found" });
+                running.send(&format!("{}\n", json!({ "jsonrpc": "2.0", "id": theirs, "error": error })));
+            }
+            // A call that could not be read at all is refused without an id.
+            (Some(Value::Null), None) if message.get("error").is_some() => return Some(message),
+            (Some(answered), None) if *answered == id => return Some(message),
+            _ => {}
+        }
+    }
+    None
+}
+
+fn await_answer(id: usize, method: &str, watch: &mut Watch<impl Running + ?Sized>) -> Result<Value, Halt> {
+    let mut ticks_since_end = 0;
+    loop {
+        if let Some(answer) = read_answer(id, watch.running) {
+            return Ok(answer);
+        }
+        if let Some(end) = watch.poll(TICK, &format!("an answer to {method}"))? {
+            ticks_since_end += 1;
+            if ticks_since_end > LAST_TICKS {
+                return Err(Halt::Ended(end));
+            }
+        }
+    }
+}
+
+pub fn converse(
+    probe: &Probe,
+    values: &mut Values,
+    watch: &mut Watch<impl Running + ?Sized>,
+) -> Result<(), Halt> {
+    for (id, step) in (1..).zip(probe.rpc.iter().map(|step| step.get_ref())) {
+        let mut message = json!({ "jsonrpc": "2.0", "method": step.method });
+        if let Some(params) = &step.params {
+            message["params"] = values.fill_json(params.get_ref());
+        }
+        if !step.notify {
+            message["id"] = id.into();
+        }
+        watch.running.send(&format!("{message}\n"));
+        if !step.notify {
+            let answer = await_answer(id, &step.method, watch)?;
+            let expects_error = step.json.keys().any(|pointer| pointer.is_under("error"));
+            let verdict = match (answer.get("result"), answer.get("error").filter(|it| !it.is_null())) {
+                (_, Some(error)) if !expects_error => Err(format!("the answer is the error {error}")),
+                (None, None) => Err(format!("the answer has no result: {answer}")),
+                _ => values.judge_and_capture(&answer, &step.json, &step.capture),
+            };
+            verdict.map_err(|why| Failure::wrong_answer(format!("{}: {why}", step.method)))?;
+        }
+        watch.passed.push(step.method.clone());
+    }
+    watch.confirm_health()
+}
