@@ -1,1 +1,5 @@
-//! `jnipack release`
+//! `report`, `release` and the GitHub action, on the real bundle and judged by others' tools.
+
+mod action;
+mod pipeline;
+mod sizes;

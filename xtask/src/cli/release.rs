@@ -1,15 +1,96 @@
 //! `jnipack release`
 
-use super::output::Output;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{
+    apk::{AppArgs, SigningArgs},
+    output::{Output, table},
+    verify_apk::fingerprint,
+    verify_device::{self, DeviceArgs},
+};
 use crate::{
-    error::{Error, Result},
-    workflows::context::Context,
+    error::Result,
+    formats::{
+        digest::Sha256,
+        report::release::Status,
+        units::{count, human_size},
+    },
+    workflows::{
+        context::Context,
+        release::{Options, Released, release},
+    },
+    world::keystore::DebugKey,
 };
 
+/// Fetch, verify, pack, sign and probe, then write a folder that is ready to publish
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  jnipack release --out dist --emulate --base app-release-unsigned.apk --ks release.p12 --ks-pass env:KS_PASS\n  jnipack release --out dist --unsigned --skip probes --baseline last-release"
+)]
+pub struct Args {
+    /// The folder to write: a new one, an empty one, or an earlier release to replace
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Where to stage [default: the manifest's `out`, else jniLibs]
+    #[arg(long, value_name = "DIR")]
+    libs: Option<PathBuf>,
+    /// An earlier release folder, JSON report or APK, for the size change and the growth budget
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Leave these gates out; the release records them as skipped
+    #[arg(long, value_name = "GATE", value_enum, value_delimiter = ',')]
+    skip: Vec<Skippable>,
+    /// Refuse a key unless its certificate has this SHA-256
+    #[arg(long, value_name = "HEX", value_parser = fingerprint, conflicts_with = "unsigned")]
+    cert_sha256: Option<Sha256>,
+    #[command(flatten)]
+    app: AppArgs,
+    #[command(flatten, next_help_heading = "Probes")]
+    device: DeviceArgs,
+    #[command(flatten)]
+    signing: SigningArgs,
+}
 
-pub fn run(_args: Args, _context: &Context, _output: &Output) -> Result<()> {
-    Err(Error::usage("this build has no such command"))
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Skippable {
+    Probes,
+    Budgets,
+    Docs,
+}
+
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    let mut project = context.project()?;
+    let skips = |gate| args.skip.contains(&gate);
+    let options = Options {
+        key: args.signing.into_signing()?.load(DebugKey::Forbidden, &*context.events)?,
+        assembly: args.app.into_options(project.libs(args.libs.as_deref()), args.out.clone()),
+        baseline: args.baseline,
+        cert_sha256: args.cert_sha256,
+        probes: (!skips(Skippable::Probes)).then(|| args.device.into_options()),
+        explain_probes: verify_device::text,
+        skip_budgets: skips(Skippable::Budgets),
+        skip_docs: skips(Skippable::Docs),
+    };
+    let Released { release, report, steps, artifacts } = release(context, &mut project, options)?;
+    let out = args.out.display().to_string();
+    let mut result = json!(release);
+    result["out"] = json!(out);
+    result["gates"] = json!(steps);
+    result["artifacts"] = json!(artifacts);
+    result["report"] = json!(report);
+    output.result(&result, || {
+        let rows: Vec<_> =
+            artifacts.iter().map(|it| [it.name.clone(), human_size(it.size)]).collect();
+        let skipped = release.gates.iter().filter(|gate| gate.status == Status::Skipped);
+        let caveat = match skipped.map(|gate| gate.name).collect::<Vec<_>>()[..] {
+            [] => String::new(),
+            ref names => {
+                format!(", with {} skipped: {}", count(names.len(), "gate"), names.join(", "))
+            }
+        };
+        format!("{}released {} in {out}{caveat}", table(&rows, &[1]), release.apk.title())
+    });
+    Ok(())
 }

@@ -1,0 +1,137 @@
+//! `release --emulate` on the default bundle.
+
+use std::{fs, path::Path, process::Command};
+
+use serde_json::Value;
+
+use crate::support::{
+    JNIPACK, Ran, Sandbox,
+    elf::Elf,
+    keys::{SigningKey, keystore},
+    real, run, sha256,
+};
+
+const OPENCODE: &str = "2d719ef7b593a3e836dab611bc28da0e9ee71958d5e72ddb41e0f6abe2924e14";
+
+/// The schema that CycloneDX's own library carries, and the reference parser of package URLs.
+const VALIDATE_SBOM: &str = r#"
+import json, sys
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+from packageurl import PackageURL
+text = open(sys.argv[1], encoding="utf-8").read()
+if error := JsonStrictValidator(SchemaVersion.V1_6).validate_str(text):
+    sys.exit(str(error))
+for component in json.loads(text)["components"]:
+    purl = PackageURL.from_string(component["purl"])
+    print(purl.type, purl.namespace, purl.name, purl.version, purl.subpath)
+"#;
+
+fn validate_sbom(file: &Path) -> Ran {
+    run(Command::new("python3").args(["-c", VALIDATE_SBOM]).arg(file))
+}
+
+/// Makes a key, and returns the options that sign with it.
+fn key(sandbox: &Sandbox) -> Vec<String> {
+    sandbox.write("key.p12", keystore("secret", &[("release", &SigningKey::rsa("Release"))]));
+    let keystore = sandbox.path("key.p12").display().to_string();
+    vec!["--ks".into(), keystore, "--ks-pass".into(), "pass:secret".into()]
+}
+
+fn json(file: &Path) -> Value {
+    serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
+}
+
+#[test]
+fn the_default_bundle_is_released_under_the_emulator() {
+    let sandbox = real::sandbox("opencode");
+    let key = key(&sandbox);
+    // The server listens in a network of its own.
+    let mut release = sandbox.program("unshare");
+    release.args([
+        "--net",
+        "--map-root-user",
+        "sh",
+        "-c",
+        "ip link set lo up && exec \"$@\"",
+        "sh",
+    ]);
+    release.arg(JNIPACK).args("release --out dist --emulate --runtime portable".split(' '));
+    run(release.args(key)).success();
+
+    let dist = sandbox.path("dist");
+    let summary = json(&dist.join("release.json"));
+    let probes = &summary["gates"][4];
+    assert_eq!((&probes["name"], &probes["status"]), (&"probes".into(), &"passed".into()));
+    assert!(probes["detail"].as_str().unwrap().contains("emulator"), "{probes}");
+    let checked = run(Command::new("sha256sum").args(["-c", "SHA256SUMS"]).current_dir(&dist));
+    assert_eq!(checked.success().stdout.lines().count() + 1, fs::read_dir(&dist).unwrap().count());
+    let apk = dist.join(summary["apk"]["file"].as_str().unwrap());
+    let signed = run(Command::new("apksigner").args(["verify", "--print-certs"]).arg(&apk));
+    signed.success().says(summary["apk"]["cert_sha256"].as_str().unwrap());
+
+    validate_sbom(&dist.join("sbom.cdx.json"))
+        .success()
+        .says("npm @opencode cli-linux-arm64-musl 2.2.5 bin/opencode")
+        .says("deb debian musl 1.2.5-3.1~deb13u1 usr/lib/aarch64-linux-musl/libc.so")
+        .says("pypi None numpy 2.5.5 numpy.libs/libstdc++-85f2cd6d.so.6.0.33");
+    let sbom = json(&dist.join("sbom.cdx.json"));
+    assert_eq!(sbom["components"][0]["hashes"][0]["content"], OPENCODE);
+    sandbox.write("broken.json", sbom.to_string().replace("SHA-256", "SHA256"));
+    validate_sbom(&sandbox.path("broken.json")).exits(1);
+
+    let notices = sandbox.text("dist/THIRD-PARTY-NOTICES.md");
+    for owed in [
+        "GCC RUNTIME LIBRARY EXCEPTION",
+        "GNU LESSER GENERAL PUBLIC LICENSE",
+        "https://gcc.gnu.org/git/gcc.git",
+        "https://github.com/oven-sh/WebKit",
+    ] {
+        assert!(notices.contains(owed), "{owed}");
+    }
+    let totals = &json(&dist.join("size-report.json"))["totals"];
+    assert_eq!(totals["install"], fs::metadata(apk).unwrap().len() + 324_212_938);
+}
+
+#[test]
+fn two_runs_from_empty_caches_are_identical() {
+    let sandbox = Sandbox::new();
+    let key = key(&sandbox);
+    let release = |name: &str, threads: &str| {
+        fs::create_dir(sandbox.path(name)).unwrap();
+        let mut release = real::jnipack();
+        release.current_dir(sandbox.path(name)).env("JNIPACK_CACHE_DIR", "cache");
+        release.env("RAYON_NUM_THREADS", threads).args(&key);
+        run(release.args("release --out dist --runtime portable --skip probes".split(' ')))
+            .success();
+        let files = fs::read_dir(sandbox.path(name).join("dist")).unwrap().map(Result::unwrap);
+        let mut sums: Vec<_> =
+            files.map(|it| (it.file_name(), sha256(fs::read(it.path()).unwrap()))).collect();
+        sums.sort();
+        sums
+    };
+    let first = release("first", "2");
+    assert_eq!((first.len(), &first), (10, &release("second", "5")));
+}
+
+#[test]
+fn a_release_does_not_settle_for_the_runtime_that_is_at_hand() {
+    let sandbox = real::sandbox("opencode");
+    let mut release = sandbox.command("release --out dist --unsigned --skip probes");
+    run(&mut release).exits(3).says("runtime `alpine`");
+    assert!(!sandbox.path("dist").exists());
+}
+
+#[test]
+fn a_program_that_passes_the_checks_but_does_not_start_is_not_released() {
+    let loader = fs::read(real::library("opencode", "libldmusl.so")).unwrap();
+    let sandbox = Sandbox::with_files(&[
+        ("libtool.so", &Elf::program().build(), ""),
+        ("libldmusl.so", &loader, ""),
+    ]);
+    sandbox.append("jnipack.toml", "[[probe]]\nrun = [\"libtool.so\"]\n");
+    sandbox.run("fetch").success();
+    let ran = sandbox.run("release --out dist --unsigned --emulate").exits(1);
+    ran.says("the release stopped at `probes`").says("FAILED").says("fix:");
+    assert!(!sandbox.path("dist").exists());
+}

@@ -1,0 +1,60 @@
+//! Package URLs, which name a package without naming a registry.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::Component;
+use crate::formats::{source::Source, text::without_secrets};
+
+const RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
+
+fn encoded(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+fn encoded_path(path: &str) -> String {
+    let segments = path.split('/').filter(|segment| !matches!(*segment, "" | "." | ".."));
+    segments.map(encoded).collect::<Vec<_>>().join("/")
+}
+
+/// The package, with the file's place in it as the subpath. Qualifiers are in the order of their
+/// keys, as the canonical form requires.
+pub fn of(component: &Component) -> String {
+    let Component { spec, locked, .. } = component;
+    let name = locked.package.package_name();
+    let (kind, name, qualifiers) = match &locked.package {
+        Source::Npm(_) => ("npm", name.to_owned(), Vec::new()),
+        Source::Alpine(package) => {
+            let distro = format!("alpine-{}", package.branch.trim_start_matches('v'));
+            let qualifiers = vec![("arch", spec.abi.arch().to_owned()), ("distro", distro)];
+            ("apk/alpine", name.to_lowercase(), qualifiers)
+        }
+        Source::Deb(deb) => {
+            ("deb/debian", name.to_owned(), vec![("arch", deb.architecture.clone())])
+        }
+        Source::Pypi(wheel) => {
+            ("pypi", name.to_owned(), vec![("file_name", wheel.file_name.clone())])
+        }
+        Source::Url(_) | Source::Path(_) => {
+            let checksum = locked.archive_sha256.or(locked.sha256);
+            let checksum = checksum.map(|sha256| ("checksum", format!("sha256:{sha256}")));
+            let address =
+                spec.urls.first().map(|url| ("download_url", without_secrets(url.as_str())));
+            let name = if name.is_empty() { spec.name.as_str() } else { name };
+            ("generic", name.to_owned(), checksum.into_iter().chain(address).collect())
+        }
+    };
+    let mut purl = format!("pkg:{kind}/{}", encoded_path(&name));
+    if let Some(version) = locked.package.version().or(spec.version.as_deref()) {
+        purl += &format!("@{}", encoded(version));
+    }
+    for (index, (key, value)) in qualifiers.iter().enumerate() {
+        purl += &format!("{}{key}={}", if index == 0 { '?' } else { '&' }, encoded(value));
+    }
+    if let Some(member) = &locked.member {
+        // npm wraps every package in a folder that is no part of it.
+        let inner = member.split_once('/').filter(|_| kind == "npm").map(|(_, inner)| inner);
+        purl += &format!("#{}", encoded_path(inner.unwrap_or(member)));
+    }
+    purl
+}

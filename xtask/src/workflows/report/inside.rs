@@ -1,0 +1,26 @@
+//! What a report says of a big program's parts.
+
+use crate::{
+    checks::{self, Composition},
+    formats::report::{Embedded, Inside},
+};
+
+/// Below this, a file's parts would crowd the report and explain little of its total.
+const BIG: usize = 8 << 20;
+
+pub fn inside(bytes: &[u8]) -> Option<Inside> {
+    let Composition { code, data, bun_payload, other, embedded } = checks::composition(bytes)?;
+    let embedded = (embedded.into_iter()).map(|file| Embedded {
+        name: file.name,
+        size: file.size,
+        dead_weight: file.dead_weight,
+    });
+    let embedded = Embedded::notable(embedded.collect());
+    (bytes.len() >= BIG || bun_payload > 0).then_some(Inside {
+        code,
+        data,
+        bun_payload,
+        other,
+        embedded,
+    })
+}
