@@ -14,6 +14,8 @@ pub enum Kind {
     Environment,
     /// A package is unreachable or gone: the only kind that lets `fetch` try another runtime.
     Unavailable,
+    /// The user pressed Ctrl-C, or the process was told to end.
+    Interrupted,
 }
 
 impl Kind {
@@ -22,6 +24,7 @@ impl Kind {
             Kind::Check => 1,
             Kind::Usage => 2,
             Kind::Environment | Kind::Unavailable => 3,
+            Kind::Interrupted => 130,
         }
     }
 }
