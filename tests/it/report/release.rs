@@ -228,7 +228,9 @@ fn format_1_keeps_its_fields() {
     give_key(&sandbox, &SigningKey::ec("Release"));
     sandbox.run(SIGNED).success();
     sandbox.write("old.json", include_bytes!("../../fixtures/report/release-1.json"));
-    let (new, old) = (json(&sandbox, "dist/release.json"), json(&sandbox, "old.json"));
+    let (new, mut old) = (json(&sandbox, "dist/release.json"), json(&sandbox, "old.json"));
+    // The minimal app has none.
+    old["apk"]["version"] = Value::Null;
     assert_covers(&new, &old);
     assert_eq!(new["release_format"], old["release_format"]);
 }

@@ -38,10 +38,10 @@ struct Pair {
     content: Range<usize>,
 }
 
-/// The table's lines, with the indent or quote marks of the line that the marker is on.
-fn block(document: &Document, pair: &Pair, table: &str) -> String {
-    let margin = scan::margin(&document.outline, pair.start);
-    let line_end = document.line_end(pair.start);
+/// The table's lines, with the indent or quote marks of the line at `at`.
+fn block(document: &Document, at: usize, table: &str) -> String {
+    let margin = scan::margin(&document.outline, at);
+    let line_end = document.line_end(at);
     let line = |line: &str| format!("{margin}{line}").trim_end().to_owned() + line_end;
     let lines: String = [""].into_iter().chain(table.lines()).chain([""]).map(line).collect();
     format!("{line_end}{lines}{margin}")
@@ -66,11 +66,16 @@ pub fn rewrite(
             "put `<!-- jnipack:sizes -->` and `<!-- /jnipack:sizes -->` where the table belongs",
         ));
     }
-    let mut edits = Vec::new();
+    let (mut edits, mut first_on_line, mut last_end) = (Vec::new(), 0, 0);
     for pair in pairs {
+        // Lines between markers come and go, so only one outside them can give a margin.
+        if last_end == 0 || document.outline[last_end..pair.start].contains('\n') {
+            first_on_line = pair.start;
+        }
+        last_end = pair.content.end;
         let value = value(&pair.request).map_err(|error| place(pair.start, error))?;
         let is_table = pair.request.figure == Figure::Table;
-        let value = if is_table { block(&document, &pair, &value) } else { value };
+        let value = if is_table { block(&document, first_on_line, &value) } else { value };
         // Line ends and spacing are an editor's business, and never make a document stale.
         if !document.text(pair.content.clone()).split_whitespace().eq(value.split_whitespace()) {
             edits.push((pair.content, value));

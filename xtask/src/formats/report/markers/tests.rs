@@ -24,6 +24,7 @@ fn only_what_is_between_markers_changes() {
         ("a\r[]", "a\r[\r\rA\rB\r\r]"),
         ("大小：{9 MB}，和 {}。\r\nx\n", "大小：{1 MiB}，和 {1 MiB}。\r\nx\n"),
         ("> [\n> ]\n", "> [\n>\n> A\n> B\n>\n> ]\n"),
+        ("> [\n][]", "> [\n>\n> A\n> B\n>\n> ][\n>\n> A\n> B\n>\n> ]"),
         ("1. [\n   ]\n", "1. [\n\n   A\n   B\n\n   ]\n"),
         ("Sizes of it: []", "Sizes of it: [\n\nA\nB\n\n]"),
         ("It is {1\nMiB}.", "It is {1\nMiB}."),
@@ -88,7 +89,7 @@ proptest::proptest! {
     #[test]
     fn what_is_written_is_never_stale(text in r"([a>`~ \r\n]|- |```|\[\]|\[\n\]|\{\}|\[|\}){0,14}") {
         if let Ok(once) = rewritten(spelled(&text).as_bytes()) {
-            assert_eq!(rewritten(&once).unwrap(), once);
+            assert_eq!(String::from_utf8(rewritten(&once).unwrap()), String::from_utf8(once));
         }
     }
 }
