@@ -1,6 +1,7 @@
 //! What the suites and the benchmarks share. Each of them uses a part.
 #![allow(dead_code)]
 
+pub mod android;
 pub mod elf;
 pub mod keys;
 pub mod real;

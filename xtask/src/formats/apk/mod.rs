@@ -7,6 +7,8 @@ pub mod keys;
 pub mod manifest;
 pub mod minimal;
 pub mod signing;
+#[cfg(test)]
+mod tests;
 pub mod zip;
 
 use self::zip::Archive;

@@ -1,0 +1,110 @@
+//! Real Gradle runs jnipack.gradle, against the stand-in Android plugin in fixtures/gradle.
+
+use std::fs;
+
+use super::*;
+use crate::support::{JNIPACK, real, repository};
+
+const GROOVY: &str = r#"plugins { id 'standin.android' }
+apply from: rootProject.file('jnipack/jnipack.gradle')
+println "version ${jnipackVersions['libtool.so']}"
+"#;
+const KOTLIN: &str = r#"plugins { id("standin.android") }
+apply(from = rootProject.file("jnipack/jnipack.gradle"))
+val jnipackVersions: Map<String, String> by extra
+println("version ${jnipackVersions["libtool.so"]}")
+"#;
+
+/// A project whose builds share one daemon, which ends with it.
+struct Build(Sandbox);
+
+impl Build {
+    fn new() -> Self {
+        let mut sandbox = small_project();
+        sandbox.env("GRADLE_USER_HOME", real::kept("gradle"));
+        for (from, to) in
+            [("tests/fixtures/gradle/buildSrc", "buildSrc"), ("gradle-shim", "jnipack")]
+        {
+            run(sandbox.program("cp").arg("-r").arg(repository().join(from)).arg(to)).success();
+        }
+        for (name, extracts) in [("extracts", "true"), ("maps", "false")] {
+            android::link_base(&sandbox, 28, extracts);
+            tool(&sandbox, "unzip -q base.apk AndroidManifest.xml").success();
+            fs::rename(sandbox.path("AndroidManifest.xml"), sandbox.path(name)).unwrap();
+            for module in ["groovy", "kotlin"] {
+                sandbox.write(&format!("{module}/{name}.bin"), sandbox.read(name));
+            }
+        }
+        sandbox.write("groovy/build.gradle", GROOVY);
+        sandbox.write("kotlin/build.gradle.kts", KOTLIN);
+        sandbox.write("settings.gradle", "include 'groovy'\n");
+        let registry = sandbox.home().display().to_string();
+        sandbox.write(
+            "gradle.properties",
+            format!(
+                "jnipack.executable={JNIPACK}\norg.gradle.configuration-cache=true\n\
+                 org.gradle.warning.mode=fail\norg.gradle.daemon.idletimeout=60000\n\
+                 org.gradle.jvmargs=-Xmx768m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n"
+            ),
+        );
+        sandbox.env(
+            "GRADLE_OPTS",
+            format!("-XX:TieredStopAtLevel=1 -Dorg.gradle.daemon.registry.base={registry}"),
+        );
+        sandbox.run("fetch").success();
+        fs::remove_dir_all(sandbox.path("jniLibs")).unwrap();
+        Build(sandbox)
+    }
+
+    #[track_caller]
+    fn gradle(&self, arguments: &str) -> Ran {
+        tool(&self.0, &format!("gradle --offline --console=plain {arguments}"))
+    }
+}
+
+impl Drop for Build {
+    fn drop(&mut self) {
+        self.0.program("gradle").arg("--stop").output().ok();
+    }
+}
+
+#[test]
+fn the_script_fetches_packs_and_verifies_from_groovy_and_kotlin() {
+    let build = Build::new();
+    let project = &build.0;
+    (build.gradle("assembleDebug -PskipNativeBuild=true -Pjnipack.executable=absent").success())
+        .says(":groovy:jnipackFetch SKIPPED")
+        .says(":groovy:jnipackVerifyDebugApk SKIPPED");
+    assert!(!project.path("jniLibs").exists());
+    build.gradle("assembleDebug -Pjnipack.executable=absent").exits(1).says("Cannot run absent");
+
+    let both = "assembleDebug bundleDebug";
+    (build.gradle(both).success())
+        .says("version 1.2.3")
+        .says("app.apk (com.example.app)")
+        .says("app.aab (an app bundle)")
+        .never_says("missing-record")
+        .says("Configuration cache entry stored");
+    assert!(project.path("groovy/build/classes/dev/jnipack/Launcher.class").is_file());
+    (build.gradle(both).success())
+        .says("Configuration cache entry reused")
+        .says(":groovy:jnipackFetch UP-TO-DATE")
+        .says(":groovy:jnipackVerifyDebugApk UP-TO-DATE")
+        .says(":groovy:jnipackVerifyDebugBundle UP-TO-DATE");
+
+    let staged = "jniLibs/arm64-v8a/libtool.so";
+    project.write(staged, "overwritten");
+    build.gradle(both).success().says(":groovy:jnipackFetch\n");
+    assert_eq!(project.read(staged), project.read("input/libtool.so"));
+
+    project.write("jnipack.toml", project.text("jnipack.toml").replace("1.2.3", "2.0"));
+    project.append("groovy/build.gradle", "android.packaging.jniLibs.keepDebugSymbols.clear()\n");
+    (build.gradle(both).exits(1))
+        .says("version 2.0")
+        .says(":groovy:jnipackFetch\n")
+        .says("keepDebugSymbols")
+        .says("jnipack verify failed");
+
+    project.write("settings.gradle", "include 'kotlin'\n");
+    build.gradle("assembleDebug").success().says("version 2.0").says("app.apk (com.example.app)");
+}

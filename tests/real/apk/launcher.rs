@@ -1,0 +1,89 @@
+//! Launcher.java on a desktop JVM, with qemu for the phone's processor.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use super::*;
+use crate::support::{real, repository};
+
+const RECORD: &str = "unpacked/assets/jnipack.json";
+
+/// Compiles the launcher, and unpacks app.apk with its libraries in `installed`, as Android would.
+fn install(sandbox: &Sandbox) {
+    let sources = ["gradle-shim/java/dev/jnipack/Launcher.java", "tests/fixtures/apk/Start.java"];
+    let mut javac = sandbox.program("javac");
+    javac.args(["--release", "8", "-Xlint:all,-options", "-Werror", "-d", "classes"]);
+    run(javac.args(sources.map(|source| repository().join(source)))).success();
+    tool(sandbox, "unzip -q app.apk -d unpacked").success();
+    fs::rename(sandbox.path("unpacked/lib/arm64-v8a"), sandbox.path("installed")).unwrap();
+    tool(sandbox, "chmod -R 755 installed").success();
+}
+
+fn start(sandbox: &Sandbox, wrapper: &str, libraries: &str, program: &str) -> Ran {
+    tool(
+        sandbox,
+        &format!(
+            "java -cp classes Start '{wrapper}' '{libraries}' private {RECORD} {program} --version"
+        ),
+    )
+}
+
+#[test]
+fn opencode_starts_and_starts_again_after_its_folder_has_moved() {
+    let sandbox = real::sandbox("opencode");
+    let mut apk = sandbox.command("apk --unsigned --level fast --out app.apk --libs");
+    run(apk.arg(real::staged("opencode"))).success();
+    install(&sandbox);
+    let version = |folder| start(&sandbox, "qemu-aarch64-static", folder, "libopencode.so");
+    version("installed").success().says("opencode v2.2.5");
+
+    let (moved, link) = ("~~updated== app", sandbox.path("private/links/libstdc++.so.6"));
+    fs::rename(sandbox.path("installed"), sandbox.path(moved)).unwrap();
+    assert!(link.is_symlink() && !link.exists());
+    version(moved).success().says("opencode v2.2.5");
+    assert_eq!(fs::read_link(link).unwrap(), sandbox.path(moved).join("libstdcxx.so"));
+}
+
+#[test]
+fn the_command_follows_the_record_and_faults_name_their_fix() {
+    let sandbox = staged_project(28);
+    sandbox.run("apk --unsigned --out app.apk").success();
+    install(&sandbox);
+    sandbox.write("show", "#!/bin/sh\necho \"run $* in $PWD\"\nenv\n");
+    fs::set_permissions(sandbox.path("show"), fs::Permissions::from_mode(0o755)).unwrap();
+    let [show, libs, private] =
+        ["show", "installed", "private"].map(|name| sandbox.path(name).display().to_string());
+    let start = |program| start(&sandbox, &show, "installed", program);
+
+    fs::create_dir_all(sandbox.path("private/links")).unwrap();
+    std::os::unix::fs::symlink("gone", sandbox.path("private/links/libold.so.1")).unwrap();
+    (start("libtool.so").success())
+        .says(&format!("run {libs}/libldmusl.so {libs}/libtool.so --version in {private}/home\n"))
+        .says(&format!("\nLD_LIBRARY_PATH={private}/links:{libs}\n"))
+        .says(&format!("\nHOME={private}/home\n"))
+        .says(&format!("\nTMPDIR={private}/tmp\n"))
+        .says(&format!("\nBUN_TMPDIR={private}/tmp\n"));
+    assert!(!sandbox.path("private/links/libold.so.1").is_symlink());
+    start("libzlib.so").exits(1).says("does not list libzlib.so as a program");
+
+    let record = sandbox.text(RECORD);
+    for (launch, folder) in
+        [("direct", format!("{private}/home")), ("from-library-dir", libs.clone())]
+    {
+        sandbox.write(
+            RECORD,
+            record.replace("\"launch\": \"loader\"", &format!("\"launch\": \"{launch}\"")),
+        );
+        start("libtool.so")
+            .success()
+            .says(&format!("run {libs}/libtool.so --version in {folder}\n"));
+    }
+    sandbox.write(RECORD, record.replace("\"format\": 1", "\"format\": 2"));
+    start("libtool.so").exits(1).says("a format that this Launcher does not know");
+    sandbox.write(RECORD, &record[..record.len() / 2]);
+    start("libtool.so").exits(1).says("jnipack.json is damaged");
+    sandbox.write(RECORD, record);
+    sandbox.write("installed/libtool.so", "stripped");
+    start("libtool.so").exits(1).says("keepDebugSymbols");
+    fs::remove_file(sandbox.path("installed/libtool.so")).unwrap();
+    start("libtool.so").exits(1).says("useLegacyPackaging");
+}
