@@ -72,7 +72,7 @@ fn check_is_the_same_whatever_is_staged() {
     sandbox.write("README.md", BLOCK);
     sandbox.run("report --write README.md").success();
     sandbox.run("fetch --runtime second").success();
-    sandbox.run("report --check README.md --runtime second").success();
+    sandbox.run("report --check README.md --runtime second --libs jniLibs").success();
     for folder in [sandbox.path("jniLibs"), sandbox.path("input"), sandbox.cache()] {
         std::fs::remove_dir_all(folder).unwrap();
     }

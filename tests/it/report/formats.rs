@@ -4,8 +4,8 @@ use pulldown_cmark::{Event, Options, Parser};
 
 use super::*;
 
-const MARKUP: &str = "<b>&amp;'\"|`*[x](y)\u{1b}[31m\n#";
-const AS_TEXT: &str = "<b>&amp;'\"|`*[x](y)\\u{1b}[31m\\n#";
+const MARKUP: &str = "<b>&amp;'\"|`*[x](y)\u{1b}[31m\u{9b}\n#";
+const AS_TEXT: &str = "<b>&amp;'\"|`*[x](y)\\u{1b}[31m\\u{9b}\\n#";
 
 /// The report on an APK in which a version and a library's name are full of markup.
 fn rendered(format: &str) -> String {

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, fs};
 
 use super::*;
 use crate::support::{
+    elf::X86_64,
     keys::{SigningKey, keystore},
     run, sha256,
 };
@@ -78,17 +79,21 @@ fn another_machine_makes_the_same_bytes() {
 
 #[test]
 fn a_failed_gate_leaves_nothing_behind() {
-    let cases: [(&str, i32, &str, &dyn Fn(&Sandbox)); 6] = [
-        ("fetch", 2, "lock", &|it| fs::remove_file(it.path("jnipack.lock")).unwrap()),
-        ("fetch", 1, "input/tool", &|it| it.write("input/tool", Elf::program().build())),
-        ("verify", 1, "libown.so", &|it| {
-            it.write("jniLibs/arm64-v8a/libown.so", Elf::library("libown.so").machine(62).build())
+    type Spoil = fn(&Sandbox);
+    let cases: [(&str, i32, &str, Spoil); 6] = [
+        ("fetch", 2, "lock", |it| fs::remove_file(it.path("jnipack.lock")).unwrap()),
+        ("fetch", 1, "input/tool", |it| it.write("input/tool", Elf::program().build())),
+        ("verify", 1, "libown.so", |it| {
+            it.write(
+                "jniLibs/arm64-v8a/libown.so",
+                Elf::library("libown.so").machine(X86_64).build(),
+            )
         }),
-        ("apk", 1, "not a zip", &|it| it.write("base.apk", "text")),
-        ("budgets", 1, "total is over by 1 B", &|it| {
+        ("apk", 1, "not a zip", |it| it.write("base.apk", "text")),
+        ("budgets", 1, "total is over by 1 B", |it| {
             it.append("jnipack.toml", "[budget]\ntotal = 122879")
         }),
-        ("docs", 1, "+Is <!-- jnipack:size total -->120.0 KiB", &|it| it.write("README.md", STALE)),
+        ("docs", 1, "+Is <!-- jnipack:size total -->120.0 KiB", |it| it.write("README.md", STALE)),
     ];
     for (gate, code, words, spoil) in cases {
         let sandbox = project();
@@ -184,9 +189,10 @@ fn a_folder_with_other_files_is_never_replaced() {
     sandbox.run(UNSIGNED).success();
     sandbox.append("dist/RELEASE-NOTES.md", "Thanks.\n");
     sandbox.run(UNSIGNED).exits(2).says("RELEASE-NOTES.md, which has been edited");
-    for out in [".", "input", "jnipack.toml"] {
+    for out in [".", "input", "jnipack.toml", "new --libs new/libs"] {
         sandbox.run(&format!("release --unsigned --out {out}")).exits(2).says("a new folder");
     }
+    assert!(!sandbox.path("new").exists());
     assert!(sandbox.text("dist/RELEASE-NOTES.md").ends_with("Thanks.\n"));
 
     fs::create_dir(sandbox.path("empty")).unwrap();

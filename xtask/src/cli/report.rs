@@ -24,7 +24,7 @@ const COLUMNS: usize = 7;
 /// Show the sizes, compare them with a baseline, or keep them fresh in documents
 #[derive(clap::Args)]
 #[command(
-    group = clap::ArgGroup::new("markers").conflicts_with_all(["libs", "apk", "baseline", "format"]),
+    group = clap::ArgGroup::new("markers").conflicts_with_all(["apk", "baseline", "format"]),
     after_help = "Examples:\n  jnipack report\n  jnipack report --apk app.apk --baseline old.apk --format markdown\n  jnipack report --format html > sizes.html\n  jnipack report --check README.md"
 )]
 pub struct Args {
@@ -108,6 +108,9 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         let report = report::run(context, &project, &options)?;
         output.result(&report, || render(&report, args.format));
         return budgets::verdict(&report.budgets);
+    }
+    if args.libs.is_some() {
+        context.events.notice("--libs plays no part: markers describe the lock");
     }
     let documents = docs::review(&project, &args.docs)?;
     if args.write {

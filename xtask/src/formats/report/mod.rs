@@ -276,7 +276,8 @@ impl Report {
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a report holds only strings and numbers") + "\n"
+        let json = serde_json::to_string_pretty(self);
+        escape::json(&json.expect("a report holds only strings and numbers")) + "\n"
     }
 
     /// A file's name, with its ABI where the name alone would not say which file it is.

@@ -69,7 +69,7 @@ pub fn unpack(apk: &Path, record: &Record, folder: &Path) -> Result<()> {
 }
 
 /// Says what ran and where, but not on which device, so that the release stays reproducible.
-pub fn probes(report: &ProbeReport) -> Result<Outcome> {
+pub fn probes(project: &Project, report: &ProbeReport) -> Result<Outcome> {
     report.verdict()?;
     let names: Vec<_> = report.probes.iter().map(|probe| probe.name.as_str()).collect();
     let place = if report.qemu.is_some() { "under the emulator" } else { "in a device's shell" };
@@ -77,6 +77,8 @@ pub fn probes(report: &ProbeReport) -> Result<Outcome> {
     if !report.skipped.is_empty() {
         detail += &format!("; not run: {}", report.skipped.join(", "));
     }
+    let others = project.manifest.abis.iter().filter(|abi| **abi != report.abi);
+    detail.extend(others.map(|abi| format!("; {abi} was not probed")));
     Ok((Status::Passed, detail))
 }
 

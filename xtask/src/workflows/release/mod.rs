@@ -4,7 +4,7 @@ mod folder;
 mod gates;
 mod steps;
 
-use std::path::PathBuf;
+use std::path::{PathBuf, absolute};
 
 use self::{
     folder::{Artifact, Draft, SUMMARY},
@@ -44,7 +44,7 @@ pub struct Options {
     pub cert_sha256: Option<Sha256>,
     /// None skips the probes.
     pub probes: Option<probe::Options>,
-    /// Words for the user about probes that failed.
+    /// Words for the user about probes that failed or were traced.
     pub explain_probes: fn(&ProbeReport) -> String,
     pub skip_budgets: bool,
     pub skip_docs: bool,
@@ -71,7 +71,12 @@ fn check_ready(project: &Project, options: &Options) -> Result<()> {
         ))
         .hint("sign with the key of the earlier releases: Android installs no update from another"));
     }
-    options.assembly.base.as_deref().map(map_archive).transpose()?;
+    let assemble::Options { base, libs, out, .. } = &options.assembly;
+    if absolute(libs)?.starts_with(absolute(out)?) {
+        return Err(Error::usage(format!("{} would hold the staged folder", out.display()))
+            .hint("give --out a new folder of its own"));
+    }
+    base.as_deref().map(map_archive).transpose()?;
     match &options.probes {
         Some(probes) if !project.manifest.probes.is_empty() => probe::check_ready(project, probes),
         _ => Ok(()),
@@ -144,9 +149,11 @@ pub fn release(context: &Context, project: &mut Project, options: Options) -> Re
         Some(probes) => {
             gates::unpack(&apk, &record, &draft.scratch())?;
             let probed = probe::run(context, project, &draft.scratch(), probes)?;
-            gates::probes(&probed).inspect_err(|_| {
+            let outcome = gates::probes(project, &probed);
+            if outcome.is_err() || probed.probes.iter().any(|probe| probe.syscalls.is_some()) {
                 context.events.status((options.explain_probes)(&probed).trim_end());
-            })
+            }
+            outcome
         }
     })?;
     let report = steps.make("budgets", || {

@@ -30,7 +30,7 @@ fn location(text: String) -> String {
 }
 
 fn notice(component: &Component) -> String {
-    let Component { spec, staged, .. } = component;
+    let Component { spec, locked, staged } = component;
     let unknown = || "not stated".to_owned();
     let changes = match &spec.interpreter {
         Some(path) => {
@@ -42,7 +42,7 @@ fn notice(component: &Component) -> String {
         ("Version", staged.version.as_deref().map(prose)),
         ("Licence", Some(component.license().map_or_else(unknown, |it| code(it.written)))),
         ("Source code", Some(component.source_code().map_or_else(unknown, location))),
-        ("Taken from", Some(code(&purl::of(component)))),
+        ("Taken from", Some(code(&purl::of(spec, locked)))),
         ("Changes", Some(changes)),
         (
             "Notice",

@@ -2,8 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::Component;
-use crate::formats::{source::Source, text::without_secrets};
+use crate::formats::{lock::Locked, manifest::FileSpec, source::Source, text::without_secrets};
 
 const RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
@@ -19,8 +18,7 @@ fn encoded_path(path: &str) -> String {
 
 /// The package, with the file's place in it as the subpath. Qualifiers are in the order of their
 /// keys, as the canonical form requires.
-pub fn of(component: &Component) -> String {
-    let Component { spec, locked, .. } = component;
+pub fn of(spec: &FileSpec, locked: &Locked) -> String {
     let name = locked.package.package_name();
     let (kind, name, qualifiers) = match &locked.package {
         Source::Npm(_) => ("npm", name.to_owned(), Vec::new()),
@@ -57,4 +55,28 @@ pub fn of(component: &Component) -> String {
         purl += &format!("#{}", encoded_path(inner.unwrap_or(member)));
     }
     purl
+}
+
+#[test]
+fn each_source_has_its_kind_of_url() {
+    use crate::formats::manifest::Manifest;
+    for (source, purl) in [
+        ("npm = '@a/b@1.0.0+x'\nmember = 'package/bin/b'", "pkg:npm/%40a/b@1.0.0%2Bx#bin/b"),
+        (
+            "alpine = 'v3.22/main/libstdc++=14.2.0-r6'\nmember = 'usr/lib/libstdc++.so.6'",
+            "pkg:apk/alpine/libstdc%2B%2B@14.2.0-r6?arch=aarch64&distro=alpine-3.22#usr/lib/libstdc%2B%2B.so.6",
+        ),
+        (
+            "deb = 'pool/main/m/musl/musl_1.2.5-3_arm64.deb'\nmember = 'lib/libc.so'",
+            "pkg:deb/debian/musl@1.2.5-3?arch=arm64#lib/libc.so",
+        ),
+        (
+            "url = 'https://example.org/a/tool'\nversion = '2'",
+            "pkg:generic/tool@2?download_url=https:%2F%2Fexample.org%2Fa%2Ftool",
+        ),
+    ] {
+        let text = format!("[[file]]\nname = 'liba.so'\n{source}");
+        let spec = &Manifest::parse("test", &text, &[]).unwrap().files[0];
+        assert_eq!(of(spec, &Locked::bare(spec)), purl);
+    }
 }

@@ -18,7 +18,7 @@ fn without_nulls(mut object: Value) -> Value {
 }
 
 fn describe(component: &Component) -> Value {
-    let Component { locked, staged, .. } = component;
+    let Component { spec, locked, staged } = component;
     let licenses = component.license().map(|license| match license.is_spdx() {
         true => json!([{ "expression": license.written }]),
         false => json!([{ "license": { "name": license.written } }]),
@@ -41,7 +41,7 @@ fn describe(component: &Component) -> Value {
         "bom-ref": component.path_in_apk(),
         "name": staged.name,
         "version": staged.version,
-        "purl": purl::of(component),
+        "purl": purl::of(spec, locked),
         "hashes": hashes(staged.sha256),
         "licenses": licenses,
         "externalReferences":
