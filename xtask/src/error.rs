@@ -34,11 +34,13 @@ pub struct Error {
     pub kind: Kind,
     pub message: String,
     pub hint: Option<String>,
+    /// The server answered, and has no such thing.
+    pub is_gone: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Display) -> Self {
-        Error { kind, message: message.to_string(), hint: None }
+        Error { kind, message: message.to_string(), hint: None, is_gone: false }
     }
 
     pub fn check(message: impl Display) -> Self {
@@ -55,6 +57,10 @@ impl Error {
 
     pub fn unavailable(message: impl Display) -> Self {
         Error::new(Kind::Unavailable, message)
+    }
+
+    pub fn gone(message: impl Display) -> Self {
+        Error { is_gone: true, ..Error::unavailable(message) }
     }
 
     pub fn hint(self, hint: impl Display) -> Self {

@@ -1,13 +1,21 @@
 //! The command line: a short file for each command.
 
+mod add;
 mod apk;
+mod cache;
+mod completions;
+mod doctor;
 mod fetch;
 mod global;
+mod init;
 mod inspect;
+mod outdated;
 mod output;
 mod release;
 mod report;
 mod terminal;
+mod update;
+mod vendor;
 mod verify;
 mod verify_apk;
 mod verify_device;
@@ -38,6 +46,14 @@ enum Command {
     Apk(apk::Args),
     Report(report::Args),
     Release(release::Args),
+    Init(init::Args),
+    Add(add::Args),
+    Outdated(outdated::Args),
+    Update(update::Args),
+    Vendor(vendor::Args),
+    Cache(cache::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
 }
 
 pub fn run() -> ExitCode {
@@ -57,5 +73,13 @@ fn dispatch(command: Command, context: &Context, output: &Output) -> Result<()> 
         Command::Apk(args) => apk::run(args, context, output),
         Command::Report(args) => report::run(args, context, output),
         Command::Release(args) => release::run(args, context, output),
+        Command::Init(args) => init::run(args, context, output),
+        Command::Add(args) => add::run(args, context, output),
+        Command::Outdated(args) => outdated::run(args, context, output),
+        Command::Update(args) => update::run(args, context, output),
+        Command::Vendor(args) => vendor::run(args, context, output),
+        Command::Cache(args) => cache::run(args, context, output),
+        Command::Doctor(args) => doctor::run(args, context, output),
+        Command::Completions(args) => completions::run(args, output),
     }
 }

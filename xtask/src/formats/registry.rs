@@ -6,7 +6,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use ring::digest;
 use serde::Deserialize;
 
-use super::{digest::Sha256, source::Wheel};
+use super::{
+    digest::Sha256,
+    source::{NpmSpec, Wheel},
+};
 use crate::error::{Error, Result};
 
 /// npm's metadata for a package, in its short form.
@@ -16,6 +19,19 @@ pub struct Packument {
     pub tags: BTreeMap<String, String>,
     #[serde(default)]
     pub versions: BTreeMap<String, Release>,
+}
+
+impl Packument {
+    /// The release to move to from `pinned`: the one tagged `latest` or, for a package that
+    /// publishes each platform as a version, the highest for the same platform.
+    pub fn newest(&self, pinned: &NpmSpec) -> Option<String> {
+        let highest = || {
+            let versions = self.versions.keys().filter_map(|it| semver::Version::parse(it).ok());
+            let suffix = pinned.platform().unwrap_or_default();
+            versions.filter(|it| it.pre.as_str() == suffix).max().map(|it| it.to_string())
+        };
+        self.tags.get("latest").filter(|_| pinned.platform().is_none()).cloned().or_else(highest)
+    }
 }
 
 #[derive(Deserialize)]

@@ -64,6 +64,29 @@ impl Source {
             Source::Pypi(wheel) => Some(&wheel.version),
         }
     }
+
+    /// The same package at another version; None for a source that has no versions.
+    pub fn at_version(&self, version: &str) -> Option<Result<Source, String>> {
+        let spec = match self {
+            Source::Npm(spec) => match spec.platform().filter(|_| !version.contains('-')) {
+                Some(platform) => format!("{}@{version}-{platform}", spec.name),
+                None => format!("{}@{version}", spec.name),
+            },
+            Source::Alpine(spec) => {
+                AlpineSpec { version: Some(version.to_owned()), ..spec.clone() }.to_string()
+            }
+            Source::Deb(deb) => {
+                deb.path.replace(&format!("_{}_", deb.version), &format!("_{version}_"))
+            }
+            Source::Pypi(wheel) => wheel.file_name.replacen(
+                &format!("-{}-", wheel.version),
+                &format!("-{version}-"),
+                1,
+            ),
+            Source::Url(_) | Source::Path(_) => return None,
+        };
+        Some(format!("{}:{spec}", self.kind()).parse())
+    }
 }
 
 impl fmt::Display for Source {
@@ -114,6 +137,12 @@ impl NpmSpec {
     /// npm refuses dist-tags that could be read as versions.
     pub fn is_exact(&self) -> bool {
         self.version.starts_with(|c: char| c.is_ascii_digit())
+    }
+
+    /// `linux-arm64` in `0.177.3-linux-arm64`: some packages publish each platform as a version.
+    pub fn platform(&self) -> Option<&str> {
+        let (_, suffix) = self.version.split_once('-').filter(|_| self.is_exact())?;
+        suffix.find("linux").map(|at| &suffix[at..])
     }
 
     /// Where registries keep the tarball, below their root.

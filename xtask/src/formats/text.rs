@@ -18,6 +18,22 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     }
 }
 
+/// `text` as `original` was saved: with its encoding, its byte order mark and its line ends.
+pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+    let (encoding, mark) = Encoding::for_bom(original).unwrap_or((UTF_8, 0));
+    let mut text = text.replace("\r\n", "\n");
+    if UTF_8.decode(original).0.split('\n').next().is_some_and(|line| line.ends_with('\r')) {
+        text = text.replace('\n', "\r\n");
+    }
+    let body = match encoding {
+        it if it == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        it if it == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.into_bytes(),
+    };
+    [&original[..mark], &body].concat()
+}
+
 /// Makes others' text safe for a terminal: control characters other than line feeds become escapes.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());

@@ -22,7 +22,8 @@ pub fn judge<'a>(ready: impl IntoIterator<Item = &'a Ready>) -> Result<Judged<'a
         let file = |it: &&Ready| {
             (it.spec.name.to_string(), it.path().into(), Some(Declared::from(&it.spec)))
         };
-        let analysis = analyse_files(abi, group.iter().map(file).collect())?;
+        let analysis =
+            analyse_files(abi, group.len() < ready.len(), group.iter().map(file).collect())?;
         judged.files.extend(group.iter().copied().zip(analysis.files));
         judged.findings.extend(analysis.findings);
     }

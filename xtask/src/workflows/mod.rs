@@ -1,7 +1,9 @@
 //! What the commands do. Nothing here knows of clap or terminals.
 
+pub mod adopt;
 pub mod assemble;
 pub mod bundle;
+pub mod choose;
 pub mod context;
 pub mod fetch;
 pub mod inspect;
@@ -9,5 +11,6 @@ pub mod probe;
 pub mod release;
 pub mod report;
 pub mod resolve;
+pub mod upkeep;
 pub mod verify;
 pub mod verify_apk;

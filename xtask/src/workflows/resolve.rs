@@ -21,7 +21,7 @@ use crate::{
     },
     world::{
         files,
-        sources::{Package, Sources, Unpacked, Wanted},
+        sources::{Package, Sources, Unpacked, Wanted, package_json},
     },
 };
 
@@ -56,6 +56,12 @@ impl Ready {
 pub fn known_entries(files: &[FileSpec], lock: &Lock) -> Lock {
     let entry = |file| lock.entry(file).cloned().or_else(|| Locked::from_pins(file));
     Lock::new(files.iter().filter_map(entry).collect())
+}
+
+/// `known`, with the stale entries of `old` still in view, since they still fix versions.
+pub fn with_stale(known: &Lock, old: &Lock) -> Lock {
+    let stale = old.files.iter().filter(|old| !matches!(old.package, Source::Path(_)));
+    Lock::new(known.files.iter().chain(stale).cloned().collect())
 }
 
 /// What to ask the sources for. An entry that went stale over a detail, or that of another file
@@ -133,10 +139,7 @@ impl Resolver<'_> {
             members.push(PackageJson::PATH);
             taken = package.unpack(&members, self.scratch)?;
         }
-        let license = package.license.clone().or_else(|| {
-            let file = std::fs::File::open(&taken.members.get(PackageJson::PATH)?.path).ok()?;
-            serde_json::from_reader::<_, PackageJson>(std::io::BufReader::new(file)).ok()?.license()
-        });
+        let license = package.license.clone().or_else(|| package_json(&taken)?.license());
         let paths = (files.iter())
             .map(|file| {
                 file.member.as_ref().map(|member| taken.listing.resolve(member)).transpose()

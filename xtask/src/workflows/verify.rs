@@ -87,16 +87,22 @@ pub fn check_record(record: &Record, pins: &[Pin], fix: &str) -> Option<Finding>
     })
 }
 
-/// Maps one ABI's files and analyses them together.
+/// Maps one ABI's files and analyses them together. Beside other ABIs, a name alone would not say
+/// which file a finding is about.
 pub fn analyse_files(
     abi: Abi,
+    is_one_of_several: bool,
     files: Vec<(String, PathBuf, Option<Declared>)>,
 ) -> Result<Analysis> {
     let maps = files.iter().map(|(_, path, _)| files::map(path)).collect::<Result<Vec<_>>>()?;
     let files = (files.into_iter().zip(&maps))
         .map(|((name, _, declared), bytes)| BundleFile { name, bytes, declared })
         .collect();
-    Ok(checks::analyse(&Bundle { abi, files }))
+    let mut analysis = checks::analyse(&Bundle { abi, files });
+    for finding in analysis.findings.iter_mut().filter(|_| is_one_of_several) {
+        finding.file = format!("{abi}/{}", finding.file);
+    }
+    Ok(analysis)
 }
 
 pub struct Verification {
@@ -144,7 +150,7 @@ pub fn folder(context: &Context, project: &Project, folder: &Path) -> Result<Ver
             }
         }
         files.sort_by(|a, b| (a.2.is_none(), &a.0).cmp(&(b.2.is_none(), &b.0)));
-        Ok(analyse_files(abi, files)?.findings)
+        Ok(analyse_files(abi, project.manifest.abis.len() > 1, files)?.findings)
     };
     let (hashed, analysed) = rayon::join(
         || pins.par_iter().with_max_len(1).map(hash).collect::<Result<Vec<_>>>(),

@@ -1,4 +1,4 @@
-//! The manifests that ship inside the binary, each with its lock.
+//! What ships inside the binary: manifests, each with its lock, and the Gradle shim.
 
 pub struct Embedded {
     pub name: &'static str,
@@ -17,7 +17,20 @@ macro_rules! embed {
 }
 
 pub const DEFAULT: &str = "opencode";
-pub const MANIFESTS: &[Embedded] = embed!("opencode", "opencode-2.0.27", "opencode-acp", "codex");
+pub const MANIFESTS: &[Embedded] =
+    embed!("opencode", "opencode-2.0.27", "opencode-acp", "codex", "bun");
+
+/// The manifest whose `portable` runtime serves both ABIs.
+pub const WITH_PORTABLE_RUNTIME: &str = "bun";
+
+/// The Gradle shim, by where it goes in a project.
+pub const GRADLE_SHIM: [(&str, &str); 2] = [
+    ("jnipack/jnipack.gradle", include_str!("../../../gradle-shim/jnipack.gradle")),
+    (
+        "jnipack/java/dev/jnipack/Launcher.java",
+        include_str!("../../../gradle-shim/java/dev/jnipack/Launcher.java"),
+    ),
+];
 
 pub fn named(name: &str) -> crate::error::Result<&'static Embedded> {
     MANIFESTS.iter().find(|embedded| embedded.name == name).ok_or_else(|| {

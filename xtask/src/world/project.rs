@@ -10,6 +10,7 @@ use crate::{
         lock::{Lock, Locked},
         manifest::{FileSpec, Manifest},
         names::RuntimeName,
+        text::{decode, encode_like},
     },
 };
 
@@ -48,6 +49,10 @@ impl Project {
         if let Some(path) = upward(&Path::new("manifests").join(format!("{name}.toml")))? {
             return Project::load(&path);
         }
+        Project::built_in(name)
+    }
+
+    pub fn built_in(name: &str) -> Result<Project> {
         let embedded = embedded::named(name)?;
         Ok(Project {
             name: name.to_owned(),
@@ -58,7 +63,7 @@ impl Project {
         })
     }
 
-    fn load(path: &Path) -> Result<Project> {
+    pub fn load(path: &Path) -> Result<Project> {
         let text = files::read_text(path)?.ok_or_else(|| {
             Error::usage(format!("the manifest {} does not exist", path.display()))
                 .hint("check --manifest, or start one with `jnipack init`")
@@ -100,6 +105,38 @@ impl Project {
             (None, None) if is_own => self.resolve("jniLibs"),
             (None, None) => PathBuf::from("jniLibs"),
         }
+    }
+
+    /// The manifest's path, for a command that changes it.
+    pub fn editable(&self) -> Result<&Path> {
+        self.path.as_deref().ok_or_else(|| {
+            Error::usage(format!(
+                "there is no {MANIFEST_FILE}, and {} cannot be changed",
+                self.label()
+            ))
+            .hint("run `jnipack init`, or `jnipack init --empty` to start from nothing")
+        })
+    }
+
+    /// The same project, in memory, with another manifest.
+    pub fn with_text(&self, text: String) -> Result<Project> {
+        let manifest = Manifest::parse(&self.label(), &text, &allowable_codes())?;
+        Ok(Project { text, manifest, ..self.clone() })
+    }
+
+    /// Writes an edited manifest, saved as the old one was, and then its lock.
+    pub fn save(&mut self, edited: Project) -> Result<()> {
+        if edited.text != self.text {
+            let path = self.editable()?;
+            let on_disk = fs_err::read(path)?;
+            if decode(&on_disk)? != self.text {
+                return Err(Error::environment(format!("{} was changed meanwhile", self.label()))
+                    .hint("nothing was written: run the command again"));
+            }
+            atomic::write(path, encode_like(&on_disk, &edited.text))?;
+        }
+        (self.text, self.manifest) = (edited.text, edited.manifest);
+        self.save_lock(edited.lock)
     }
 
     /// Writes the lock if it differs. A built-in manifest's lock changes only in memory.

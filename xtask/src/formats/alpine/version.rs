@@ -87,17 +87,17 @@ impl<'a> Version<'a> {
         let mut orders = self.0.iter().zip(&other.0).map(|(a, b)| compare_parts(*a, *b));
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
-
-    /// apk's `~`: `prefix` is a run of this version's whole parts.
-    pub fn starts_with(&self, prefix: &Version) -> bool {
-        (self.0.iter().zip(&prefix.0))
-            .all(|(a, b)| b.0 == Kind::End || compare_parts(*a, *b).is_eq())
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// apk's `~`, which some of the vectors use: `prefix` is a run of the version's whole parts.
+    fn starts_with(version: &Version, prefix: &Version) -> bool {
+        (version.0.iter().zip(&prefix.0))
+            .all(|(a, b)| b.0 == Kind::End || compare_parts(*a, *b).is_eq())
+    }
 
     #[test]
     fn ascending() {
@@ -125,7 +125,7 @@ mod tests {
                 [a, operator, b] => {
                     let (a, b) = (Version::new(a), Version::new(b));
                     let sign = ['<', '=', '>'][(a.compare(&b) as i8 + 1) as usize];
-                    let fuzzy = operator.contains('~') && a.starts_with(&b);
+                    let fuzzy = operator.contains('~') && starts_with(&a, &b);
                     (operator.starts_with('!'), fuzzy || operator.contains(sign))
                 }
                 _ => panic!("{line}"),
@@ -142,7 +142,6 @@ mod tests {
         fn comparison_is_antisymmetric(a in "[0-2.a_pr~é-]{0,9}", b in "[0-2][0-2.a_pr~-]{0,9}") {
             let (a, b) = (Version::new(&a), Version::new(&b));
             assert_eq!(a.compare(&b), b.compare(&a).reverse());
-            assert!(a.starts_with(&a));
         }
     }
 }

@@ -12,7 +12,7 @@ use std::{
 
 pub use self::{
     listing::{Listing, Node},
-    walk::{MAX_FILE, is_archive, walk},
+    walk::{MAX_FILE, is_archive, walk, xz_reader},
 };
 use crate::error::Result;
 

@@ -137,10 +137,14 @@ fn clean(path: &str) -> String {
     components(path).collect::<Vec<_>>().join("/")
 }
 
+pub fn xz_reader(stream: impl Read) -> impl Read {
+    lzma_rust2::XzReader::new_mem_limit(stream, true, MAX_XZ_KIB)
+}
+
 fn walk_tar(stream: &mut dyn BufRead, visit: &mut Visit) -> Result<()> {
     let inner: Box<dyn Read> = match format(stream.fill_buf().map_err(unreadable)?) {
         Some(Format::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(stream)),
-        Some(Format::Xz) => Box::new(lzma_rust2::XzReader::new_mem_limit(stream, true, MAX_XZ_KIB)),
+        Some(Format::Xz) => Box::new(xz_reader(stream)),
         Some(Format::Zstd) => {
             Box::new(ruzstd::decoding::StreamingDecoder::new(stream).map_err(damaged)?)
         }

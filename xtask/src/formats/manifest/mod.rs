@@ -1,5 +1,6 @@
 //! The manifest: which files a bundle holds and where they come from.
 
+mod edit;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -8,6 +9,7 @@ use std::{fmt, str::FromStr};
 
 use url::Url;
 
+pub use self::edit::Editor;
 use super::{
     budget::{Budgets, ReportSettings},
     digest::Sha256,
@@ -80,6 +82,35 @@ pub struct FileSpec {
 }
 
 impl FileSpec {
+    /// A file of the manifest's own, with no pins.
+    pub fn new(name: LibName, abi: Abi, source: Source, member: Option<String>) -> Self {
+        FileSpec {
+            name,
+            abi,
+            runtime: None,
+            source,
+            urls: Vec::new(),
+            member,
+            provides: Vec::new(),
+            size: None,
+            sha256: None,
+            archive_sha256: None,
+            data: false,
+            allow: Vec::new(),
+            interpreter: None,
+            version: None,
+            license: None,
+            source_code: None,
+            notice: None,
+            position: 0,
+        }
+    }
+
+    /// Whether the two stand for the same staged file, whatever their bytes.
+    pub fn is(&self, other: &FileSpec) -> bool {
+        (&self.name, self.abi, &self.runtime) == (&other.name, other.abi, &other.runtime)
+    }
+
     pub fn asks_for(&self, source: &Source) -> bool {
         self.source == *source
             || self.urls.iter().any(|url| Source::Url(UrlPath::of(url)) == *source)
@@ -103,15 +134,16 @@ impl Manifest {
         self.files.iter().filter(move |file| file.runtime.as_ref() == runtime)
     }
 
-    /// The runtime that was asked for, else the first choice.
+    /// The runtime that was asked for, else the first choice. Without runtimes there is nothing to
+    /// choose, so that one JNIPACK_RUNTIME can be set for every project on a machine.
     pub fn runtime(&self, asked: Option<&RuntimeName>) -> Result<Option<&RuntimeName>> {
-        let Some(asked) = asked else { return Ok(self.runtimes.first()) };
+        let Some(asked) = asked.filter(|_| !self.runtimes.is_empty()) else {
+            return Ok(self.runtimes.first());
+        };
         self.runtimes.iter().find(|name| *name == asked).map(Some).ok_or_else(|| {
             let names: Vec<_> = self.runtimes.iter().map(RuntimeName::as_str).collect();
-            Error::usage(format!("the manifest has no runtime `{asked}`")).hint(match names[..] {
-                [] => "it has no runtimes: leave out --runtime".to_owned(),
-                _ => format!("choose one of: {}", names.join(", ")),
-            })
+            Error::usage(format!("the manifest has no runtime `{asked}`"))
+                .hint(format!("choose one of: {}", names.join(", ")))
         })
     }
 }

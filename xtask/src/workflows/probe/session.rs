@@ -8,7 +8,7 @@ use super::{
     bundle::Bundle,
 };
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Kind, Result},
     formats::{
         apk::manifest::PackageName,
         probe::{
@@ -100,13 +100,14 @@ impl<'a> Session<'a> {
         let Seen { steps, output, stopped } = attempt.seen;
         let failure = match verdict {
             Ok(failure) => failure,
-            Err(Error { kind, message, hint }) => {
-                let code = match kind {
+            Err(error) => {
+                let code = match error.kind {
                     Kind::Check => Reason::NotStarted,
                     Kind::Environment | Kind::Unavailable => Reason::NotRun,
-                    Kind::Usage | Kind::Interrupted => return Err(Error { kind, message, hint }),
+                    Kind::Usage | Kind::Interrupted => return Err(error),
                 };
-                Some(Failure::new(code, message, hint.as_deref().unwrap_or("run it again")))
+                let fix = error.hint.as_deref().unwrap_or("run it again");
+                Some(Failure::new(code, error.message, fix))
             }
         };
         let failure = failure.map(|Failure { code, cause, fix }| {

@@ -2,12 +2,35 @@
 
 use std::{fmt, path::PathBuf, str::FromStr};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use url::Url;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Location {
     Web(Url),
     Disk(PathBuf),
+}
+
+/// Where `link` leads from `base`. A user and password go along only to the same host.
+pub(super) fn follow(base: &Url, link: &str) -> Option<Url> {
+    let mut target = base.join(link).ok()?;
+    if target.origin() == base.origin() && target.username().is_empty() {
+        target.set_username(base.username()).and(target.set_password(base.password())).ok()?;
+    }
+    Some(target)
+}
+
+/// The Authorization header for the user and password in an address.
+pub(super) fn basic_authorization(url: &Url) -> Option<String> {
+    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    let decoded: Vec<_> = percent_encoding::percent_decode_str(&pair).collect();
+    (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(decoded)))
+}
+
+pub(super) fn without_password(url: &Url) -> Url {
+    let mut url = url.clone();
+    url.set_username("").and(url.set_password(None)).ok();
+    url
 }
 
 impl Location {
@@ -31,7 +54,7 @@ impl Location {
             Location::Web(url) => url.clone(),
             Location::Disk(path) => Url::from_file_path(std::path::absolute(path).ok()?).ok()?,
         };
-        let target = base.join(link).ok()?.as_str().parse().ok()?;
+        let target = follow(&base, link)?.as_str().parse().ok()?;
         (matches!(self, Location::Disk(_)) || matches!(target, Location::Web(_))).then_some(target)
     }
 }

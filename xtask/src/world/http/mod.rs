@@ -18,6 +18,7 @@ use ureq::{
 use url::{Origin, Url};
 
 pub use self::location::Location;
+use self::location::{basic_authorization, follow, without_password};
 use super::events::Events;
 use crate::{
     error::{Error, Result},
@@ -130,10 +131,10 @@ impl Http {
     /// `idle` is how long a server may stay silent.
     pub fn new(offline: bool, idle: Duration, events: Arc<dyn Events>) -> Http {
         let agent = || {
+            #[allow(deprecated, reason = "the other provider needs CMake and NASM to build")]
+            let provider = Arc::new(rustls::crypto::ring::default_provider());
             let tls = TlsConfig::builder()
-                .unversioned_rustls_crypto_provider(Arc::new(
-                    rustls::crypto::ring::default_provider(),
-                ))
+                .unversioned_rustls_crypto_provider(provider)
                 .root_certs(RootCerts::PlatformVerifier);
             (Agent::config_builder().tls_config(tls.build()))
                 .user_agent(concat!("jnipack/", env!("CARGO_PKG_VERSION")))
@@ -158,6 +159,20 @@ impl Http {
         let mut bytes = Vec::new();
         let transfer = Transfer { request, limit: MAX_DOCUMENT, resumable: false, label: None };
         self.transfer(&transfer, &mut bytes).map(|location| (bytes, location))
+    }
+
+    /// Whether there is such a file. Some mirrors answer only GET, so this asks and hangs up.
+    pub fn exists(&self, location: &Location) -> Result<bool> {
+        let opened = match location {
+            Location::Disk(path) => return Ok(path.is_file()),
+            Location::Web(url) => self.open(&Request::new(location), url, 0),
+        };
+        match opened {
+            Ok(_) => Ok(true),
+            Err(Failure::Final(error)) if error.is_gone => Ok(false),
+            Err(Failure::Final(error)) => Err(error.about(location)),
+            Err(Failure::Passing(cause, _)) => Err(Error::unavailable(cause).about(location)),
+        }
     }
 
     /// Fills `file`. If `resumable`, what it already holds is taken for the download's start.
@@ -203,7 +218,7 @@ impl Http {
                     (Some(file.metadata()?.len()), Location::Disk(path.clone()));
                 Stream { bytes: Box::new(file), offset: 0, length, location }
             }
-            Location::Disk(_) => return Err(Error::unavailable("no such file").into()),
+            Location::Disk(_) => return Err(Error::gone("no such file").into()),
         };
         if offset == 0 {
             sink.clear()?;
@@ -254,7 +269,7 @@ impl Http {
                     continue;
                 }
                 301 | 302 | 303 | 307 | 308 => {
-                    let target = header(&response, "location").and_then(|to| url.join(to).ok());
+                    let target = header(&response, "location").and_then(|to| follow(&url, to));
                     let is_safe = |to: &Url| to.scheme() == "https" || to.scheme() == url.scheme();
                     let unsafe_target = || {
                         Error::unavailable("it redirects to nowhere, or to a less secure address")
@@ -265,6 +280,7 @@ impl Http {
                 408 | 429 | 500 | 502..=504 => {
                     return Err(Failure::Passing(format!("HTTP {status}"), retry_after(&response)));
                 }
+                404 | 410 => return Err(Error::gone(format!("HTTP {status}")).into()),
                 401 | 403 => {
                     let hint = "check your token or password for this host, and your proxy's rules";
                     return Err(Error::unavailable(format!("HTTP {status}")).hint(hint).into());
@@ -289,11 +305,12 @@ impl Http {
         if let Some(cause) = unreachable().get(&url.origin()) {
             return Err(Error::unavailable(cause).into());
         }
-        let mut call = agent.get(url.as_str()).header("accept", request.accept);
+        let mut call = agent.get(without_password(url).as_str()).header("accept", request.accept);
         if from > 0 {
             call = call.header("range", format!("bytes={from}-"));
         }
-        if let Some(authorization) = (request.credentials)(url) {
+        if let Some(authorization) = basic_authorization(url).or_else(|| (request.credentials)(url))
+        {
             call = call.header("authorization", authorization);
         }
         let proxy = proxy::for_url(url)?;

@@ -24,6 +24,10 @@ fn folder(spec: &AlpineSpec, abi: Abi) -> String {
     format!("{}/{}/{}", spec.branch, spec.repository, abi.arch())
 }
 
+fn index_path(spec: &AlpineSpec, abi: Abi) -> String {
+    format!("{}/APKINDEX.tar.gz", folder(spec, abi))
+}
+
 /// Where a mirror keeps the package.
 pub fn package_path(spec: &AlpineSpec, abi: Abi) -> String {
     let version = spec.version.as_deref().unwrap_or_default();
@@ -52,16 +56,24 @@ impl Sources<'_> {
         Ok(keys)
     }
 
+    /// The index of the repository that `spec` is in: its path in a mirror, and its verified bytes.
+    pub fn alpine_index_file(&self, spec: &AlpineSpec, abi: Abi) -> Result<(String, Vec<u8>)> {
+        let path = index_path(spec, abi);
+        self.read_index(&path, abi).map(|(_, bytes)| (path, bytes))
+    }
+
+    fn read_index(&self, path: &str, abi: Abi) -> Result<(Index, Vec<u8>)> {
+        let keys = self.alpine_keys(abi)?;
+        first_of(self.alpine_mirrors()?, |mirror| {
+            let (bytes, location) = self.http.document(&Request::new(&mirror.join(path)))?;
+            Ok((Index::verify(&bytes, &keys).map_err(|error| error.about(location))?, bytes))
+        })
+    }
+
     /// The verified index of the repository that `spec` is in, read once in a run.
     pub fn alpine_index(&self, spec: &AlpineSpec, abi: Abi) -> Result<Arc<Index>> {
-        let path = format!("{}/APKINDEX.tar.gz", folder(spec, abi));
-        let read = || {
-            let keys = self.alpine_keys(abi)?;
-            first_of(self.alpine_mirrors()?, |mirror| {
-                let (bytes, location) = self.http.document(&Request::new(&mirror.join(&path)))?;
-                Index::verify(&bytes, &keys).map(Arc::new).map_err(|error| error.about(location))
-            })
-        };
+        let path = index_path(spec, abi);
+        let read = || self.read_index(&path, abi).map(|(index, _)| Arc::new(index));
         let mut indexes = self.indexes.lock().expect("no thread panics with the lock");
         indexes.entry(path.clone()).or_insert_with(read).clone()
     }

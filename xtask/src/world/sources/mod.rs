@@ -6,6 +6,7 @@ mod mirrors;
 mod npm;
 mod npmrc;
 mod pypi;
+mod survey;
 mod unpack;
 
 use std::{
@@ -20,7 +21,11 @@ use self::{
     download::{Download, check_pin},
     npmrc::Npmrc,
 };
-pub use self::{mirrors::Mirrors, unpack::Unpacked};
+pub use self::{
+    mirrors::Mirrors,
+    survey::Offer,
+    unpack::{Unpacked, package_json},
+};
 use super::{
     events::Events,
     http::{Http, Location},
@@ -35,8 +40,8 @@ use crate::{
 pub struct Sources<'a> {
     project: &'a Project,
     pub store: &'a Store,
-    pub mirrors: &'a Mirrors,
-    pub http: Http,
+    mirrors: &'a Mirrors,
+    http: Http,
     events: Arc<dyn Events>,
     npmrc: OnceLock<Result<Npmrc>>,
     pypi_index: OnceLock<Result<Location>>,
@@ -62,6 +67,10 @@ impl Wanted {
         Wanted { source, abi, urls, archive_sha256: None, member_sha256: None, is_locked: false }
     }
 
+    fn is_exact(&self) -> bool {
+        self.source.version().is_some() || matches!(self.source, Source::Url(_))
+    }
+
     fn is_unpinned(&self) -> bool {
         self.archive_sha256.is_none() && self.member_sha256.is_none()
     }
@@ -73,6 +82,7 @@ impl Wanted {
     }
 }
 
+#[derive(Clone)]
 pub struct Package {
     /// Exact: never a dist-tag.
     pub source: Source,
@@ -144,29 +154,47 @@ impl<'a> Sources<'a> {
         }
     }
 
+    /// The archive's digest: its pin, else that of the archive that last held the pinned member.
+    pub fn known_archive(&self, wanted: &Wanted) -> Option<Sha256> {
+        let claim = || Some(format!("{} {}", wanted.alias(), wanted.member_sha256?));
+        wanted.archive_sha256.or_else(|| self.store.alias(&claim()?))
+    }
+
     /// The archive, if the store has it.
     pub fn cached(&self, wanted: &Wanted) -> Result<Option<Package>> {
-        let claim = wanted.member_sha256.map(|sha256| format!("{} {sha256}", wanted.alias()));
-        self.stored(&Download::new(wanted, Vec::new()), claim.and_then(|it| self.store.alias(&it)))
+        self.stored(&Download::new(wanted, Vec::new()), self.known_archive(wanted))
+    }
+
+    /// A pinned archive from mirrors that `vendor` may have written; None if they lack it.
+    fn vendored(&self, wanted: &Wanted, mirrors: Vec<&Location>) -> Result<Option<Package>> {
+        let path = mirror_path(&wanted.source, wanted.abi, wanted.archive_sha256);
+        let Some(path) = path.filter(|_| !wanted.is_unpinned() && !mirrors.is_empty()) else {
+            return Ok(None);
+        };
+        match self
+            .download(Download::new(wanted, mirrors.iter().map(|it| it.join(&path)).collect()))
+        {
+            Err(error) if error.kind == Kind::Unavailable => Ok(None),
+            done => done.map(Some),
+        }
+    }
+
+    /// The archive without its registry: from the store, else from the manifest's own mirror.
+    pub fn at_hand(&self, wanted: &Wanted) -> Result<Option<Package>> {
+        if !wanted.is_exact() {
+            return Ok(None);
+        }
+        if let Some(package) = self.cached(wanted)? {
+            return Ok(Some(package));
+        }
+        let own =
+            self.project.manifest.mirror.as_deref().map(|it| self.location(it)).transpose()?;
+        self.vendored(wanted, own.iter().collect())
     }
 
     fn search(&self, wanted: &Wanted) -> Result<Package> {
-        let is_exact = wanted.source.version().is_some() || matches!(wanted.source, Source::Url(_));
-        if is_exact && let Some(package) = self.cached(wanted)? {
+        if let Some(package) = self.at_hand(wanted)? {
             return Ok(package);
-        }
-        let path = mirror_path(&wanted.source, wanted.abi, wanted.archive_sha256);
-        let path = path.filter(|_| is_exact && !wanted.is_unpinned());
-        let vendored = |mirrors: Vec<&Location>| {
-            let locations: Vec<_> =
-                mirrors.iter().flat_map(|it| Some(it.join(path.as_ref()?))).collect();
-            (!locations.is_empty()).then(|| self.download(Download::new(wanted, locations)))
-        };
-        let own =
-            self.project.manifest.mirror.as_deref().map(|it| self.location(it)).transpose()?;
-        match vendored(own.iter().collect()) {
-            Some(Err(Error { kind: Kind::Unavailable, .. })) | None => {}
-            Some(done) => return done,
         }
         let absent = match self.upstream(wanted) {
             Err(error) if error.kind == Kind::Unavailable => error,
@@ -175,14 +203,14 @@ impl<'a> Sources<'a> {
         // The interface has no mirror option for every source, so any mirror may be a vendored one.
         let Mirrors { npm, alpine, debian, .. } = self.mirrors;
         if matches!(wanted.source, Source::Url(_) | Source::Pypi(_))
-            && let Some(Ok(package)) =
-                vendored([npm, alpine, debian].into_iter().flatten().collect())
+            && let Ok(Some(package)) =
+                self.vendored(wanted, [npm, alpine, debian].into_iter().flatten().collect())
         {
             return Ok(package);
         }
         // An Alpine package proves its own name; any other is taken by name only when asked to be offline.
-        let by_name =
-            is_exact && (self.http.is_offline() || matches!(wanted.source, Source::Alpine(_)));
+        let by_name = wanted.is_exact()
+            && (self.http.is_offline() || matches!(wanted.source, Source::Alpine(_)));
         let seen = self.store.alias(&wanted.alias()).filter(|_| by_name);
         self.stored(&Download::new(wanted, Vec::new()), seen)?.ok_or(absent)
     }

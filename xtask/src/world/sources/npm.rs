@@ -114,7 +114,7 @@ fn no_such_version(spec: &NpmSpec, packument: &Packument) -> Error {
     let tags = packument.tags.iter().take(8).map(|(tag, version)| format!("{tag} is {version}"));
     let close = nearest(&spec.version, packument.versions.keys().map(String::as_str), 3);
     let known: Vec<_> = close.into_iter().map(str::to_owned).chain(tags).collect();
-    let kind = if spec.is_exact() { Kind::Unavailable } else { Kind::Usage };
-    Error::new(kind, format!("the registry has no version or dist-tag `{}`", spec.version))
+    let message = format!("the registry has no version or dist-tag `{}`", spec.version);
+    (if spec.is_exact() { Error::gone(message) } else { Error::usage(message) })
         .hint(format!("choose another ({}), or run `jnipack update`", known.join(", ")))
 }

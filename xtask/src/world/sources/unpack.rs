@@ -14,9 +14,11 @@ use crate::{
     formats::{
         archive::{self, MAX_FILE, Taken},
         digest::{Content, Hasher},
+        elf::is_elf,
+        registry::PackageJson,
         units::human_size,
     },
-    world::atomic,
+    world::{atomic, files},
 };
 
 const CHUNK: usize = 1 << 20;
@@ -100,13 +102,33 @@ impl Seek for Tail {
 }
 
 impl Package {
-    pub fn open(&self) -> Result<impl BufRead + Seek + use<>> {
+    fn open(&self) -> Result<impl BufRead + Seek + use<>> {
         let mut tail = Tail { file: fs_err::File::open(&self.path)?, offset: self.offset };
         tail.rewind()?;
         Ok(BufReader::with_capacity(256 << 10, tail))
     }
 
+    pub fn is_archive(&self) -> Result<bool> {
+        Ok(archive::is_archive(self.open()?.fill_buf()?))
+    }
+
+    /// Every ELF file in the archive, and its package.json.
+    pub fn unpack_native(&self, folder: &Path) -> Result<Taken<Unpacked>> {
+        archive::scan(&mut self.open()?, |_, path, content| {
+            let mut magic = Vec::new();
+            content.take(4).read_to_end(&mut magic)?;
+            let is_wanted = is_elf(&magic) || path == PackageJson::PATH;
+            is_wanted.then(|| Unpacked::write(&mut magic.chain(content), folder)).transpose()
+        })
+    }
+
     pub fn unpack(&self, members: &[&str], folder: &Path) -> Result<Taken<Unpacked>> {
         archive::extract(&mut self.open()?, members, |content| Unpacked::write(content, folder))
     }
+}
+
+/// The package.json among the members that were taken, if it has one that can be read.
+pub fn package_json(taken: &Taken<Unpacked>) -> Option<PackageJson> {
+    let text = files::read_text(&taken.members.get(PackageJson::PATH)?.path).ok()??;
+    serde_json::from_str(&text).ok()
 }

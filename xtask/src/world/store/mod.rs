@@ -4,6 +4,7 @@
 //! alone, so nothing is deleted from under a running command.
 
 mod stamps;
+mod upkeep;
 
 use std::{
     fs::TryLockError,
@@ -13,6 +14,7 @@ use std::{
 
 use etcetera::BaseStrategy;
 
+pub use self::upkeep::{Entry, Part};
 use super::{atomic, events::Events, files};
 use crate::{
     error::{Error, Result},
@@ -23,7 +25,9 @@ const ARCHIVES: &str = "archives";
 const ALIASES: &str = "aliases";
 const DERIVED: &str = "derived";
 const PARTIAL: &str = "partial";
+const SCRATCH: &str = "scratch";
 const STAMPS: &str = "stamps";
+const USERS: &str = "users";
 
 pub struct Store {
     root: PathBuf,
@@ -74,6 +78,16 @@ impl Store {
         let lock = lock_file(&root.join("lock")).map_err(elsewhere)?;
         lock.lock_shared()?;
         Ok(Store { root, events, lock })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.root.parent().unwrap_or(&self.root)
+    }
+
+    /// A folder for one command's temporary files. Pruning clears what a killed command leaves.
+    pub fn scratch(&self) -> Result<tempfile::TempDir> {
+        fs_err::create_dir_all(self.root.join(SCRATCH))?;
+        Ok(tempfile::tempdir_in(self.root.join(SCRATCH))?)
     }
 
     /// A file in `folder` that stands for `key`, whatever characters that has.

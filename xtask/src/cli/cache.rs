@@ -1,0 +1,94 @@
+//! `jnipack cache`
+
+use serde_json::json;
+
+use super::output::{Output, table};
+use crate::{
+    error::{Error, Result},
+    formats::units::{count, human_size},
+    workflows::{
+        context::Context,
+        upkeep::cache::{self, Described, Inventory},
+    },
+    world::store::Part,
+};
+
+/// Show, verify or prune the cache
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  jnipack cache\n  jnipack cache prune")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List what the cache holds (the default)
+    #[command(after_help = "Example:\n  jnipack cache show --json")]
+    Show,
+    /// Hash every download, and delete those that are damaged
+    #[command(after_help = "Example:\n  jnipack cache verify")]
+    Verify,
+    /// Delete what no project on this machine needs, once running commands have ended
+    #[command(after_help = "Example:\n  jnipack cache prune --dry-run")]
+    Prune {
+        /// Delete everything, even packages that upstream may have dropped
+        #[arg(long)]
+        all: bool,
+        /// Print, but delete nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+/// The entries, and then how many they are and how large.
+fn listing(inventory: &Inventory) -> (String, String) {
+    let row = |Described { entry, package, in_use }: &Described| {
+        let part = match entry.part {
+            Part::Archive => "download",
+            Part::Derived => "compressed",
+            Part::Unfinished => "unfinished",
+        };
+        let digest = entry.sha256.map(|sha256| format!("{:.12}", sha256.to_string()));
+        let user = match package {
+            Some(package) => package.to_string(),
+            None if *in_use => "another project's".to_owned(),
+            None => "unused".to_owned(),
+        };
+        [part.to_owned(), digest.unwrap_or_default(), human_size(entry.size), user]
+    };
+    let rows: Vec<_> = inventory.entries.iter().map(row).collect();
+    let size = human_size(inventory.entries.iter().map(|it| it.entry.size).sum());
+    (table(&rows, &[2]), format!("{} ({size})", count(rows.len(), "file")))
+}
+
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    match args.action.unwrap_or(Action::Show) {
+        Action::Show => {
+            let inventory = cache::show(context)?;
+            let (rows, total) = listing(&inventory);
+            output.result(&inventory, || {
+                format!("{rows}{} holds {total}", inventory.folder.display())
+            });
+        }
+        Action::Verify => {
+            let (checked, damaged) = cache::verify(context)?;
+            let (rows, total) = listing(&damaged);
+            output.result(&json!({ "checked": checked, "damaged": damaged.entries }), || {
+                format!("{rows}checked {}", count(checked, "download"))
+            });
+            if !damaged.entries.is_empty() {
+                return Err(Error::check(format!("found and deleted damaged downloads: {total}"))
+                    .hint("`jnipack fetch` downloads them again"));
+            }
+        }
+        Action::Prune { all, dry_run } => {
+            let deleted = cache::prune(context, all, dry_run)?;
+            let (rows, total) = listing(&deleted);
+            let verb = if dry_run { "would delete" } else { "deleted" };
+            output
+                .result(&json!({ "deleted": deleted.entries }), || format!("{rows}{verb} {total}"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! `jnipack init`
+
+use super::output::Output;
+use crate::{
+    error::Result,
+    workflows::{adopt::init::init, context::Context},
+    world::embedded,
+};
+
+/// Start a project here: a manifest with its lock, the Gradle shim and the ignore lines
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  jnipack init\n  jnipack init codex\n  jnipack init --empty")]
+pub struct Args {
+    /// The built-in manifest to start from [default: opencode]
+    #[arg(value_name = "NAME", value_parser = names())]
+    template: Option<String>,
+    /// Start with no files, for `jnipack add`
+    #[arg(long, conflicts_with = "template")]
+    empty: bool,
+}
+
+fn names() -> clap::builder::PossibleValuesParser {
+    embedded::MANIFESTS.iter().map(|manifest| manifest.name).into()
+}
+
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    let template = args.template.as_deref().or(context.manifest.as_deref());
+    let started = init((!args.empty).then(|| template.unwrap_or(embedded::DEFAULT)))?;
+    output.result(&started, || {
+        let written = started.written.iter().map(|path| format!("wrote {}\n", path.display()));
+        let kept =
+            started.kept.iter().map(|path| format!("kept  {}, which was there\n", path.display()));
+        let script = started.build_script.as_ref().map(|path| path.display().to_string());
+        format!(
+            "{}\nNext:\n  {}jnipack fetch    stages into {}\n  add to {}:\n    {}",
+            written.chain(kept).collect::<String>(),
+            if args.empty { "jnipack add npm:PACKAGE\n  " } else { "" },
+            started.out.display(),
+            script.as_deref().unwrap_or("the app's build.gradle.kts"),
+            started.gradle_line,
+        )
+    });
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! `jnipack outdated`
+
+use serde_json::json;
+
+use super::output::{Output, table};
+use crate::{
+    error::Result,
+    workflows::{
+        context::Context,
+        upkeep::outdated::{Standing, Status, outdated, verdict},
+    },
+};
+
+/// List newer versions, and pins that upstream has dropped
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  jnipack outdated\n  jnipack outdated --check --runtime alpine"
+)]
+pub struct Args {
+    /// Fail unless every pin is known to be current
+    #[arg(long)]
+    check: bool,
+}
+
+fn row(standing: &Standing) -> [String; 3] {
+    let files: Vec<_> =
+        standing.files.iter().map(|name| format!("{}/{name}", standing.abi)).collect();
+    let status = match (standing.status, standing.newest.as_ref().and_then(|it| it.version())) {
+        (Status::Unknown, _) => "unknown".to_owned(),
+        (Status::Dropped, Some(version)) => format!("dropped; upstream has {version}"),
+        (Status::Dropped, None) => "dropped".to_owned(),
+        (_, Some(version)) => format!("newer: {version}"),
+        (_, None) => "current".to_owned(),
+    };
+    [files.join(" "), standing.package.to_string(), status]
+}
+
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    let standings = outdated(context)?;
+    output.result(&json!({ "packages": standings }), || {
+        let mut causes: Vec<_> = standings.iter().flat_map(|it| &it.cause).collect();
+        causes.dedup();
+        let causes: String = causes.iter().map(|cause| format!("unknown: {cause}\n")).collect();
+        let can_move = standings.iter().any(|it| it.newest.is_some());
+        let next = if can_move { "`jnipack update [NAME]` re-pins them" } else { "" };
+        table(&standings.iter().map(row).collect::<Vec<_>>(), &[]) + &causes + next
+    });
+    verdict(&standings, args.check)
+}

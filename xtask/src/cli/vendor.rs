@@ -1,0 +1,42 @@
+//! `jnipack vendor`
+
+use std::path::PathBuf;
+
+use super::output::{Output, table};
+use crate::{
+    error::Result,
+    formats::units::{count, human_size},
+    workflows::{context::Context, upkeep::vendor::vendor},
+};
+
+/// Write the locked packages as a mirror, for the day that upstream deletes one
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  jnipack vendor vendor\n  jnipack fetch --locked --offline --mirror vendor"
+)]
+pub struct Args {
+    /// The mirror's folder. What it already holds is kept
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    let mirror = vendor(context, &args.folder)?;
+    output.result(&mirror, || {
+        let rows: Vec<_> =
+            mirror.packages.iter().map(|it| [human_size(it.size), it.path.clone()]).collect();
+        let folder = args.folder.display().to_string();
+        let quoted = shlex::try_quote(&folder).unwrap_or_default();
+        let runtime = mirror
+            .runtimes
+            .first()
+            .filter(|_| context.runtime.is_some() || !mirror.left_out.is_empty());
+        format!(
+            "{}{folder} holds {}; fetch from it with\n  jnipack fetch --locked --mirror {quoted}{}",
+            table(&rows, &[0]),
+            count(rows.len(), "package"),
+            runtime.map(|name| format!(" --runtime {name}")).unwrap_or_default(),
+        )
+    });
+    Ok(())
+}

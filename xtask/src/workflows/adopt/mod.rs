@@ -1,0 +1,6 @@
+//! Brings jnipack into a project, and programs into its manifest.
+
+pub mod add;
+pub mod doctor;
+mod ignore;
+pub mod init;
