@@ -5,13 +5,18 @@ mod support;
 
 mod apk;
 mod device;
+mod fetch;
 mod inspect;
 mod timing;
 
 fn main() {
     let asked: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let benchmarks: [(&str, fn()); _] =
-        [("inspect", inspect::run), ("apk", apk::run), ("device", device::run)];
+    let benchmarks: [(&str, fn()); _] = [
+        ("fetch", fetch::run),
+        ("inspect", inspect::run),
+        ("apk", apk::run),
+        ("device", device::run),
+    ];
     for (name, run) in benchmarks {
         if asked.is_empty() || asked.iter().any(|asked| asked == name) {
             println!("\n## {name}");

@@ -3,7 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod adopt;
 mod apk;
 mod device;
+mod fetch;
 mod inspect;
 mod report;
+mod upkeep;
+mod world;

@@ -5,5 +5,6 @@ mod support;
 
 mod apk;
 mod device;
+mod fetch;
 mod inspect;
 mod release;

@@ -1,10 +1,13 @@
 //! What the suites and the benchmarks share. Each of them uses a part.
 #![allow(dead_code)]
 
+pub mod alpine;
 pub mod android;
+pub mod archives;
 pub mod elf;
 pub mod keys;
 pub mod real;
+pub mod server;
 
 use std::{
     ffi::OsStr,
@@ -176,4 +179,20 @@ impl Sandbox {
     pub fn run(&self, line: &str) -> Ran {
         run(&mut self.command(line))
     }
+}
+
+/// Every file below `folder`, as sorted relative paths with forward slashes.
+pub fn files_below(folder: &Path) -> Vec<String> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name().into_string().unwrap();
+        match entry.path().is_dir() {
+            true => {
+                found.extend(files_below(&entry.path()).iter().map(|it| format!("{name}/{it}")))
+            }
+            false => found.push(name),
+        }
+    }
+    found.sort();
+    found
 }

@@ -1,0 +1,37 @@
+use crate::support::{Sandbox, repository};
+
+fn commands(sandbox: &Sandbox, parent: &str) -> Vec<String> {
+    let help = sandbox.run(&format!("{parent} --help")).success().stdout;
+    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let named = lines.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let names = named.filter_map(|line| line.split_whitespace().next());
+    names.filter(|name| *name != "help").map(|name| format!("{parent} {name}")).collect()
+}
+
+#[test]
+fn every_help_has_an_example() {
+    let sandbox = Sandbox::new();
+    let all = [commands(&sandbox, ""), commands(&sandbox, "cache")].concat();
+    assert_eq!(all.len(), 18, "{all:?}");
+    for command in all {
+        let help = sandbox.run(&format!("{command} --help")).success().stdout;
+        let examples = help.split_once("\nExample").expect(&command).1;
+        assert!(examples.contains(&format!("jnipack {}", command.trim())), "{help}");
+    }
+}
+
+#[test]
+fn the_manual_names_every_command() {
+    let page = std::fs::read_to_string(repository().join("docs/commands.md")).unwrap();
+    for command in commands(&Sandbox::new(), "") {
+        assert!(page.contains(&format!("`{}", command.trim())), "{command}");
+    }
+}
+
+#[test]
+fn completions_know_the_commands_and_flags() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        sandbox.run(&format!("completions {shell}")).success().says("verify-device").says("locked");
+    }
+}

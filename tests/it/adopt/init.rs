@@ -1,0 +1,72 @@
+use crate::support::{Sandbox, files_below, repository};
+
+#[test]
+fn it_starts_an_android_project_on_opencode() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/build.gradle.kts", "");
+    sandbox.write(".gitignore", "/build");
+    sandbox.run("init").success().says("app/build.gradle.kts").says("apply(from =");
+    assert_eq!(
+        files_below(&sandbox.path("")),
+        [
+            ".gitignore",
+            "app/build.gradle.kts",
+            "jnipack.lock",
+            "jnipack.toml",
+            "jnipack/java/dev/jnipack/Launcher.java",
+            "jnipack/jnipack.gradle",
+        ]
+    );
+    assert!(sandbox.text("jnipack.toml").contains("out = \"app/src/main/jniLibs\""));
+    let lock = std::fs::read(repository().join("manifests/opencode.lock")).unwrap();
+    assert_eq!(sandbox.read("jnipack.lock"), lock);
+    let ignored = sandbox.text(".gitignore");
+    assert!(ignored.starts_with("/build\n"), "{ignored}");
+    assert!(ignored.contains("/app/src/main/jniLibs/*/libopencode.so\n"), "{ignored}");
+}
+
+#[test]
+fn it_overwrites_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.run("init codex").success();
+    sandbox.write("jnipack/jnipack.gradle", "mine");
+    let everything = || {
+        let names = files_below(&sandbox.path(""));
+        names.into_iter().map(|name| (sandbox.read(&name), name)).collect::<Vec<_>>()
+    };
+    let before = everything();
+    sandbox.run("init").success().says("kept  jnipack.toml").never_says("wrote");
+    assert_eq!(everything(), before);
+}
+
+#[test]
+fn it_finds_the_app_module_wherever_it_is() {
+    for (file, out) in [
+        ("android/app/build.gradle", "android/app/src/main/jniLibs"),
+        ("mobile/src/main/AndroidManifest.xml", "mobile/src/main/jniLibs"),
+        ("notes.txt", "jniLibs"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(file, "");
+        let started = sandbox.run("init --empty --json").success().json();
+        let found = started["out"].as_str().unwrap().replace('\\', "/");
+        assert_eq!(found.trim_start_matches("./"), out);
+    }
+}
+
+#[test]
+fn an_ignore_file_saved_on_windows_keeps_its_line_ends() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".gitignore", "\u{feff}/build\r\n");
+    sandbox.run("init").success();
+    let text = sandbox.text(".gitignore");
+    assert!(text.starts_with("\u{feff}/build\r\n/jniLibs/"), "{text:?}");
+    assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
+}
+
+#[test]
+fn an_unknown_name_lists_the_built_in_manifests() {
+    let sandbox = Sandbox::new();
+    sandbox.run("init opencod").exits(2).says("opencode-acp");
+    assert!(files_below(&sandbox.path("")).is_empty());
+}

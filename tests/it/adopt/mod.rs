@@ -1,0 +1,4 @@
+mod add;
+mod doctor;
+mod help;
+mod init;

@@ -1,0 +1,7 @@
+mod alpine;
+mod formats;
+mod lock;
+mod network;
+mod runtimes;
+mod sources;
+mod staging;
