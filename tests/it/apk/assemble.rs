@@ -94,6 +94,16 @@ fn with_rsa_the_bytes_depend_on_neither_threads_nor_cache_nor_an_earlier_signatu
 }
 
 #[test]
+fn an_ec_key_gives_the_same_bytes_each_time() {
+    let sandbox = project(100);
+    let [first, second] = [(); 2].map(|()| {
+        sandbox.run(SIGN).success();
+        sandbox.read("app.apk")
+    });
+    assert!(first == second);
+}
+
+#[test]
 fn each_level_is_smaller_than_the_one_before() {
     let sandbox = project(300_000);
     let sizes = ["fast", "default", "smallest"].map(|level| {

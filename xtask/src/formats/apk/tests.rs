@@ -35,7 +35,7 @@ proptest! {
 
     #[test]
     fn a_made_up_key_is_refused_with_a_fix(
-        start in select(&[&b"\xfe\xed\xfe\xed\0\0\0\x02"[..], b"\x30\x20\x02\x01\x03", b""][..]),
+        start in select(vec![&b"\xfe\xed\xfe\xed\0\0\0\x02"[..], b"\x30\x20\x02\x01\x03", b""]),
         rest in fields(),
     ) {
         let file = [start, &rest].concat();

@@ -4,11 +4,11 @@ mod jks;
 pub mod store;
 
 use p384::ecdsa::signature::hazmat::{PrehashSigner, PrehashVerifier};
-use pkcs8::{DecodePrivateKey, PrivateKeyInfoRef, der::Decode};
+use pkcs8::DecodePrivateKey;
 use ring::{
     digest::{self, digest},
     rand::SystemRandom,
-    signature::{self as sig, EcdsaKeyPair, RsaKeyPair, UnparsedPublicKey},
+    signature::{self as sig, RsaKeyPair, UnparsedPublicKey},
 };
 use x509_parser::{
     prelude::{FromDer, SubjectPublicKeyInfo},
@@ -71,6 +71,7 @@ impl Algorithm {
             (RsaSha256, Rsa) => &sig::RSA_PKCS1_1024_8192_SHA256_FOR_LEGACY_USE_ONLY,
             (RsaSha512, Rsa) => &sig::RSA_PKCS1_1024_8192_SHA512_FOR_LEGACY_USE_ONLY,
             (EcdsaSha256, P256) => &sig::ECDSA_P256_SHA256_ASN1,
+            (EcdsaSha512, P256) => return verifies_on!(p256),
             (EcdsaSha256 | EcdsaSha512, P384) => return verifies_on!(p384),
             (EcdsaSha256 | EcdsaSha512, P521) => return verifies_on!(p521),
             _ => return false,
@@ -116,9 +117,10 @@ pub struct KeyEntry {
     pub certificates: Vec<Vec<u8>>,
 }
 
+/// EC keys sign by RFC 6979, which ring lacks, so that equal inputs give equal signatures.
 enum Secret {
     Rsa(RsaKeyPair),
-    P256(EcdsaKeyPair),
+    P256(p256::ecdsa::SigningKey),
     P384(p384::ecdsa::SigningKey),
     P521(p521::ecdsa::SigningKey),
 }
@@ -145,12 +147,14 @@ impl SigningKey {
         let public_key = public_key.map(<[u8]>::to_vec).ok_or_else(|| {
             Error::usage("the key has no X.509 certificate").hint("give one in PEM or DER form")
         })?;
-        let (kind, point) = KeyKind::of(&public_key).ok_or_else(unsupported)?;
+        let (kind, _) = KeyKind::of(&public_key).ok_or_else(unsupported)?;
         let secret = match kind {
             KeyKind::Rsa => Secret::Rsa(RsaKeyPair::from_pkcs8(&pkcs8).map_err(|why| {
                 if why.to_string() == "WrongAlgorithm" { mismatch() } else { unsupported() }
             })?),
-            KeyKind::P256 => Secret::P256(p256_pair(&pkcs8, &point).ok_or_else(mismatch)?),
+            KeyKind::P256 => {
+                Secret::P256(DecodePrivateKey::from_pkcs8_der(&pkcs8).map_err(|_| mismatch())?)
+            }
             KeyKind::P384 => {
                 Secret::P384(DecodePrivateKey::from_pkcs8_der(&pkcs8).map_err(|_| mismatch())?)
             }
@@ -201,7 +205,8 @@ impl SigningKey {
                 let signed = pair.sign(&sig::RSA_PKCS1_SHA256, &random, message, &mut signature);
                 signed.ok().map(|()| signature)
             }
-            Secret::P256(pair) => pair.sign(&random, message).ok().map(|it| it.as_ref().to_vec()),
+            Secret::P256(key) => (key.sign_prehash(hash.as_ref()).ok())
+                .map(|it: p256::ecdsa::Signature| it.to_der().as_bytes().to_vec()),
             Secret::P384(key) => (key.sign_prehash(hash.as_ref()).ok())
                 .map(|it: p384::ecdsa::Signature| it.to_der().as_bytes().to_vec()),
             Secret::P521(key) => (key.sign_prehash(hash.as_ref()).ok())
@@ -209,15 +214,4 @@ impl SigningKey {
         };
         signature.ok_or_else(|| Error::usage("the private key is damaged").hint("restore it"))
     }
-}
-
-/// ring needs the public point, which keytool leaves out of the key, so the certificate gives it.
-fn p256_pair(pkcs8: &[u8], point: &[u8]) -> Option<EcdsaKeyPair> {
-    let info = PrivateKeyInfoRef::from_der(pkcs8).ok()?;
-    let (_, key) = x509_parser::der_parser::parse_der(info.private_key.as_bytes()).ok()?;
-    let scalar = key.as_sequence().ok()?.get(1)?.as_slice().ok()?;
-    let scalar = [&vec![0; 32usize.checked_sub(scalar.len())?], scalar].concat();
-    let algorithm = &sig::ECDSA_P256_SHA256_ASN1_SIGNING;
-    EcdsaKeyPair::from_private_key_and_public_key(algorithm, &scalar, point, &SystemRandom::new())
-        .ok()
 }
