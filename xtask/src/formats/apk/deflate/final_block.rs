@@ -3,6 +3,8 @@
 //! libdeflate flags its last block as final and does not say where that block starts. Walking every
 //! block to find out is slow, so the header is guessed from the end, and inflating proves the guess.
 
+use flate2::{Decompress, FlushDecompress, Status};
+
 use super::{Checker, END};
 
 /// What follows a block's last code so that an empty stored block ends it on a byte boundary. That
@@ -72,14 +74,21 @@ fn dynamic_header(stream: &[u8], before: usize, checker: &mut Checker) -> Option
             let start = starts.ilog2();
             starts ^= 1 << start;
             let bit = first + start as usize;
-            if has_complete_precode(window >> start)
-                && checker.decompressor.starts_well(&shifted(stream, bit))
-            {
+            if has_complete_precode(window >> start) && is_header(&shifted(stream, bit), checker) {
                 return Some(bit);
             }
         }
     }
     None
+}
+
+/// libdeflate is quick to refuse, but lets through codes that no compressor writes, such as an empty
+/// one. zlib is slow to set up and strict, and each wrong guess that it stops saves inflating a piece.
+fn is_header(header: &[u8], checker: &mut Checker) -> bool {
+    checker.decompressor.starts_well(header)
+        && Decompress::new(false)
+            .decompress(header, &mut [], FlushDecompress::None)
+            .is_ok_and(|status| status != Status::StreamEnd)
 }
 
 fn window_at(stream: &[u8], at: usize) -> u128 {
@@ -118,6 +127,13 @@ fn shifted(stream: &[u8], bit: usize) -> [u8; LONGEST_HEADER] {
 #[cfg(test)]
 mod tests {
     use super::{super::libdeflate::Compressor, *};
+
+    #[test]
+    fn noise_holds_no_header() {
+        let noise = |n: u32| crate::formats::digest::Sha256::of(n.to_le_bytes()).0;
+        let noise: Vec<u8> = (0..1 << 15).flat_map(noise).collect();
+        assert_eq!(dynamic_header(&noise, noise.len() * 8, &mut Checker::default()), None);
+    }
 
     /// A miss here would cost only speed, so no round trip would show it.
     #[test]

@@ -11,7 +11,7 @@ use self::libdeflate::{Compressor, Decompressor};
 
 /// Part of a kept library's name. It must rise whenever the same input would give other pieces, or
 /// the APK would depend on what was cached.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 pub const PIECE_SIZE: usize = 1 << 20;
 /// An empty final block. Every piece ends with it, on a byte boundary, and so is a stream of its
 /// own; the joined stream keeps only the last.
