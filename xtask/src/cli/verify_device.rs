@@ -130,8 +130,9 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let launch = launch.then_some(Launch { port: app_port, password });
     let app = (apk.is_some() || package.is_some()).then_some(App { apk, package, launch });
     let options = Options { app, ..device.into_options() };
-    let report = (context.project())
-        .and_then(|project| probe::run(context, &project, &project.libs(libs.as_deref()), &options));
+    let report = (context.project()).and_then(|project| {
+        probe::run(context, &project, &project.libs(libs.as_deref()), &options)
+    });
     if let Ok(report) = &report {
         output.result(report, || text(report));
     }
@@ -179,7 +180,8 @@ fn details(probe: &Probed, min_sdk: u32) -> String {
         text += "SIGTERM was not enough, so it was ended with SIGKILL\n";
     }
     let row = |Made { call, count, handler_first }: &Made| {
-        let handler = if *handler_first { "SIGSYS handler first" } else { "NO SIGSYS handler first" };
+        let handler =
+            if *handler_first { "SIGSYS handler first" } else { "NO SIGSYS handler first" };
         [format!("  {}", call.name), format!("{count}×"), call.allowance(), handler.to_owned()]
     };
     match probe.syscalls.as_deref() {

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::formats::{digest::{Content, Sha256}, names::Abi};
+use crate::formats::{
+    digest::{Content, Sha256},
+    names::Abi,
+};
 
 /// One word for the device's shell, whatever it holds.
 pub fn quote(text: &str) -> String {
@@ -72,7 +75,8 @@ impl Package {
             abi: field(block, "primaryCpuAbi").filter(|abi| *abi != "null").map(str::to_owned),
             debuggable: field(block, "flags").is_some_and(|flags| flags.contains(" DEBUGGABLE ")),
             extracts_libraries: field(block, "extractNativeLibs").and_then(|it| it.parse().ok()),
-            library_root: library_root.or_else(|| Some(format!("{}/lib", field(block, "codePath")?)))?,
+            library_root: library_root
+                .or_else(|| Some(format!("{}/lib", field(block, "codePath")?)))?,
         })
     }
 

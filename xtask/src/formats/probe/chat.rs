@@ -67,7 +67,8 @@ fn one_call_and_then_a_stop() {
     assert_eq!(finish(&request), "stop");
     request["tools"] = json!([{ "function": { "name": "shell" } }]);
     assert_eq!(finish(&request), "tool_calls");
-    request["messages"] = json!([{ "role": "tool", "content": [{ "type": "text", "text": "42" }] }]);
+    request["messages"] =
+        json!([{ "role": "tool", "content": [{ "type": "text", "text": "42" }] }]);
     assert_eq!(finish(&request), "stop");
     assert_eq!(tool_result(&request).unwrap(), "42");
 }

@@ -84,20 +84,23 @@ impl Failure {
     }
 
     pub fn wrong_answer(cause: impl ToString) -> Failure {
-        let fix = "check that this is the pinned program; if its answer has changed, mend the probe";
+        let fix =
+            "check that this is the pinned program; if its answer has changed, mend the probe";
         Failure::new(Reason::WrongAnswer, cause, fix)
     }
 
     /// What a loader's messages in `output` come to.
     pub fn of_loader(output: &str) -> Option<Failure> {
-        let libraries = [r"Error loading shared library ([^:\n]+):", r#"library "([^"]+)" not found"#];
+        let libraries =
+            [r"Error loading shared library ([^:\n]+):", r#"library "([^"]+)" not found"#];
         let libraries = libraries.map(|pattern| captured(pattern, output)).concat();
         if !libraries.is_empty() {
             let cause = format!("the loader cannot find {}", some_of(&libraries));
             let fix = "add the library to the manifest, with that name in its `provides`";
             return Some(Failure::new(Reason::MissingLibrary, cause, fix));
         }
-        let symbols = [r"Error relocating .*: (\S+): symbol not found", r#"locate symbol "([^"]+)""#];
+        let symbols =
+            [r"Error relocating .*: (\S+): symbol not found", r#"locate symbol "([^"]+)""#];
         let symbols = symbols.map(|pattern| captured(pattern, output)).concat();
         if !symbols.is_empty() {
             let cause = format!("no library defines {}", some_of(&symbols));
@@ -105,7 +108,8 @@ impl Failure {
                        build; `jnipack verify` names the file";
             return Some(Failure::new(Reason::MissingSymbol, cause, fix));
         }
-        let refusal = r"(?m)^(.*(?:: cannot load |Not a valid dynamic program|: Could not open ').*)$";
+        let refusal =
+            r"(?m)^(.*(?:: cannot load |Not a valid dynamic program|: Could not open ').*)$";
         captured(refusal, output).first().map(|line| {
             let fix = "run `jnipack verify`. A program that starts itself again needs `interpreter`, \
                        and one that links to Android's own libraries needs a device";
@@ -147,9 +151,15 @@ impl Failure {
         let checks = "run `jnipack verify`, and read the last output";
         let (code, meaning, fix) = match status {
             SIGSYS_STATUS => return Failure::of_sigsys(sdk),
-            126 => (Reason::NotStarted, "it cannot be executed", "check its ABI against the device's"),
+            126 => {
+                (Reason::NotStarted, "it cannot be executed", "check its ABI against the device's")
+            }
             127 => (Reason::NotStarted, "it or its interpreter was not found", checks),
-            132 => (Reason::Crashed, "SIGILL, an instruction that this CPU lacks", "use a baseline build"),
+            132 => (
+                Reason::Crashed,
+                "SIGILL, an instruction that this CPU lacks",
+                "use a baseline build",
+            ),
             134 => (Reason::Crashed, "SIGABRT", checks),
             135 => (Reason::Crashed, "SIGBUS, as from a file that was cut short", checks),
             137 => (
@@ -176,8 +186,9 @@ mod tests {
 
     #[test]
     fn a_missing_library_is_named_rather_than_its_symbols() {
-        let symbols: String =
-            (0..5).map(|n| format!("Error relocating /a/libx.so: _Z{n}: symbol not found\n")).collect();
+        let symbols: String = (0..5)
+            .map(|n| format!("Error relocating /a/libx.so: _Z{n}: symbol not found\n"))
+            .collect();
         let library = "Error loading shared library libstdc++.so.6: No such file or directory \
                        (needed by /a/libx.so)\n";
         let cause = |output: &str| Failure::of_loader(output).map(|failure| failure.cause);

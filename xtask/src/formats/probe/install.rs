@@ -82,7 +82,11 @@ pub fn explain(answer: &str) -> Error {
 #[test]
 fn names_and_numbers_are_explained() {
     for (answer, kind, words) in [
-        ("adb: failed to install a.apk: Failure [-124: Failed parse]", Kind::Check, "resources.arsc"),
+        (
+            "adb: failed to install a.apk: Failure [-124: Failed parse]",
+            Kind::Check,
+            "resources.arsc",
+        ),
         ("Failure [INSTALL_FAILED_UPDATE_INCOMPATIBLE: no match]", Kind::Check, "another key"),
         ("Failure [INSTALL_FAILED_OLDER_SDK]\n", Kind::Environment, "-12)"),
         ("Failure [-99]", Kind::Check, "refused it: -99"),

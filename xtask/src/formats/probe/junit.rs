@@ -38,7 +38,13 @@ fn legal(text: &str) -> String {
 
 impl Case {
     pub fn untimed(name: &str, class: &str, verdict: Verdict) -> Case {
-        Case { name: name.into(), class: class.into(), seconds: 0.0, verdict, output: String::new() }
+        Case {
+            name: name.into(),
+            class: class.into(),
+            seconds: 0.0,
+            verdict,
+            output: String::new(),
+        }
     }
 
     fn write(&self, xml: &mut Writer<Vec<u8>>) -> io::Result<()> {

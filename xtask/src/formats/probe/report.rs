@@ -141,9 +141,14 @@ impl Report {
     }
 
     pub fn junit(&self) -> Result<Vec<u8>> {
-        let finding = |it: &Finding| format!("[{}] {}: {}\nfix: {}", it.code, it.file, it.cause, it.fix);
+        let finding =
+            |it: &Finding| format!("[{}] {}: {}\nfix: {}", it.code, it.file, it.cause, it.fix);
         let findings: Vec<_> = self.findings.iter().map(finding).collect();
-        let pins = if findings.is_empty() { Verdict::Passed } else { Verdict::Failed(findings.join("\n")) };
+        let pins = if findings.is_empty() {
+            Verdict::Passed
+        } else {
+            Verdict::Failed(findings.join("\n"))
+        };
         let probe = |it: &Probed| Case {
             name: it.name.clone(),
             class: format!("{}.{}", self.manifest, it.context),
@@ -157,7 +162,9 @@ impl Report {
         };
         let mut cases = vec![Case::untimed("files match their pins", &self.manifest, pins)];
         cases.extend(self.probes.iter().map(probe));
-        cases.extend(self.skipped.iter().map(|it| Case::untimed(it, &self.manifest, Verdict::Skipped)));
+        cases.extend(
+            self.skipped.iter().map(|it| Case::untimed(it, &self.manifest, Verdict::Skipped)),
+        );
         let properties = [
             ("abi", Some(self.abi.to_string())),
             ("runtime", self.runtime.as_ref().map(ToString::to_string)),

@@ -108,7 +108,8 @@ impl Trace {
     pub fn read_line(&mut self, line: &str) {
         // Threads write into each other's lines, so a call may start anywhere.
         static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r#""[^"]*"|[0-9] (?:Unknown syscall ([0-9]+)|([a-z_0-9]+)\((SIGSYS,0x)?)"#;
+            let pattern =
+                r#""[^"]*"|[0-9] (?:Unknown syscall ([0-9]+)|([a-z_0-9]+)\((SIGSYS,0x)?)"#;
             Regex::new(pattern).expect("a valid pattern")
         });
         for entry in ENTRY.captures_iter(line) {
@@ -162,7 +163,10 @@ mod tests {
     fn the_log_names_the_call() {
         let crash = "F DEBUG   : Cause: seccomp prevented call to disallowed arm64 system call 436";
         let call = Call::numbered(blocked_in_log(crash).unwrap()).unwrap();
-        assert_eq!((call.name, &*call.allowance()), ("close_range", "allowed from Android 13 (API 33)"));
+        assert_eq!(
+            (call.name, &*call.allowance()),
+            ("close_range", "allowed from Android 13 (API 33)")
+        );
         assert!(call.is_trapped_at(32) && !call.is_trapped_at(33));
         let audit = "type=1326 audit(0.0:9): sig=31 arch=c00000b7 syscall=441 compat=0";
         assert_eq!(blocked_in_log(&format!("{crash}\n{audit}")), Some(441));

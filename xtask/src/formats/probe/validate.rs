@@ -167,7 +167,9 @@ impl Probe {
             names.sort_unstable();
             names.dedup();
             let fix = match nearest(program, names, 1)[..] {
-                [name] => format!("give a file's `name`, then each argument: `[\"{name}\", \"-V\"]`"),
+                [name] => {
+                    format!("give a file's `name`, then each argument: `[\"{name}\", \"-V\"]`")
+                }
                 _ => "add the program as a `[[file]]` first".to_owned(),
             };
             return refuse(self.run.span(), format!("no program is named `{program}`"), fix);
@@ -181,7 +183,11 @@ impl Probe {
         }
         let mut passed = self.arguments().iter().chain(self.env.values()).chain(&self.stdin);
         if let Some(text) = passed.find(|text| text.get_ref().contains('\0')) {
-            return refuse(text.span(), "a NUL character cannot be passed to a program", "remove it");
+            return refuse(
+                text.span(),
+                "a NUL character cannot be passed to a program",
+                "remove it",
+            );
         }
         match &self.timeout {
             Some(seconds) if !(1..=MAX_TIMEOUT).contains(seconds.get_ref()) => refuse(
@@ -286,7 +292,8 @@ impl Probe {
         for (name, pointer) in self.captures().flatten() {
             let is_name = placeholders(&format!("{{{{{name}}}}}")).eq([name]);
             if !is_name || BUILT_IN.contains(&name.as_str()) {
-                let fix = format!("use letters, digits and `-_`, and none of {}", BUILT_IN.join(", "));
+                let fix =
+                    format!("use letters, digits and `-_`, and none of {}", BUILT_IN.join(", "));
                 return refuse(pointer.span(), format!("a capture cannot be named `{name}`"), fix);
             }
         }

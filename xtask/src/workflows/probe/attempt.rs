@@ -45,13 +45,17 @@ fn claim_port(probe: &Probe, site: &dyn Site) -> Result<u16> {
     let taken: Vec<_> = site.listeners()?.iter().map(|listener| listener.port).collect();
     let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) as usize;
     let ports = 20_000..32_768;
-    let mut candidates: Vec<u16> = ports.clone().cycle().skip(random % ports.len()).take(ports.len()).collect();
+    let mut candidates: Vec<u16> =
+        ports.clone().cycle().skip(random % ports.len()).take(ports.len()).collect();
     if let Some(fixed) = &probe.port {
         candidates = vec![fixed.get_ref().get()];
     }
     candidates.iter().copied().find(|port| !taken.contains(port)).ok_or_else(|| {
-        Error::environment(format!("port {} is in use, so another server would answer", candidates[0]))
-            .hint("stop that server, or pass the program `{{port}}` and remove `port`")
+        Error::environment(format!(
+            "port {} is in use, so another server would answer",
+            candidates[0]
+        ))
+        .hint("stop that server, or pass the program `{{port}}` and remove `port`")
     })
 }
 
@@ -63,7 +67,10 @@ fn judge_model(script: &Model, heard: Heard, values: &Values) -> Result<(), Halt
         None if heard.offered_tools.contains(&script.tool) => {
             Err(format!("the model got no result from the tool `{}`", script.tool))
         }
-        None => Err(format!("the model was offered no tool `{}`, only {:?}", script.tool, heard.offered_tools)),
+        None => Err(format!(
+            "the model was offered no tool `{}`, only {:?}",
+            script.tool, heard.offered_tools
+        )),
     };
     Ok(verdict.map_err(Failure::wrong_answer)?)
 }
@@ -76,7 +83,11 @@ impl Attempt<'_> {
     }
 
     /// Stops the program. A device that is lost meanwhile outweighs whatever the probe found.
-    fn stop(&mut self, running: &mut (impl Running + ?Sized), verdict: Result<(), Halt>) -> Result<(), Halt> {
+    fn stop(
+        &mut self,
+        running: &mut (impl Running + ?Sized),
+        verdict: Result<(), Halt>,
+    ) -> Result<(), Halt> {
         let stopped = running.stop();
         let streams = running.streams();
         let tails = [&streams.stdout, &streams.stderr].map(|it| self.secrets.tail(&it.text()));
@@ -91,7 +102,9 @@ impl Attempt<'_> {
     /// Starts the program at `site`. None is a pass.
     pub fn on_site(&mut self, bundle: &Bundle, site: &dyn Site) -> Result<Option<Failure>> {
         let (probe, scratch) = (self.probe, site.scratch());
-        for (name, value) in [(HOME, &*scratch.home), (TMP, &scratch.tmp), (LIBS, site.library_dir())] {
+        for (name, value) in
+            [(HOME, &*scratch.home), (TMP, &scratch.tmp), (LIBS, site.library_dir())]
+        {
             self.values.set(name, value);
         }
         let mut port = 0;
@@ -108,7 +121,8 @@ impl Attempt<'_> {
             model = Some((script, server, tunnel));
         }
         self.hide_credentials();
-        let mut running = site.start(bundle.invocation(probe, &self.values, site.library_dir(), scratch)?)?;
+        let mut running =
+            site.start(bundle.invocation(probe, &self.values, site.library_dir(), scratch)?)?;
         let mut watch = Watch::new(&mut *running, Instant::now(), self.limit);
         let verdict = match probe.kind() {
             Kind::Command => command::await_end(probe, &mut watch),
@@ -118,7 +132,9 @@ impl Attempt<'_> {
         self.seen.steps = watch.passed;
         let verdict = self.stop(&mut *running, verdict).and_then(|()| {
             command::judge_output(probe, running.streams(), &self.values)?;
-            model.iter().try_for_each(|(script, server, _)| judge_model(script, server.heard(), &self.values))
+            model.iter().try_for_each(|(script, server, _)| {
+                judge_model(script, server.heard(), &self.values)
+            })
         });
         let failure = match verdict {
             Ok(()) => return Ok(None),
@@ -178,7 +194,9 @@ impl Attempt<'_> {
         // The server is the app's child, so only the log can tell how it ended.
         let logged = Failure::of_log(&app.system_log()).or(Failure::of_loader(&self.seen.output));
         Ok(Some(match logged {
-            Some(logged) => Failure { cause: format!("{}\n{}", logged.cause, failure.cause), ..logged },
+            Some(logged) => {
+                Failure { cause: format!("{}\n{}", logged.cause, failure.cause), ..logged }
+            }
             None => failure,
         }))
     }
@@ -192,8 +210,10 @@ fn await_app_port(wanted: Option<u16>, watch: &mut Watch<AppProcess>) -> Result<
             (None, []) => "the app to listen on a port".to_owned(),
             (Some(port), ports) => format!("the app to listen on port {port}; it has {ports:?}"),
             (None, ports) => {
-                return Err(Halt::Error(Error::usage(format!("the app listens on the ports {ports:?}"))
-                    .hint("say which is the server's, with `app-port` or --app-port")));
+                return Err(Halt::Error(
+                    Error::usage(format!("the app listens on the ports {ports:?}"))
+                        .hint("say which is the server's, with `app-port` or --app-port"),
+                ));
             }
         };
         watch.tend(TICK, &awaited)?;

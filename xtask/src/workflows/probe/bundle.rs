@@ -96,8 +96,11 @@ impl<'a> Bundle<'a> {
                 values.set(VERSION, version);
             }
             None if probe.uses(VERSION) || probe.uses(BASE_VERSION) => {
-                return Err(Error::usage(format!("the source of {} gives no version", program.name))
-                    .hint("add `version = \"…\"` to its table"));
+                return Err(Error::usage(format!(
+                    "the source of {} gives no version",
+                    program.name
+                ))
+                .hint("add `version = \"…\"` to its table"));
             }
             None => {}
         }
@@ -116,10 +119,11 @@ impl<'a> Bundle<'a> {
         let path = |file: &Recorded| format!("{libs}/{}", file.name);
         let mut words = match (program.role, program.launch) {
             (_, Some(Launch::Loader)) => {
-                let loader = self.files().find(|file| file.role == Role::Loader).ok_or_else(|| {
-                    Error::check(format!("{} needs a loader, and none is staged", program.name))
-                        .hint("add a `[[runtime]]` with musl's loader")
-                })?;
+                let loader =
+                    self.files().find(|file| file.role == Role::Loader).ok_or_else(|| {
+                        Error::check(format!("{} needs a loader, and none is staged", program.name))
+                            .hint("add a `[[runtime]]` with musl's loader")
+                    })?;
                 vec![path(loader), path(program)]
             }
             (Role::Loader, _) | (_, Some(_)) => vec![path(program)],

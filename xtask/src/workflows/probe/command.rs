@@ -30,10 +30,14 @@ pub fn await_end(probe: &Probe, watch: &mut Watch<impl Running + ?Sized>) -> Res
 
 pub fn judge_output(probe: &Probe, streams: &Streams, values: &Values) -> Result<(), Halt> {
     let Streams { stdout, stderr } = streams;
-    for (name, expect, stream) in [("stdout", &probe.stdout, stdout), ("stderr", &probe.stderr, stderr)] {
+    for (name, expect, stream) in
+        [("stdout", &probe.stdout, stdout), ("stderr", &probe.stderr, stderr)]
+    {
         let verdict = match expect {
             None => Ok(()),
-            Some(_) if stream.overflowed => Err(format!("is over {}", human_size(MAX_OUTPUT as u64))),
+            Some(_) if stream.overflowed => {
+                Err(format!("is over {}", human_size(MAX_OUTPUT as u64)))
+            }
             Some(expect) => expect.get_ref().check_text(&stream.text(), values),
         };
         verdict.map_err(|why| Failure::wrong_answer(format!("{name} {why}")))?;

@@ -7,12 +7,7 @@ use serde_json::Value;
 
 use super::watch::{Halt, TICK, Watch};
 use crate::{
-    formats::probe::{
-        HttpStep, Probe,
-        expect::compile,
-        failure::Failure,
-        values::Values,
-    },
+    formats::probe::{HttpStep, Probe, expect::compile, failure::Failure, values::Values},
     world::devices::{
         Running,
         loopback::{self, Reply, Request},
@@ -29,7 +24,10 @@ pub fn basic_token(probe: &Probe, values: &Values) -> Option<String> {
 }
 
 /// Reads the server's output until a line names its port.
-pub fn announced_port(pattern: &str, watch: &mut Watch<impl Running + ?Sized>) -> Result<u16, Halt> {
+pub fn announced_port(
+    pattern: &str,
+    watch: &mut Watch<impl Running + ?Sized>,
+) -> Result<u16, Halt> {
     let compiled = compile(pattern).map_err(Failure::wrong_answer)?;
     loop {
         let streams = watch.running.streams();
@@ -74,7 +72,11 @@ fn request(probe: &Probe, step: &HttpStep, port: u16, values: &Values) -> Reques
 fn judge(step: &HttpStep, status: u16, body: &str, values: &mut Values) -> Result<(), String> {
     let quoted = || Value::from(body.trim());
     if status != step.status() {
-        return Err(format!("the status should be {}, but is {status}: {}", step.status(), quoted()));
+        return Err(format!(
+            "the status should be {}, but is {status}: {}",
+            step.status(),
+            quoted()
+        ));
     }
     if let Some(expect) = &step.body {
         expect.get_ref().check_text(body, values).map_err(|why| format!("the body {why}"))?;

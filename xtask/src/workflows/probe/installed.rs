@@ -55,8 +55,10 @@ fn identify(app: &App, libs: &Path) -> Result<(PackageName, Record)> {
 /// The ABI whose files the installer extracted.
 fn extracted_abi<'a>(name: &PackageName, package: &'a Package) -> Result<&'a String> {
     if package.extracts_libraries == Some(false) {
-        return Err(Error::check(format!("{name} keeps its libraries in the APK, where nothing can execute them"))
-            .hint("set `packaging { jniLibs { useLegacyPackaging = true } }`, and build it again"));
+        return Err(Error::check(format!(
+            "{name} keeps its libraries in the APK, where nothing can execute them"
+        ))
+        .hint("set `packaging { jniLibs { useLegacyPackaging = true } }`, and build it again"));
     }
     package.abi.as_ref().ok_or_else(|| {
         Error::check(format!("{name} was installed with no native libraries"))

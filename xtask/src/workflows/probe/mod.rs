@@ -43,8 +43,11 @@ fn connect(project: &Project, options: &Options) -> Result<Machine> {
         Target::Emulator(emulation) => {
             let abi = options.abi(project, &[])?;
             if emulation.trace_syscalls && abi != Abi::Arm64 {
-                return Err(Error::usage(format!("--syscalls knows Android's filter only for {}", Abi::Arm64))
-                    .hint("leave it out, or choose that ABI with --abi"));
+                return Err(Error::usage(format!(
+                    "--syscalls knows Android's filter only for {}",
+                    Abi::Arm64
+                ))
+                .hint("leave it out, or choose that ABI with --abi"));
             }
             Ok(Machine::Emulator(Qemu::find(abi)?, *emulation, abi))
         }
@@ -72,7 +75,8 @@ pub fn run(context: &Context, project: &Project, libs: &Path, options: &Options)
             let bundle = Bundle::new(context, project, Staged::open(libs)?.record, abi)?;
             let (files, findings) = bundle.local_files(libs)?;
             let device = Device { page_size: emulation.page_size, ..Device::default() };
-            let report = Report { qemu: Some(qemu.version()?), device, findings, ..bundle.report() };
+            let report =
+                Report { qemu: Some(qemu.version()?), device, findings, ..bundle.report() };
             let mut session = Session::new(context, &bundle, options, report);
             session.run_on(&*qemu.site(&files, emulation)?, &options.chosen(project)?)?;
             Ok(session.finish())

@@ -30,7 +30,10 @@ pub struct Options {
 
 pub enum Target {
     /// `timeout` is in seconds, for each adb call.
-    Device { serial: Option<String>, timeout: u32 },
+    Device {
+        serial: Option<String>,
+        timeout: u32,
+    },
     Emulator(Emulation),
 }
 
@@ -55,8 +58,9 @@ impl Options {
     pub(super) fn chosen<'a>(&self, project: &'a Project) -> Result<Vec<&'a Probe>> {
         let (probes, label) = (&project.manifest.probes, project.label());
         if probes.is_empty() {
-            return Err(Error::usage(format!("{label} has no probes"))
-                .hint("add `[[probe]]` with a line such as `run = [\"libtool.so\", \"--version\"]`"));
+            return Err(Error::usage(format!("{label} has no probes")).hint(
+                "add `[[probe]]` with a line such as `run = [\"libtool.so\", \"--version\"]`",
+            ));
         }
         let names = format!("the probes are: {}", joined(probes.iter().map(Probe::name)));
         for name in self.only.iter().chain(&self.with) {
@@ -80,8 +84,10 @@ impl Options {
             }
         };
         match probes.iter().filter(is_chosen).collect::<Vec<_>>() {
-            none if none.is_empty() => Err(Error::usage(format!("every probe of {label} is optional"))
-                .hint(format!("name one with --with; {names}"))),
+            none if none.is_empty() => {
+                Err(Error::usage(format!("every probe of {label} is optional"))
+                    .hint(format!("name one with --with; {names}")))
+            }
             chosen => Ok(chosen),
         }
     }

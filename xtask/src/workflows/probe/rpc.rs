@@ -20,7 +20,10 @@ fn read_answer(id: usize, running: &mut (impl Running + ?Sized)) -> Option<Value
         match (message.get("id"), message.get("method")) {
             (Some(theirs), Some(_)) => {
                 let error = json!({ "code": METHOD_NOT_FOUND, "message": "Method not found" });
-                running.send(&format!("{}\n", json!({ "jsonrpc": "2.0", "id": theirs, "error": error })));
+                running.send(&format!(
+                    "{}\n",
+                    json!({ "jsonrpc": "2.0", "id": theirs, "error": error })
+                ));
             }
             // A call that could not be read at all is refused without an id.
             (Some(Value::Null), None) if message.get("error").is_some() => return Some(message),
@@ -31,7 +34,11 @@ fn read_answer(id: usize, running: &mut (impl Running + ?Sized)) -> Option<Value
     None
 }
 
-fn await_answer(id: usize, method: &str, watch: &mut Watch<impl Running + ?Sized>) -> Result<Value, Halt> {
+fn await_answer(
+    id: usize,
+    method: &str,
+    watch: &mut Watch<impl Running + ?Sized>,
+) -> Result<Value, Halt> {
     let mut ticks_since_end = 0;
     loop {
         if let Some(answer) = read_answer(id, watch.running) {
@@ -63,11 +70,14 @@ pub fn converse(
         if !step.notify {
             let answer = await_answer(id, &step.method, watch)?;
             let expects_error = step.json.keys().any(|pointer| pointer.is_under("error"));
-            let verdict = match (answer.get("result"), answer.get("error").filter(|it| !it.is_null())) {
-                (_, Some(error)) if !expects_error => Err(format!("the answer is the error {error}")),
-                (None, None) => Err(format!("the answer has no result: {answer}")),
-                _ => values.judge_and_capture(&answer, &step.json, &step.capture),
-            };
+            let verdict =
+                match (answer.get("result"), answer.get("error").filter(|it| !it.is_null())) {
+                    (_, Some(error)) if !expects_error => {
+                        Err(format!("the answer is the error {error}"))
+                    }
+                    (None, None) => Err(format!("the answer has no result: {answer}")),
+                    _ => values.judge_and_capture(&answer, &step.json, &step.capture),
+                };
             verdict.map_err(|why| Failure::wrong_answer(format!("{}: {why}", step.method)))?;
         }
         watch.passed.push(step.method.clone());

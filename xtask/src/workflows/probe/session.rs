@@ -35,9 +35,16 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(context: &'a Context, bundle: &'a Bundle, options: &'a Options, report: Report) -> Self {
+    pub fn new(
+        context: &'a Context,
+        bundle: &'a Bundle,
+        options: &'a Options,
+        report: Report,
+    ) -> Self {
         if let Some(sdk) = report.device.sdk.filter(|sdk| *sdk < report.min_sdk) {
-            context.events.notice(&format!("the device has API {sdk}, and min-sdk is {}", report.min_sdk));
+            context
+                .events
+                .notice(&format!("the device has API {sdk}, and min-sdk is {}", report.min_sdk));
         }
         let (password, mut secrets) = (random_token(), Secrets::default());
         secrets.add(&password);

@@ -60,8 +60,13 @@ impl Adb {
     /// `action` is what to call it in an error.
     pub(super) fn finish(action: &str, mut process: Process, limit: Limit) -> Result<Answer> {
         let status = process.finish(limit)?.ok_or_else(|| {
-            Error::environment(format!("`adb {action}` gave no answer in {} s", limit.time.as_secs()))
-                .hint("replug the device or run `adb reconnect`; if it is only slow, raise --adb-timeout")
+            Error::environment(format!(
+                "`adb {action}` gave no answer in {} s",
+                limit.time.as_secs()
+            ))
+            .hint(
+                "replug the device or run `adb reconnect`; if it is only slow, raise --adb-timeout",
+            )
         })?;
         Ok(Answer { succeeded: status.success(), streams: std::mem::take(&mut process.streams) })
     }

@@ -35,16 +35,20 @@ impl Phone {
         let said = answer.streams.both();
         match answer.succeeded && said.lines().any(|line| line.trim() == "Success") {
             true => Ok(()),
-            false => Err(install::explain(&said).about(format!("cannot install {}", apk.display()))),
+            false => {
+                Err(install::explain(&said).about(format!("cannot install {}", apk.display())))
+            }
         }
     }
 
     /// Asked anew each time, since every install moves the app's folder.
     pub fn package(&self, name: &PackageName) -> Result<Package> {
-        let dump = self.script("list the app", &format!("dumpsys package {name}"), self.adb.limit)?;
+        let dump =
+            self.script("list the app", &format!("dumpsys package {name}"), self.adb.limit)?;
         Package::parse(&dump, name.as_str()).ok_or_else(|| {
-            Error::environment(format!("{name} is not installed on {}", self.serial()))
-                .hint("install it with --apk, or look its name up with `adb shell pm list packages`")
+            Error::environment(format!("{name} is not installed on {}", self.serial())).hint(
+                "install it with --apk, or look its name up with `adb shell pm list packages`",
+            )
         })
     }
 
@@ -72,7 +76,12 @@ impl Phone {
     }
 
     /// Starts the app's launcher activity in a new process.
-    pub fn launch(&self, name: &PackageName, app_id: u32, password: Option<&str>) -> Result<AppProcess<'_>> {
+    pub fn launch(
+        &self,
+        name: &PackageName,
+        app_id: u32,
+        password: Option<&str>,
+    ) -> Result<AppProcess<'_>> {
         let script = format!(
             "date +%s; cmd package resolve-activity --brief -a android.intent.action.MAIN \
              -c android.intent.category.LAUNCHER {name}"

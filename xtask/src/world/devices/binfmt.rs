@@ -31,14 +31,16 @@ fn succeeded(status: libc::c_int) -> io::Result<()> {
 pub fn register_for(command: &mut Command, qemu: &Qemu, scratch: &Path) -> Result<()> {
     let folder = scratch.join("binfmt");
     fs_err::create_dir_all(&folder)?;
-    let c_path = |path: &Path| CString::new(path.as_os_str().as_bytes()).map_err(Error::environment);
+    let c_path =
+        |path: &Path| CString::new(path.as_os_str().as_bytes()).map_err(Error::environment);
     let (register, folder) = (c_path(&folder.join("register"))?, c_path(&folder)?);
     // A 64-bit little-endian ELF header up to e_machine, whose e_type is ET_EXEC or ET_DYN.
     let (any, machine) = (r"\x00".repeat(10), qemu.abi.elf_machine());
     let magic = format!(r"\x7fELF\x02\x01{any}\x02\x00\x{machine:02x}\x00");
     let mask = format!(r"\xff\xff\xff\xff\xff\xff{any}\xfe\xff\xff\xff");
     let rule = format!(":jnipack:M::{magic}:{mask}:{}:F", qemu.path().display());
-    let (user, group) = (format!("0 {} 1", geteuid().as_raw()), format!("0 {} 1", getegid().as_raw()));
+    let (user, group) =
+        (format!("0 {} 1", geteuid().as_raw()), format!("0 {} 1", getegid().as_raw()));
     let enter = move || {
         // SAFETY: it takes no pointer, and the child has one thread.
         succeeded(unsafe { libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNS) })?;

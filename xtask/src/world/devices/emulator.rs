@@ -52,7 +52,10 @@ fn measure(command: &mut Command) -> Option<u32> {
 
 impl Emulator {
     pub fn new(qemu: Qemu, files: &[LocalFile], emulation: Emulation) -> Result<Emulator> {
-        let folder = tempfile::Builder::new().prefix("jnipack-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
+        let folder = tempfile::Builder::new()
+            .prefix("jnipack-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir()?;
         let libs = folder.path().join("lib");
         fs_err::create_dir(&libs)?;
         for LocalFile { name, path, .. } in files {
@@ -65,7 +68,8 @@ impl Emulator {
                 symlink(std::path::absolute(path)?, place)?;
             }
         }
-        let emulator = Emulator { qemu, emulation, folder, library_dir: libs.display().to_string() };
+        let emulator =
+            Emulator { qemu, emulation, folder, library_dir: libs.display().to_string() };
         emulation.page_size.map_or(Ok(()), |size| emulator.require_page_size(size))?;
         Ok(emulator)
     }
@@ -100,8 +104,10 @@ impl Emulator {
                 "the program starts itself again, and this kernel does not run {} programs",
                 self.qemu.abi.arch()
             ))
-            .hint("register qemu with binfmt_misc (`apt install qemu-user-static binfmt-support`), \
-                   or allow user namespaces on Linux 6.7 or later"));
+            .hint(
+                "register qemu with binfmt_misc (`apt install qemu-user-static binfmt-support`), \
+                   or allow user namespaces on Linux 6.7 or later",
+            ));
         }
         binfmt::register_for(command, &self.qemu, self.folder.path())
     }
@@ -122,7 +128,9 @@ impl Site for Emulator {
 
     fn start(&self, invocation: Invocation) -> Result<Box<dyn Running + '_>> {
         let Invocation { scratch, words, folder, env, links, input, executes_itself } = invocation;
-        [&scratch.home, &scratch.tmp, &scratch.links].iter().try_for_each(fs_err::create_dir_all)?;
+        [&scratch.home, &scratch.tmp, &scratch.links]
+            .iter()
+            .try_for_each(fs_err::create_dir_all)?;
         links.iter().try_for_each(|(link, file)| symlink(file, link))?;
         let mut command = Command::new(self.qemu.path());
         command.args(words).current_dir(folder).env_clear();
@@ -211,7 +219,9 @@ impl Running for Emulated {
         while !family.alive()?.is_empty() {
             if began.elapsed() > 2 * GRACE + PROMPTLY {
                 let alive = family.alive()?;
-                return Err(Error::environment(format!("SIGKILL did not end the processes {alive:?}")));
+                return Err(Error::environment(format!(
+                    "SIGKILL did not end the processes {alive:?}"
+                )));
             }
             if began.elapsed() > GRACE {
                 stopped.needed_sigkill = true;

@@ -26,7 +26,12 @@ fn entry(pid: i32) -> Option<Entry> {
     let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
     let mut fields = fields.split_whitespace();
     let is_zombie = fields.next()? == "Z";
-    Some(Entry { pid, is_zombie, parent: fields.next()?.parse().ok()?, group: fields.next()?.parse().ok()? })
+    Some(Entry {
+        pid,
+        is_zombie,
+        parent: fields.next()?.parse().ok()?,
+        group: fields.next()?.parse().ok()?,
+    })
 }
 
 impl Family {
@@ -44,11 +49,13 @@ impl Family {
         let listed = fs_err::read_dir("/proc")?.flatten();
         let table: Vec<_> =
             listed.filter_map(|it| entry(it.file_name().to_str()?.parse().ok()?)).collect();
-        let marked: Vec<_> = table.iter().map(|it| it.pid).filter(|it| self.is_marked(*it)).collect();
+        let marked: Vec<_> =
+            table.iter().map(|it| it.pid).filter(|it| self.is_marked(*it)).collect();
         self.members.extend(marked);
         let members = &mut self.members;
         while let Some(child) = table.iter().find(|it| {
-            !members.contains(&it.pid) && [it.parent, it.group].iter().any(|it| members.contains(it))
+            !members.contains(&it.pid)
+                && [it.parent, it.group].iter().any(|it| members.contains(it))
         }) {
             members.insert(child.pid);
         }

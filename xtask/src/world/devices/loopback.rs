@@ -29,7 +29,10 @@ pub struct Request {
 }
 
 pub enum Reply {
-    Answered { status: u16, body: String },
+    Answered {
+        status: u16,
+        body: String,
+    },
     /// Nothing that speaks HTTP is there, or it hung up. adb connects even to a closed port.
     Silent(String),
     /// An answer, or a request, that a second try would not improve.

@@ -28,7 +28,8 @@ pub struct ScriptedModel {
 }
 
 fn answer(mut request: Request, tool: &str, arguments: &Value, heard: &Mutex<Heard>) {
-    let is_chat = request.url().split('?').next().is_some_and(|it| it.ends_with("/chat/completions"));
+    let is_chat =
+        request.url().split('?').next().is_some_and(|it| it.ends_with("/chat/completions"));
     let body = serde_json::from_reader::<_, Value>(request.as_reader().take(MAX_OUTPUT as u64));
     let response = match body {
         Ok(body) if is_chat => {

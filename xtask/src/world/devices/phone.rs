@@ -124,8 +124,11 @@ impl Phone {
         let Answer { succeeded, streams } = self.try_script(script, limit)?;
         if !succeeded {
             let said = streams.stderr.text();
-            return Err(Error::environment(format!("the device cannot {purpose}: {}", said.trim()))
-                .hint("check that it has free space, and has finished starting"));
+            return Err(Error::environment(format!(
+                "the device cannot {purpose}: {}",
+                said.trim()
+            ))
+            .hint("check that it has free space, and has finished starting"));
         }
         Ok(streams.stdout.text().into_owned())
     }
@@ -156,8 +159,9 @@ impl Phone {
             Ok(port) if answer.succeeded => Ok(Tunnel { port, made_by: Some((self, direction)) }),
             _ => {
                 let said = answer.streams.both();
-                Err(Error::environment(format!("`adb {direction}` gave no port: {said}"))
-                    .hint("check the connection with `adb devices`; adb must be version 25 or later"))
+                Err(Error::environment(format!("`adb {direction}` gave no port: {said}")).hint(
+                    "check the connection with `adb devices`; adb must be version 25 or later",
+                ))
             }
         }
     }

@@ -105,7 +105,10 @@ impl Process {
         #[cfg(windows)]
         {
             const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-            std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
+            std::os::windows::process::CommandExt::creation_flags(
+                command,
+                CREATE_NEW_PROCESS_GROUP,
+            );
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|error| {
@@ -117,7 +120,13 @@ impl Process {
         let (input, texts) = mpsc::channel::<String>();
         let mut stdin = child.stdin.take().expect("piped");
         thread::spawn(move || texts.iter().try_for_each(|text| stdin.write_all(text.as_bytes())));
-        Ok(Process { child, input: Some(input), chunks, drained: false, streams: Streams::default() })
+        Ok(Process {
+            child,
+            input: Some(input),
+            chunks,
+            drained: false,
+            streams: Streams::default(),
+        })
     }
 
     #[cfg(target_os = "linux")]

@@ -37,10 +37,11 @@ impl Qemu {
                 .hint("use a device or Android's emulator through adb, or a Linux container"));
         }
         let name = format!("qemu-{}", abi.arch());
-        let path = find_program(&[format!("{name}-static"), name.clone()], &[]).ok_or_else(|| {
-            Error::environment(format!("neither {name}-static nor {name} is on PATH"))
-                .hint("install it, for example with `apt install qemu-user-static`")
-        })?;
+        let path =
+            find_program(&[format!("{name}-static"), name.clone()], &[]).ok_or_else(|| {
+                Error::environment(format!("neither {name}-static nor {name} is on PATH"))
+                    .hint("install it, for example with `apt install qemu-user-static`")
+            })?;
         Ok(Qemu { path, abi })
     }
 

@@ -55,7 +55,8 @@ fn script(invocation: &Invocation) -> String {
         links.iter().map(|(link, file)| format!(" && ln -s {}", line(&[file, link]))).collect();
     let exports: String =
         env.iter().map(|(name, value)| format!("export {name}={}\n", quote(value))).collect();
-    let exec = format!("cd {} || exit\n{exports}exec {}", quote(folder), line(&Vec::from_iter(words)));
+    let exec =
+        format!("cd {} || exit\n{exports}exec {}", quote(folder), line(&Vec::from_iter(words)));
     let launch = match input.as_deref() {
         None => exec,
         Some("") => format!("{exec} </dev/null"),
@@ -153,8 +154,10 @@ impl Running for Supervised<'_> {
         self.read_markers()?;
         let how = self.said("stopped").ok_or_else(|| self.phone.cut_short(&self.client.streams))?;
         match how.strip_prefix("survived:") {
-            Some(pids) => Err(Error::environment(format!("SIGKILL did not end the processes{pids}"))
-                .hint("restart the device")),
+            Some(pids) => {
+                Err(Error::environment(format!("SIGKILL did not end the processes{pids}"))
+                    .hint("restart the device"))
+            }
             None => Ok(Stopped { needed_sigkill: how == "killed", trace: None }),
         }
     }
