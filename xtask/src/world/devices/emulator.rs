@@ -199,7 +199,7 @@ fn read_traces(folder: &Path) -> Result<Trace> {
 impl Running for Emulated {
     fn poll(&mut self, patience: Duration) -> Result<Option<End>> {
         let status = self.process.poll(patience)?;
-        let code = status.and_then(|status| status.code().or(Some(128 + status.signal()?)));
+        let code = status.and_then(|status| status.code().or(status.signal().map(|it| 128 + it)));
         Ok(code.map(|code| End::Status(code as u8)))
     }
 
