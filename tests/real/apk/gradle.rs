@@ -7,7 +7,7 @@ use crate::support::{JNIPACK, real, repository};
 
 const GROOVY: &str = r#"plugins { id 'standin.android' }
 apply from: rootProject.file('jnipack/jnipack.gradle')
-println "version ${jnipackVersions['libtool.so']}"
+println "version ${jnipackVersions['libtool.so']} of $jnipackVersions"
 "#;
 const KOTLIN: &str = r#"plugins { id("standin.android") }
 apply(from = rootProject.file("jnipack/jnipack.gradle"))
@@ -106,5 +106,14 @@ fn the_script_fetches_packs_and_verifies_from_groovy_and_kotlin() {
         .says("jnipack verify failed");
 
     project.write("settings.gradle", "include 'kotlin'\n");
-    build.gradle("assembleDebug").success().says("version 2.0").says("app.apk (com.example.app)");
+    let for_one_device = build.gradle("assembleDebug -Pandroid.injected.build.abi=arm64-v8a");
+    for_one_device.success().says("version 2.0").says("app.apk (com.example.app)");
+
+    project.write("settings.gradle", "include 'groovy'\n");
+    project.write("jnipack.toml", include_str!("../../../manifests/opencode.toml"));
+    project.write("jnipack.lock", include_str!("../../../manifests/opencode.lock"));
+    (build.gradle("help").success()).says("libopencode.so:2.2.5").says("libldmusl.so:1.2.5-r13");
+    (build.gradle("help -Pjnipack.runtime=portable").success())
+        .says("libldmusl.so:1.2.5-3.1~deb13u1")
+        .says("libstdcxx.so:14.2.0");
 }
