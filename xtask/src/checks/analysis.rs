@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{judge::Judge, objects::Id, search::How, symbols};
+use super::{judge::Judge, objects::Id, policy::RULES, search::How, symbols};
 use crate::formats::{
     elf::{Libc, Unreadable, bun::Placement},
     finding::Finding,
@@ -67,7 +67,9 @@ impl Analysis {
     pub(super) fn of(mut judge: Judge) -> Analysis {
         let files = judge.objects.files().map(|id| FileAnalysis::of(&judge, id)).collect();
         let objects = judge.objects;
-        judge.findings.sort_by_key(|(id, finding)| (finding.severity, objects.file_of(*id), *id));
+        // The rules are listed with causes before their effects.
+        let rank = |finding: &Finding| RULES.iter().position(|rule| rule.code == finding.code);
+        judge.findings.sort_by_key(|(id, it)| (it.severity, rank(it), objects.file_of(*id), *id));
         Analysis { files, findings: judge.findings.into_iter().map(|(_, it)| it).collect() }
     }
 }

@@ -19,12 +19,13 @@ const GET_AGAIN: &str = "download or copy it again, and check that the disk did 
 pub fn check_each(judge: &mut Judge) {
     let objects = judge.objects;
     for id in objects.ids().filter(|id| objects[*id].dead_weight.is_none()) {
-        let is_kept = objects[id].place != Place::Folder || check_name(judge, id);
+        if objects[id].place == Place::Folder {
+            check_name(judge, id);
+        }
         match &objects[id].facts {
             _ if objects[id].is_data() => {}
             Ok(facts) => check_elf(judge, id, facts),
-            Err(Unreadable::NotElf(what)) if is_kept => check_not_elf(judge, id, *what),
-            Err(Unreadable::NotElf(_)) => {}
+            Err(Unreadable::NotElf(what)) => check_not_elf(judge, id, *what),
             Err(why @ Unreadable::Truncated { .. }) => judge.find(id, TRUNCATED, why, GET_AGAIN),
             // Archives carry object files and debug symbols, which nothing is meant to load.
             Err(why) => {
@@ -36,12 +37,11 @@ pub fn check_each(judge: &mut Judge) {
     }
 }
 
-/// Whether Android keeps the file.
-fn check_name(judge: &mut Judge, id: Id) -> bool {
+fn check_name(judge: &mut Judge, id: Id) {
     let object = &judge.objects[id];
     let name = object.name.as_str();
     if name.parse::<LibName>().is_ok() {
-        return true;
+        return;
     }
     let cause = if name.contains('/') {
         "Android extracts nothing from a folder inside the library folder"
@@ -60,13 +60,14 @@ fn check_name(judge: &mut Judge, id: Id) -> bool {
     };
     let is_stray = matches!(object.facts, Err(Unreadable::NotElf(what)) if what != Foreign::Zip);
     judge.find(id, DROPPED_NAME.softened_if(is_stray), cause, fix);
-    false
 }
 
 fn check_not_elf(judge: &mut Judge, id: Id, what: Foreign) {
     let is_declared = judge.objects[id].declared.is_some();
     let (fix, may_be_meant) = match what {
         Foreign::Zip if !is_declared => return,
+        // A README or a licence gets one finding, for its name.
+        _ if !judge.objects[id].name.contains(".so") => return,
         Foreign::Empty => (GET_AGAIN, false),
         Foreign::LfsPointer => ("run `git lfs pull`", false),
         Foreign::MacOs | Foreign::Windows => ("take the build for Linux", false),

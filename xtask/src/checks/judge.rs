@@ -62,13 +62,12 @@ impl<'a> Judge<'a> {
 
     /// A few objects' names, and how many more there are.
     pub fn names(&self, ids: impl IntoIterator<Item = Id>) -> String {
-        some_of(&ids.into_iter().map(|id| self.objects.label(id)).collect::<Vec<_>>())
+        some_of(&ids.into_iter().map(|id| self.objects.label(id)).collect::<Vec<_>>(), 3)
     }
 }
 
-pub fn some_of(names: &[impl AsRef<str>]) -> String {
-    const SHOWN: usize = 3;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let shown: Vec<_> = names.iter().take(most).map(AsRef::as_ref).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -129,11 +129,15 @@ impl<'a> Loader<'_, 'a> {
             needed.filter_map(|name| self.judge.search.musl(name, &[], false).file).collect();
         // A library may rely on the symbols of the one that needs it, so that one goes first.
         libraries.sort_by_key(|id| needed.contains(id));
+        // A Java runtime built for musl loads JNI libraries of its own.
+        let is_java =
+            |id: Id| objects[id].symbols.as_ref().is_some_and(|it| it.defines(b"JNI_CreateJavaVM"));
+        let has_java = objects.files().any(is_java);
         for library in libraries {
             if self.judge.linked[library].by.is_some() {
                 continue;
             }
-            if objects[library].is_jni() && hosts.loaded.is_empty() {
+            if objects[library].is_jni() && !has_java {
                 let cause =
                     "it is a JNI library built for musl, which Android's linker cannot load";
                 self.judge.find(library, WRONG_LIBC, cause, "build it with the NDK");
@@ -288,7 +292,7 @@ impl<'a> Loader<'_, 'a> {
                 time == Time::Start || (time == Time::Dlopen && !(is_lazy && import.can_wait));
         }
         for (owner, names) in indirect {
-            let (names, user) = (some_of(&names), objects.label(id));
+            let (names, user) = (some_of(&names, 3), objects.label(id));
             let cause = format!("it defines {names} as IFUNC, which musl will not bind for {user}");
             self.judge.find(owner, IFUNC, cause, WITHOUT_IFUNC);
         }

@@ -104,67 +104,59 @@ pub const PLATFORM_WORDS: [&str; 16] = [
 /// Undefined symbols that have one origin, and so one fix.
 pub struct Family {
     pub label: &'static str,
-    prefixes: &'static [&'static str],
-    suffixes: &'static [&'static str],
+    prefixes: &'static str,
+    suffixes: &'static str,
     pub fix: &'static str,
 }
 
-const FAMILIES: [Family; 5] = [
+const NEWER_LIBSTDCXX: &str =
+    "ship a libstdc++ for musl that is at least as new as the compiler of this file";
+
+const FAMILIES: [Family; 6] = [
+    Family {
+        label: "C++ library",
+        prefixes: "_ZS _ZNS _ZNKS _ZTVS _ZTVNS _ZTIS _ZTINS _ZTTS _ZTTNS _ZN9__gnu_cxx",
+        suffixes: "",
+        fix: NEWER_LIBSTDCXX,
+    },
     Family {
         label: "C++ runtime",
-        prefixes: &[
-            "_ZSt",
-            "_ZNSt",
-            "_ZNKSt",
-            "_ZNS",
-            "_ZNKS",
-            "_ZTVS",
-            "_ZTVNSt",
-            "_ZTIS",
-            "_ZTINSt",
-            "_ZTTS",
-            "_ZTTNSt",
-            "_ZTVN10__cxxabiv1",
-            "_ZN9__gnu_cxx",
-            "_Zn",
-            "_Zd",
-            "__cxa_",
-            "__gxx_",
-            "__dynamic_cast",
-            "__once_proxy",
-        ],
-        suffixes: &[],
-        fix: "ship a libstdc++ for musl that is at least as new as the compiler of this file",
+        prefixes: "_ZTVN10__cxxabiv1 _ZTIP _Zn _Zd __cxa_ __gxx_ __dynamic_cast __once_proxy",
+        suffixes: "",
+        fix: NEWER_LIBSTDCXX,
     },
     Family {
         label: "GCC runtime",
-        prefixes: &["_Unwind_", "__emutls_", "__register_frame", "__deregister_frame"],
-        suffixes: &["tf2", "tf3", "ti3", "di2"],
+        prefixes: "_Unwind_ __emutls_ __register_frame __deregister_frame",
+        suffixes: "tf2 tf3 ti3 di2",
         fix: "ship a libgcc_s for musl that is at least as new as the compiler of this file",
     },
     Family {
         label: "glibc only",
-        prefixes: &["gnu_get_libc_", "__isoc23_", "__libc_single_threaded", "backtrace"],
-        suffixes: &["_chk"],
+        prefixes: "gnu_get_libc_ __isoc23_ __libc_single_threaded backtrace",
+        suffixes: "_chk",
         fix: "it was compiled against glibc's headers: take a build for musl",
     },
     Family {
         label: "bionic only",
-        prefixes: &["__android_log_", "__system_property_", "android_", "__sF"],
-        suffixes: &["__errno"],
+        prefixes: "__android_log_ __system_property_ android_ __sF",
+        suffixes: "__errno",
         fix: "it was compiled with the NDK: take a build for musl",
     },
     Family {
         label: "Node-API",
-        prefixes: &["napi_", "node_api_", "uv_"],
-        suffixes: &[],
+        prefixes: "napi_ node_api_ uv_",
+        suffixes: "",
         fix: "it is a Node.js add-on: ship the Node.js or Bun that it was built for",
     },
 ];
 
 pub fn family(symbol: &str) -> Option<&'static Family> {
     FAMILIES.iter().find(|family| {
-        family.prefixes.iter().any(|it| symbol.starts_with(it))
-            || family.suffixes.iter().any(|it| symbol.starts_with("__") && symbol.ends_with(it))
+        family.prefixes.split_whitespace().any(|it| symbol.starts_with(it))
+            || family
+                .suffixes
+                .split_whitespace()
+                .any(|it| symbol.starts_with("__") && symbol.ends_with(it))
     })
 }

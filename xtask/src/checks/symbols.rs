@@ -11,6 +11,8 @@ use crate::formats::{elf::one_line, units::count};
 /// A short C++ name can stand for text of exponential length.
 const MAX_DEMANGLED: usize = 1024;
 const GROUPS_SHOWN: usize = 8;
+/// Up to this many symbols are all named; of more, a few of each group.
+const NAMES_SHOWN: usize = 20;
 const OTHER: &str = "other";
 
 struct Bounded(String);
@@ -71,12 +73,16 @@ pub fn explain(symbols: &BTreeSet<&[u8]>, effect: &str) -> (String, &'static str
     groups.sort_by_key(|(label, names)| (label == OTHER, std::cmp::Reverse(names.len())));
     let mut cause =
         format!("needs {} that nothing defines{effect}", count(symbols.len(), "symbol"));
+    let each = if symbols.len() <= NAMES_SHOWN { NAMES_SHOWN } else { 4 };
     for (label, names) in groups.iter_mut().take(GROUPS_SHOWN) {
         names.sort_by_key(String::len);
-        cause += &format!("\n    {label}: {}", some_of(names));
+        cause += &format!("\n    {label}: {}", some_of(names, each));
     }
     if let Some(more @ 1..) = groups.len().checked_sub(GROUPS_SHOWN) {
         cause += &format!("\n    and {}", count(more, "more group"));
+    }
+    if symbols.len() > NAMES_SHOWN || groups.len() > GROUPS_SHOWN {
+        cause += "\n    (`jnipack inspect --symbols` lists them all)";
     }
     let family = symbols.iter().find_map(|it| policy::family(&String::from_utf8_lossy(it)));
     let otherwise = "ship the versions of its libraries that it was built against, or newer ones";

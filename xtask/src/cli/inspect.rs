@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::PathBuf};
 use super::output::{Output, findings_text};
 use crate::{
     checks::{Bun, FileAnalysis, How, Need},
-    error::{Error, Result},
+    error::Result,
     formats::{
         elf::Libc,
         finding::{Finding, Severity},
@@ -15,7 +15,6 @@ use crate::{
     workflows::{
         context::Context,
         inspect::{Explained, Inspected, Skipped, inspect},
-        verify::verdict,
     },
 };
 
@@ -42,11 +41,7 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         });
         bundles.chain(skipped).collect::<Vec<_>>().join("\n")
     });
-    if inspection.bundles.is_empty() {
-        return Err(Error::check("nothing was checked: there is no code for arm64-v8a or x86_64")
-            .hint("build it for arm64-v8a; many phones run no 32-bit code"));
-    }
-    verdict(&inspection.bundles.into_iter().flat_map(|it| it.findings).collect::<Vec<_>>())
+    inspection.verdict()
 }
 
 fn bundle_text(bundle: &Inspected, lists_symbols: bool) -> String {

@@ -8,10 +8,10 @@ use std::{cmp::Reverse, collections::BTreeMap, path::PathBuf};
 use serde::Serialize;
 
 use self::gather::{File, Group};
-use super::context::Context;
+use super::{context::Context, verify::verdict};
 use crate::{
     checks::{self, Analysis, Bundle, BundleFile, Declared, FileAnalysis, How},
-    error::Result,
+    error::{Error, Result},
     formats::{
         elf::{Facts, MuslVersion, bun},
         finding::Finding,
@@ -54,6 +54,19 @@ pub struct Skipped {
     pub path: String,
     pub abi: String,
     pub files: usize,
+}
+
+impl Inspection {
+    /// Checking nothing is a failure too.
+    pub fn verdict(&self) -> Result<()> {
+        verdict(&self.bundles.iter().flat_map(|it| it.findings.clone()).collect::<Vec<_>>())?;
+        let mut files = self.bundles.iter().flat_map(|it| &it.files).map(|it| &it.analysis);
+        if files.any(|file| file.role != Role::Data || !file.embedded.is_empty()) {
+            return Ok(());
+        }
+        Err(Error::check("nothing was checked: there is no code for arm64-v8a or x86_64")
+            .hint("name a 64-bit ELF file, or a folder or package that holds one"))
+    }
 }
 
 pub fn inspect(context: &Context, paths: &[PathBuf]) -> Result<Inspection> {

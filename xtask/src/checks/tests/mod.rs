@@ -1,0 +1,87 @@
+//! The checks, on bundles that are built in memory.
+
+mod contents;
+mod damage;
+#[allow(dead_code, reason = "the other suites use the rest")]
+#[path = "../../../../tests/support/elf.rs"]
+mod elf;
+mod files;
+mod linking;
+
+use self::elf::Elf;
+use super::{Analysis, Bundle, BundleFile, Declared, allowable_codes, analyse};
+use crate::formats::names::Abi;
+
+/// A name, then after spaces what a manifest says: `data`, `allow=CODE`, or a name that it provides.
+type File = (&'static str, Vec<u8>);
+
+fn loader() -> File {
+    loader_of("1.2.5")
+}
+
+fn loader_of(version: &str) -> File {
+    ("libld.so", Elf::loader().defines("fopen").payload(format!("\0{version}\0")).build())
+}
+
+fn program(elf: Elf) -> File {
+    ("libapp.so", elf.build())
+}
+
+fn analysed(files: &[File], is_declared: bool) -> Analysis {
+    let file = |at: usize| {
+        let mut words = files[at].0.split(' ');
+        let (name, mut declared) = (words.next().unwrap().to_owned(), Declared::default());
+        for word in words {
+            match word.strip_prefix("allow=") {
+                Some(code) => {
+                    declared.allow.extend(allowable_codes().iter().find(|it| it.0 == code))
+                }
+                None if word == "data" => declared.data = true,
+                None => declared.provides.push(word.parse().unwrap()),
+            }
+        }
+        BundleFile { name, bytes: &files[at].1, declared: is_declared.then_some(declared) }
+    };
+    analyse(&Bundle { abi: Abi::Arm64, files: (0..files.len()).map(file).collect() })
+}
+
+/// Each expected finding is `severity code file`, then after `: ` some words of its cause or fix.
+#[track_caller]
+fn expect(analysis: &Analysis, expected: &[&str]) {
+    let found = analysis.findings.iter().map(|it| {
+        let severity = if it.allowed { "allowed".into() } else { format!("{:?}", it.severity) };
+        format!("{} {} {}", severity.to_lowercase(), it.code, it.file)
+    });
+    let expected: Vec<_> =
+        expected.iter().map(|it| it.split_once(": ").unwrap_or((it, ""))).collect();
+    let heads: Vec<_> = expected.iter().map(|it| it.0).collect();
+    assert_eq!(found.collect::<Vec<_>>(), heads, "{:#?}", analysis.findings);
+    for (finding, (_, words)) in analysis.findings.iter().zip(expected) {
+        assert!(finding.cause.contains(words) || finding.fix.contains(words), "{finding:#?}");
+    }
+}
+
+/// As `fetch` would judge it.
+#[track_caller]
+fn check(files: &[File], expected: &[&str]) -> Analysis {
+    let analysis = analysed(files, true);
+    expect(&analysis, expected);
+    analysis
+}
+
+/// As someone else's bundle, with no manifest.
+#[track_caller]
+fn check_foreign(files: &[File], expected: &[&str]) -> Analysis {
+    let analysis = analysed(files, false);
+    expect(&analysis, expected);
+    analysis
+}
+
+#[test]
+fn the_manual_lists_every_finding_with_its_severity() {
+    let manual = include_str!("../../../../docs/checks.md");
+    for rule in super::policy::RULES {
+        let row = format!("| `{}` | {:?}", rule.code, rule.severity).to_lowercase();
+        assert!(manual.contains(&row), "docs/checks.md lacks the row {row}");
+    }
+}
