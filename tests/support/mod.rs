@@ -7,6 +7,7 @@ pub mod archives;
 pub mod device;
 pub mod elf;
 pub mod keys;
+pub mod memory;
 pub mod real;
 pub mod server;
 

@@ -184,8 +184,9 @@ fn used(judge: &Judge) -> Vec<bool> {
         }
     }
     // What a broken program needs is not known, so nothing is called unused beside one.
-    let is_broken = |id| {
-        !matches!(objects[id].facts, Err(Unreadable::NotElf(_))) && objects.usable(id).is_none()
+    let is_broken = |id| match objects.usable(id) {
+        Some(facts) => facts.libc == Libc::Glibc,
+        None => !matches!(objects[id].facts, Err(Unreadable::NotElf(_))),
     };
     if objects.files().any(is_broken) {
         is_used.fill(true);

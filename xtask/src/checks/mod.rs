@@ -18,7 +18,7 @@ mod tests;
 
 pub use self::{
     analysis::{Analysis, Bun, FileAnalysis, Need},
-    composition::{Composition, EmbeddedFile, composition},
+    composition::{Composition, composition},
     search::{How, answers_to},
 };
 use self::{judge::Judge, objects::Objects};

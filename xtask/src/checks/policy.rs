@@ -127,7 +127,7 @@ const FAMILIES: [Family; 6] = [
     },
     Family {
         label: "GCC runtime",
-        prefixes: "_Unwind_ __emutls_ __register_frame __deregister_frame",
+        prefixes: "_Unwind_ __emutls_ __register_frame __deregister_frame __fix __float",
         suffixes: "tf2 tf3 ti3 di2",
         fix: "ship a libgcc_s for musl that is at least as new as the compiler of this file",
     },

@@ -1,6 +1,6 @@
 //! Which file answers a DT_NEEDED name, by musl's rules or by bionic's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -54,6 +54,8 @@ pub struct Search<'a> {
     objects: &'a Objects<'a>,
     is_foreign: bool,
     by_path: HashMap<&'a str, Id>,
+    /// Those below the library folder that hold a file.
+    folders: HashSet<&'a str>,
     by_link: HashMap<&'a str, Id>,
     /// By every name under which a file was meant to be found.
     by_own_name: HashMap<String, Id>,
@@ -126,6 +128,9 @@ impl<'a> Search<'a> {
             objects,
             is_foreign: objects.is_foreign(),
             by_path: objects.files().map(|id| (objects[id].name.as_str(), id)).collect(),
+            folders: (objects.files())
+                .filter_map(|id| Some(objects[id].name.rsplit_once('/')?.0))
+                .collect(),
             by_link: HashMap::new(),
             by_own_name: HashMap::new(),
             in_zips: HashMap::new(),
@@ -186,11 +191,7 @@ impl<'a> Search<'a> {
         let entries = facts.and_then(|it| it.search_path.as_deref()).map(origin_entries);
         let folders = entries.into_iter().flatten().map(|it| normalised(&format!("{folder}/{it}")));
         // Only a folder that holds files is worth a search for every name.
-        let holds_files = |folder: &String| {
-            let prefix = format!("{folder}/");
-            self.by_path.keys().any(|path| path.starts_with(&prefix))
-        };
-        folders.flatten().filter(holds_files).collect()
+        folders.flatten().filter(|folder| self.folders.contains(folder.as_str())).collect()
     }
 
     /// `rpath` holds the folders of the requester and of all that led to it. A name with a `/` is

@@ -127,7 +127,7 @@ fn a_zip_bomb_stops_at_the_limit() {
     let zeros = vec![0; 1 << 20];
     (0..300).for_each(|_| zip.write_all(&zeros).unwrap());
     let files = [("libx.zip.so", zip.finish().unwrap().into_inner())];
-    let finding = "warning unreadable-contents libx.zip.so: bomb.so is over 256.0 MiB";
+    let finding = "warning unreadable-contents libx.zip.so: bomb.so has 256.0 MiB or more";
     let (_, heap) = peak_heap(|| check_foreign(&files, &[finding]));
     assert!(heap < 260 << 20, "{heap} bytes of heap");
 }

@@ -7,6 +7,7 @@ mod damage;
 mod elf;
 mod files;
 mod linking;
+mod manual;
 
 use self::elf::Elf;
 use super::{Analysis, Bundle, BundleFile, Declared, allowable_codes, analyse};
@@ -75,13 +76,4 @@ fn check_foreign(files: &[File], expected: &[&str]) -> Analysis {
     let analysis = analysed(files, false);
     expect(&analysis, expected);
     analysis
-}
-
-#[test]
-fn the_manual_lists_every_finding_with_its_severity() {
-    let manual = include_str!("../../../../docs/checks.md");
-    for rule in super::policy::RULES {
-        let row = format!("| `{}` | {:?}", rule.code, rule.severity).to_lowercase();
-        assert!(manual.contains(&row), "docs/checks.md lacks the row {row}");
-    }
 }

@@ -57,18 +57,18 @@ impl Contents {
     }
 
     fn add_file(&mut self, path: String, content: &mut dyn Read, depth: usize) -> Result<()> {
-        // From a power of two, doubling ends at the limit and not past it.
+        // From a power of two, doubling ends at the limit, provided that the last byte stays free.
         let mut bytes = Vec::with_capacity(64);
         content.take(4).read_to_end(&mut bytes)?;
         let is_zip = Foreign::of(&bytes) == Foreign::Zip && depth < MAX_DEPTH;
         if !is_elf(&bytes) && !is_zip {
             return Ok(());
         }
-        content.take(MAX_MEMBER - 4).read_to_end(&mut bytes)?;
+        content.take(MAX_MEMBER - 4 - 1).read_to_end(&mut bytes)?;
         let size = bytes.len() as u64 + std::io::copy(&mut content.take(1), &mut std::io::sink())?;
         self.inflated += size;
-        if size > MAX_MEMBER {
-            return Err(Error::check(format!("{path} is over {}", human_size(MAX_MEMBER))));
+        if size >= MAX_MEMBER {
+            return Err(Error::check(format!("{path} has {} or more", human_size(MAX_MEMBER))));
         }
         if self.inflated > MAX_INFLATED {
             return Err(Error::check(format!("its code is over {}", human_size(MAX_INFLATED))));
