@@ -101,9 +101,8 @@ fn two_runs_from_empty_caches_are_identical() {
         fs::create_dir(sandbox.path(name)).unwrap();
         let mut release = real::jnipack();
         release.current_dir(sandbox.path(name)).env("JNIPACK_CACHE_DIR", "cache");
-        release.env("RAYON_NUM_THREADS", threads).args(&key);
-        run(release.args("release --out dist --runtime portable --skip probes".split(' ')))
-            .success();
+        release.args("release --out dist --runtime portable --skip probes".split(' '));
+        run(release.args(&key).env("RAYON_NUM_THREADS", threads)).success();
         let files = fs::read_dir(sandbox.path(name).join("dist")).unwrap().map(Result::unwrap);
         let mut sums: Vec<_> =
             files.map(|it| (it.file_name(), sha256(fs::read(it.path()).unwrap()))).collect();
