@@ -1,4 +1,5 @@
 //! The composite action and the documented workflow. actionlint reads neither where they stand.
+#![cfg(unix)]
 
 use std::{fs, process::Command};
 

@@ -1,4 +1,5 @@
-//! `release --emulate` on the default bundle.
+//! `release` on the default bundle, with qemu and with a real adbd.
+#![cfg(target_os = "linux")]
 
 use std::{fs, path::Path, process::Command};
 
@@ -6,6 +7,7 @@ use serde_json::Value;
 
 use crate::support::{
     JNIPACK, Ran, Sandbox,
+    device::{Testbed, without_network},
     elf::Elf,
     keys::{SigningKey, keystore},
     real, run, sha256,
@@ -46,17 +48,8 @@ fn json(file: &Path) -> Value {
 fn the_default_bundle_is_released_under_the_emulator() {
     let sandbox = real::sandbox("opencode");
     let key = key(&sandbox);
-    // The server listens in a network of its own.
-    let mut release = sandbox.program("unshare");
-    release.args([
-        "--net",
-        "--map-root-user",
-        "sh",
-        "-c",
-        "ip link set lo up && exec \"$@\"",
-        "sh",
-    ]);
-    release.arg(JNIPACK).args("release --out dist --emulate --runtime portable".split(' '));
+    let mut release = without_network(&sandbox, JNIPACK);
+    release.args("release --out dist --emulate --runtime portable".split(' '));
     run(release.args(key)).success();
 
     let dist = sandbox.path("dist");
@@ -119,6 +112,21 @@ fn a_release_does_not_settle_for_the_runtime_that_is_at_hand() {
     let mut release = sandbox.command("release --out dist --unsigned --skip probes");
     run(&mut release).exits(3).says("runtime `alpine`");
     assert!(!sandbox.path("dist").exists());
+}
+
+#[test]
+fn a_device_gets_the_libraries_and_leaves_no_trace_in_the_release() {
+    let loader = fs::read(real::library("opencode", "libldmusl.so")).unwrap();
+    let sandbox = Sandbox::with_files(&[("libldmusl.so", &loader, "")]);
+    let probe = "run = ['libldmusl.so']\nexit = 1\nstderr = { contains = 'musl libc' }";
+    sandbox.append("jnipack.toml", &format!("[[probe]]\nname = 'usage'\n{probe}"));
+    sandbox.run("fetch").success();
+    let bed = Testbed::start();
+    run(&mut bed.command(&sandbox, JNIPACK, "release --out dist --unsigned")).success();
+    let pushed = bed.data("local/tmp/jnipack/project-arm64-v8a/libldmusl.so");
+    assert_eq!(sha256(fs::read(pushed).unwrap()), sha256(loader));
+    let probes = &json(&sandbox.path("dist/release.json"))["gates"][4];
+    assert_eq!(probes["detail"], "arm64-v8a in a device's shell: usage");
 }
 
 #[test]
