@@ -65,7 +65,7 @@ fn the_folder_holds_a_signed_apk_and_sums_of_everything() {
 
 #[test]
 fn another_machine_makes_the_same_bytes() {
-    let key = SigningKey::rsa("Release");
+    let key = SigningKey::ec("Release");
     let [first, second] = ["1", "5"].map(|threads| {
         let mut sandbox = project();
         give_key(&sandbox, &key);
