@@ -55,8 +55,11 @@ fn script(invocation: &Invocation) -> String {
         links.iter().map(|(link, file)| format!(" && ln -s {}", line(&[file, link]))).collect();
     let exports: String =
         env.iter().map(|(name, value)| format!("export {name}={}\n", quote(value))).collect();
-    let exec =
-        format!("cd {} || exit\n{exports}exec {}", quote(folder), line(&Vec::from_iter(words)));
+    let exec = format!(
+        "exec 2>&4 4>&-\ncd {} || exit\n{exports}exec {}",
+        quote(folder),
+        line(&Vec::from_iter(words))
+    );
     let launch = match input.as_deref() {
         None => exec,
         Some("") => format!("{exec} </dev/null"),

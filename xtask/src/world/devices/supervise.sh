@@ -1,5 +1,6 @@
 # Runs one program on the device, and ends it with all its children when stdin closes or the
-# connection drops. The caller defines id, mark, grace, scratch, prepare() and launch().
+# connection drops. The caller defines id, mark, grace, scratch, prepare() and launch(),
+# which gives the program descriptor 4 as its stderr.
 
 # Sets $alive to our descendants, our process group, and whatever has inherited the mark.
 members=" $$ "
@@ -51,8 +52,9 @@ if ! problem=$(prepare 2>&1); then
   echo "$id:unprepared:" $problem >&4
   finish
 fi
-{ cat <&3; kill -HUP $$; } | {
-  (export "$mark=$id"; launch) 2>&4 3<&- 4>&-
+# stdin and stdout are one socket, so a program that makes stdout non-blocking makes reads fail.
+{ until cat <&3; do sleep 0.1; done; kill -HUP $$; } | {
+  (export "$mark=$id"; launch) 3<&-
   echo "$id:exit:$?" >&4
 } &
 wait
