@@ -48,7 +48,7 @@ env -i PATH=/system/bin:/system/stand-ins ADBD_PORT=7555 "${on_device[@]}" "$dir
 for _ in $(seq 400); do "${on_device[@]}" ss -ltn | grep -q :7555 && break; sleep 0.05; done
 
 HOME=$state/home TMPDIR=$state adb start-server </dev/null >/dev/null 2>&1
-adb connect 192.0.2.2:7555 >&2
+adb connect 192.0.2.2:7555 >/dev/null
 timeout 20 adb wait-for-device </dev/null
 echo ready
 read -r _ || true
