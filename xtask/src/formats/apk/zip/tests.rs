@@ -50,7 +50,7 @@ proptest! {
             assert_eq!(&read, content);
             assert_eq!(entry.compression() == CompressionMethod::Stored, *stored);
             let alignment = if name.ends_with(".so") { 16384 } else { 4 };
-            assert!(!stored || entry.data_start().unwrap() % alignment == 0);
+            assert!(!stored || entry.data_start().unwrap().is_multiple_of(alignment));
         }
     }
 
