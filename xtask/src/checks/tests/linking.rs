@@ -266,7 +266,7 @@ fn musl_and_bionic_do_not_mix() {
         ],
     );
     let for_java = ("libjni.so", Elf::library("libjni.so").defines("JNI_OnLoad").build());
-    check(&[for_java.clone()], &["error wrong-libc libjni.so: NDK"]);
+    check(std::slice::from_ref(&for_java), &["error wrong-libc libjni.so: NDK"]);
     check(
         &[program(Elf::program()), loader(), for_java],
         &["error wrong-libc libjni.so: NDK", "warning unused-file libjni.so"],
