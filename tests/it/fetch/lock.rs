@@ -113,3 +113,17 @@ fn the_manifest_is_found_from_a_folder_below() {
     crate::support::run(world.command("fetch").current_dir(world.path("app/src"))).success();
     assert_eq!(world.read(STAGED_TOOL), tool("1.0.0").build());
 }
+
+#[test]
+fn what_pasting_leaves_unseen_is_named() {
+    for (text, cause) in [
+        ("out =\u{a0}\"libs\"\n", "U+00A0"),
+        ("out = “libs”\n", "straight quote"),
+        ("```toml\nout = \"libs\"\n```\n", "Markdown fence"),
+        ("out = \"libs\"\rmin-sdk = 28\r", "LF or CRLF"),
+    ] {
+        let world = World::new();
+        world.write("jnipack.toml", text);
+        world.run("fetch").exits(2).says("jnipack.toml:1").says(cause);
+    }
+}

@@ -88,17 +88,34 @@ impl Mistake {
     /// Quotes the line, as a compiler would.
     pub fn show(self, file: &str, text: &str) -> Error {
         let before = self.span.and_then(|span| text.get(..span.start));
+        let mut fix = self.fix;
         let message = match before {
             None => format!("{file}: {}", self.message),
             Some(before) => {
                 let number = before.matches('\n').count() + 1;
                 let line = text.lines().nth(number - 1).unwrap_or_default();
+                fix = fix.or_else(|| unseen_cause(line));
                 let line: String = without_secrets(line).chars().take(160).collect();
                 format!("{file}:{number}: {}\n{number:>5} | {line}", self.message)
             }
         };
-        Error { hint: self.fix, ..Error::usage(without_secrets(&message)) }
+        Error { hint: fix, ..Error::usage(without_secrets(&message)) }
     }
+}
+
+/// What pasting or an editor leaves in a line that looks right.
+fn unseen_cause(line: &str) -> Option<String> {
+    if line.starts_with("```") {
+        return Some("remove the Markdown fence that was pasted with it".into());
+    }
+    line.chars().find_map(|c| match c {
+        '\r' => Some("save the file with LF or CRLF line ends".into()),
+        '“' | '”' | '‘' | '’' => Some(format!("write a straight quote in place of {c}")),
+        _ if !c.is_ascii() && (c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')) => Some(
+            format!("the line holds U+{:04X}, which is not a plain space: type it again", c as u32),
+        ),
+        _ => None,
+    })
 }
 
 impl From<toml::de::Error> for Mistake {
