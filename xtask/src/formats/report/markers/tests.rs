@@ -45,7 +45,8 @@ fn other_encodings_keep_their_bytes() {
     let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| -> Vec<u8> {
         format!("\u{feff}{text}").encode_utf16().flat_map(unit).collect()
     };
-    let encoders: [&dyn Fn(&str) -> Vec<u8>; 4] = [
+    type Encoder<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let encoders: [Encoder; 4] = [
         &|text| utf16(text, u16::to_le_bytes),
         &|text| utf16(text, u16::to_be_bytes),
         &|text| encoding_rs::SHIFT_JIS.encode(text).0.into_owned(),
