@@ -116,6 +116,9 @@ pub struct RpcStep {
     /// Sends no id, and so awaits no answer.
     #[serde(default)]
     pub notify: bool,
+    /// Repeats the call until it passes.
+    #[serde(default)]
+    pub wait: bool,
     #[serde(default)]
     pub json: JsonExpectations,
     #[serde(default)]

@@ -1,13 +1,16 @@
 //! A probe that speaks JSON-RPC over stdio, one message a line.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::watch::{Halt, TICK, Watch};
 use crate::{
-    formats::probe::{Probe, failure::Failure, values::Values},
+    formats::probe::{Probe, RpcStep, failure::Failure, values::Values},
     world::devices::Running,
 };
 
+const RETRY_AFTER: Duration = Duration::from_millis(200);
 const METHOD_NOT_FOUND: i32 = -32601;
 /// A program's last line may arrive after the news of its end, for this many ticks.
 const LAST_TICKS: u32 = 15;
@@ -36,7 +39,7 @@ fn read_answer(id: usize, running: &mut (impl Running + ?Sized)) -> Option<Value
 
 fn await_answer(
     id: usize,
-    method: &str,
+    awaited: &str,
     watch: &mut Watch<impl Running + ?Sized>,
 ) -> Result<Value, Halt> {
     let mut ticks_since_end = 0;
@@ -44,7 +47,7 @@ fn await_answer(
         if let Some(answer) = read_answer(id, watch.running) {
             return Ok(answer);
         }
-        if let Some(end) = watch.poll(TICK, &format!("an answer to {method}"))? {
+        if let Some(end) = watch.poll(TICK, awaited)? {
             ticks_since_end += 1;
             if ticks_since_end > LAST_TICKS {
                 return Err(Halt::Ended(end));
@@ -53,34 +56,44 @@ fn await_answer(
     }
 }
 
+fn judge(step: &RpcStep, answer: &Value, values: &mut Values) -> Result<(), String> {
+    let expects_error = step.json.keys().any(|pointer| pointer.is_under("error"));
+    match (answer.get("result"), answer.get("error").filter(|it| !it.is_null())) {
+        (_, Some(error)) if !expects_error => Err(format!("the answer is the error {error}")),
+        (None, None) => Err(format!("the answer has no result: {answer}")),
+        _ => values.judge_and_capture(answer, &step.json, &step.capture),
+    }
+}
+
 pub fn converse(
     probe: &Probe,
     values: &mut Values,
     watch: &mut Watch<impl Running + ?Sized>,
 ) -> Result<(), Halt> {
-    for (id, step) in (1..).zip(probe.rpc.iter().map(|step| step.get_ref())) {
-        let mut message = json!({ "jsonrpc": "2.0", "method": step.method });
+    let mut id = 0;
+    for step in probe.rpc.iter().map(|step| step.get_ref()) {
+        let method = &step.method;
+        let mut message = json!({ "jsonrpc": "2.0", "method": method });
         if let Some(params) = &step.params {
             message["params"] = values.fill_json(params.get_ref());
         }
-        if !step.notify {
+        let mut awaited = format!("an answer to {method}");
+        loop {
+            if step.notify {
+                watch.running.send(&format!("{message}\n"));
+                break;
+            }
+            id += 1;
             message["id"] = id.into();
+            watch.running.send(&format!("{message}\n"));
+            let Err(why) = judge(step, &await_answer(id, &awaited, watch)?, values) else { break };
+            if !step.wait {
+                return Err(Failure::wrong_answer(format!("{method}: {why}")).into());
+            }
+            awaited = format!("{method} to pass; at the last try, {why}");
+            watch.pause(RETRY_AFTER, &awaited)?;
         }
-        watch.running.send(&format!("{message}\n"));
-        if !step.notify {
-            let answer = await_answer(id, &step.method, watch)?;
-            let expects_error = step.json.keys().any(|pointer| pointer.is_under("error"));
-            let verdict =
-                match (answer.get("result"), answer.get("error").filter(|it| !it.is_null())) {
-                    (_, Some(error)) if !expects_error => {
-                        Err(format!("the answer is the error {error}"))
-                    }
-                    (None, None) => Err(format!("the answer has no result: {answer}")),
-                    _ => values.judge_and_capture(&answer, &step.json, &step.capture),
-                };
-            verdict.map_err(|why| Failure::wrong_answer(format!("{}: {why}", step.method)))?;
-        }
-        watch.passed.push(step.method.clone());
+        watch.passed.push(method.clone());
     }
     watch.confirm_health()
 }
