@@ -259,3 +259,13 @@ fn runs_at_the_same_time_share_one_cache() {
     assert!(outputs.iter().all(|out| sandbox.read(out) == sandbox.read("a.apk")));
     assert_eq!(cached_files(&sandbox).len(), 3);
 }
+
+#[test]
+fn a_bundle_that_cannot_load_is_not_packed() {
+    let allow = "allow = [\"missing-loader\"]";
+    let sandbox = Sandbox::with_files(&[("libtool.so", &Elf::program().build(), allow)]);
+    sandbox.run("fetch").success();
+    sandbox.write("jnipack.toml", sandbox.text("jnipack.toml").replace(allow, ""));
+    sandbox.run("apk --unsigned --out app.apk").exits(1).says("[missing-loader]");
+    assert!(!sandbox.path("app.apk").exists());
+}

@@ -23,7 +23,7 @@ use super::{
     verify_apk::map_archive,
 };
 use crate::{
-    checks::pins::Pin,
+    checks::{self, Bundle, BundleFile, pins::Pin},
     error::{Error, Result},
     formats::{
         apk::{
@@ -108,8 +108,8 @@ pub fn assemble(
     let store = context.store()?;
     let compression = Compression { store: &store, events: &*context.events, level: options.level };
     // Hashing a file cannot be shared out, so it runs beside the rest, and nothing is kept until it agrees.
-    let (changed, built) = rayon::join(
-        || changed_libraries(&libraries),
+    let (checked, built) = rayon::join(
+        || require_clean(&changed_libraries(&libraries)).and_then(|()| require_links(&libraries)),
         || -> Result<_> {
             let deflate = |it: &Library| {
                 compression.deflate(it.pin.name.as_str(), &it.bytes, it.recorded.sha256)
@@ -119,7 +119,7 @@ pub fn assemble(
             Ok((deflated, apk))
         },
     );
-    require_clean(&changed)?;
+    checked?;
     let (deflated, apk) = built?;
     let packed = |(library, deflated): (&Library, Deflated)| {
         let Recorded { abi, ref name, size, .. } = *library.recorded;
@@ -187,6 +187,19 @@ fn map_libraries<'a>(staged: &'a Staged, pins: &'a [Pin]) -> Result<Vec<Library<
 fn changed_libraries(libraries: &[Library]) -> Vec<Finding> {
     let compare = |it: &Library| it.pin.compare(Some(Content::of(&it.bytes)), REFETCH);
     libraries.par_iter().with_max_len(1).filter_map(compare).collect()
+}
+
+/// `fetch` judged these bytes, but perhaps by another `allow` or an older jnipack's checks.
+fn require_links(libraries: &[Library]) -> Result<()> {
+    libraries.chunk_by(|a, b| a.pin.abi == b.pin.abi).try_for_each(|of_abi| {
+        let files = of_abi.iter().map(|Library { pin, bytes, .. }| BundleFile {
+            name: pin.name.to_string(),
+            bytes,
+            declared: Some(pin.declared.clone()),
+        });
+        let bundle = Bundle { abi: of_abi[0].pin.abi, files: files.collect() };
+        require_clean(&checks::analyse(&bundle).findings)
+    })
 }
 
 fn lay_out<'a>(
