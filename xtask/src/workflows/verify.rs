@@ -24,7 +24,7 @@ use crate::{
     },
 };
 
-const REFETCH: &str = "run `jnipack fetch`";
+pub(super) const REFETCH: &str = "run `jnipack fetch`";
 
 /// Staging or checking nothing is a failure.
 pub fn require_files(project: &Project) -> Result<()> {

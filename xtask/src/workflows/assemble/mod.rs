@@ -19,7 +19,7 @@ use self::{
 };
 use super::{
     context::Context,
-    verify::{self, check_record, expected_runtime, require_clean},
+    verify::{self, REFETCH, check_record, expected_runtime, require_clean},
     verify_apk::map_archive,
 };
 use crate::{
@@ -42,8 +42,6 @@ use crate::{
     },
     world::{atomic, files, project::Project, staged::Staged},
 };
-
-const REFETCH: &str = "run `jnipack fetch`";
 
 pub struct Options {
     /// Without one, the APK is a minimal app around the libraries.

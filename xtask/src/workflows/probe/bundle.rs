@@ -27,8 +27,6 @@ use crate::{
     },
 };
 
-const REFETCH: &str = "run `jnipack fetch`";
-
 pub struct Bundle<'a> {
     pub project: &'a Project,
     record: Record,
@@ -40,7 +38,7 @@ impl<'a> Bundle<'a> {
     pub fn new(context: &Context, project: &'a Project, record: Record, abi: Abi) -> Result<Self> {
         let runtime = verify::expected_runtime(context, project, Some(&record))?;
         let mut pins = verify::pins(project, runtime, Some(&record))?;
-        verify::require_clean(verify::check_record(&record, &pins, REFETCH).as_slice())?;
+        verify::require_clean(verify::check_record(&record, &pins, verify::REFETCH).as_slice())?;
         pins.retain(|pin| pin.abi == abi);
         Ok(Bundle { project, record, abi, pins })
     }
@@ -70,7 +68,7 @@ impl<'a> Bundle<'a> {
             let path = library_path(libs, pin.abi, &pin.name);
             let content = files::content(&path)?;
             let file = content.map(|content| LocalFile { name: pin.name.clone(), path, content });
-            Ok((file, pin.compare(content, REFETCH)))
+            Ok((file, pin.compare(content, verify::REFETCH)))
         };
         let (files, findings): (Vec<_>, Vec<_>) =
             self.pins.par_iter().with_max_len(1).map(look).collect::<Result<_>>()?;
