@@ -9,5 +9,6 @@ mod device;
 mod fetch;
 mod inspect;
 mod report;
+mod safety;
 mod upkeep;
 mod world;

@@ -205,7 +205,7 @@ fn the_output_is_neither_the_base_nor_a_folder() {
     sandbox
         .run("apk --base base.apk --out input/../base.apk --unsigned")
         .exits(2)
-        .says("is the base");
+        .says("would replace base.apk");
     sandbox.run("apk --base base.apk --out input --unsigned").exits(2).says("is not a file");
     fs::hard_link(sandbox.path("base.apk"), sandbox.path("app.apk")).unwrap();
     sandbox.run(SIGN).success();

@@ -12,10 +12,13 @@ use crate::{
         units::human_size,
     },
     workflows::{
-        assemble::{Options, Packed, assemble},
+        assemble::{Options, Packed, Purpose, assemble},
         context::Context,
     },
-    world::keystore::{DebugKey, Password, Signing},
+    world::{
+        inputs::Inputs,
+        keystore::{DebugKey, Password, Signing},
+    },
 };
 
 /// Put the staged libraries into an APK, align it and sign it
@@ -50,8 +53,8 @@ pub struct AppArgs {
 }
 
 impl AppArgs {
-    pub fn into_options(self, libs: PathBuf, out: PathBuf) -> Options {
-        Options { base: self.base, package: self.package, level: self.level, libs, out }
+    pub fn into_options(self, libs: PathBuf, out: PathBuf, purpose: Purpose) -> Options {
+        Options { base: self.base, package: self.package, level: self.level, libs, out, purpose }
     }
 }
 
@@ -107,8 +110,15 @@ impl SigningArgs {
 
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let project = context.project()?;
-    let key = args.signing.into_signing()?.load(DebugKey::Allowed, &*context.events)?;
-    let options = args.app.into_options(project.libs(args.libs.as_deref()), args.out);
+    let signing = args.signing.into_signing()?;
+    let libs = project.libs(args.libs.as_deref());
+    let options = args.app.into_options(libs, args.out, Purpose::Probing);
+    Inputs::of(&project)
+        .with_staged(&project, &options.libs)
+        .with_all(&options.base)
+        .with_all(signing.files())
+        .require_distinct(&options.out)?;
+    let key = signing.load(DebugKey::Allowed, &*context.events)?;
     let assembled = assemble(context, &project, &options, key.as_ref())?;
     let out = options.out.display().to_string();
     let mut result = json!(assembled);

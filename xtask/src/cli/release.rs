@@ -14,14 +14,15 @@ use crate::{
     error::Result,
     formats::{
         digest::Sha256,
-        report::release::Status,
+        report::release::{NO_APP, Status},
         units::{count, human_size},
     },
     workflows::{
+        assemble::Purpose,
         context::Context,
         release::{Options, Released, release},
     },
-    world::keystore::DebugKey,
+    world::{inputs::Inputs, keystore::DebugKey},
 };
 
 /// Fetch, verify, pack, sign and probe, then write a folder that is ready to publish
@@ -42,7 +43,7 @@ pub struct Args {
     /// Leave these gates out; the release records them as skipped
     #[arg(long, value_name = "GATE", value_enum, value_delimiter = ',')]
     skip: Vec<Skippable>,
-    /// Refuse a key unless its certificate has this SHA-256
+    /// Refuse a key unless its certificate has this SHA-256; a debug key signs only when named so
     #[arg(long, value_name = "HEX", value_parser = fingerprint, conflicts_with = "unsigned")]
     cert_sha256: Option<Sha256>,
     #[command(flatten)]
@@ -63,9 +64,18 @@ enum Skippable {
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let mut project = context.project()?;
     let skips = |gate| args.skip.contains(&gate);
+    let signing = args.signing.into_signing()?;
+    let libs = project.libs(args.libs.as_deref());
+    let assembly = args.app.into_options(libs, args.out.clone(), Purpose::Release);
+    Inputs::of(&project)
+        .with_staged(&project, &assembly.libs)
+        .with_all(&assembly.base)
+        .with_all(signing.files())
+        .require_outside(&args.out)?;
+    let debug_key = if args.cert_sha256.is_some() { DebugKey::Pinned } else { DebugKey::Forbidden };
     let options = Options {
-        key: args.signing.into_signing()?.load(DebugKey::Forbidden, &*context.events)?,
-        assembly: args.app.into_options(project.libs(args.libs.as_deref()), args.out.clone()),
+        key: signing.load(debug_key, &*context.events)?,
+        assembly,
         baseline: args.baseline,
         cert_sha256: args.cert_sha256,
         probes: (!skips(Skippable::Probes)).then(|| args.device.into_options()),
@@ -90,7 +100,9 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
                 format!(", with {} skipped: {}", count(names.len(), "gate"), names.join(", "))
             }
         };
-        format!("{}released {} in {out}{caveat}", table(&rows, &[1]), release.apk.title())
+        let no_app = if release.apk.holds_app { String::new() } else { format!("\n{NO_APP}") };
+        let title = release.apk.title();
+        format!("{}released {title} in {out}{caveat}{no_app}", table(&rows, &[1]))
     });
     Ok(())
 }

@@ -25,6 +25,7 @@ use crate::{
     world::{
         atomic,
         devices::{Adb, Emulation},
+        inputs::Inputs,
     },
 };
 
@@ -130,7 +131,15 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let launch = launch.then_some(Launch { port: app_port, password });
     let app = (apk.is_some() || package.is_some()).then_some(App { apk, package, launch });
     let options = Options { app, ..device.into_options() };
-    let report = (context.project()).and_then(|project| {
+    let project = context.project();
+    if let Some(junit) = &junit {
+        let inputs = match &project {
+            Ok(project) => Inputs::of(project).with_staged(project, &project.libs(libs.as_deref())),
+            Err(_) => Inputs::of_manifest(context.manifest.as_deref()),
+        };
+        inputs.with_all(options.app.iter().flat_map(|app| &app.apk)).require_distinct(junit)?;
+    }
+    let report = project.and_then(|project| {
         probe::run(context, &project, &project.libs(libs.as_deref()), &options)
     });
     if let Ok(report) = &report {

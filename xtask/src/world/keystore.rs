@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    io::Read,
+    io::{BufRead, Read},
     path::{Path, PathBuf},
 };
 
@@ -16,6 +16,7 @@ use crate::{
     },
 };
 
+const MAX_PASSWORD: u64 = 4096;
 const DEBUG_PASSWORD: &str = "android";
 const DEBUG_ALIAS: &str = "androiddebugkey";
 const NEW_DEBUG_KEY: &str = "-storepass android -alias androiddebugkey -keyalg RSA -validity 10000 \
@@ -50,6 +51,8 @@ pub enum Signing {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DebugKey {
     Allowed,
+    /// Only one that is given outright, and whose fingerprint the caller checks.
+    Pinned,
     Forbidden,
 }
 
@@ -66,8 +69,7 @@ impl Password {
         }
     }
 
-    /// A file that is asked for a second password gives its second line, as it does to apksigner.
-    fn read(&self, is_second: bool) -> Result<String> {
+    fn read(&self) -> Result<String> {
         match self {
             Password::Text(password) => Ok(password.clone()),
             Password::Variable(name) => env::var(name).map_err(|_| {
@@ -77,23 +79,41 @@ impl Password {
                 Error::usage(format!("the variable {name} is not set"))
                     .hint("export it, and write its name with no `$`")
             }),
-            Password::File(path) => {
-                let text =
-                    decode(&read_small(path)?).map_err(|error| error.about(path.display()))?;
-                let line = text.lines().take(1 + usize::from(is_second)).last();
-                Ok(line.unwrap_or_default().to_owned())
-            }
+            Password::File(path) => Ok(first_two_lines(path)?.0),
             Password::Stdin => {
-                let line = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+                let input = std::io::stdin().lock().take(MAX_PASSWORD + 1);
+                let line = input.lines().next().transpose()?.unwrap_or_default();
+                if line.len() as u64 > MAX_PASSWORD {
+                    return Err(Error::usage(format!(
+                        "the password on stdin is over the limit of {MAX_PASSWORD} bytes"
+                    ))
+                    .hint("end it with a line feed"));
+                }
                 decode(line.as_bytes())
             }
         }
     }
 }
 
+/// The second is None if the file has one line.
+fn first_two_lines(path: &Path) -> Result<(String, Option<String>)> {
+    let text = decode(&read_small(path)?).map_err(|error| error.about(path.display()))?;
+    let mut lines = text.lines().map(str::to_owned);
+    Ok((lines.next().unwrap_or_default(), lines.next()))
+}
+
+/// A file that is named for both gives a line to each, as it does to apksigner. It is read once,
+/// since it may be a pipe.
+fn read_both(of_store: &Password, of_key: Option<&Password>) -> Result<(String, Option<String>)> {
+    match of_store {
+        Password::File(path) if of_key == Some(of_store) => first_two_lines(path),
+        _ => Ok((of_store.read()?, of_key.map(Password::read).transpose()?)),
+    }
+}
+
 fn read_small(path: &Path) -> Result<Vec<u8>> {
     // A pipe is welcome, since `<(…)` keeps a secret off the disk.
-    let file = files::open(path)?.filter(|_| !path.is_dir()).ok_or_else(|| {
+    let file = files::open_input(path)?.filter(|_| !path.is_dir()).ok_or_else(|| {
         let why = if path.is_dir() { "is not a file" } else { "does not exist" };
         Error::usage(format!("{} {why}", path.display())).hint("check the path")
     })?;
@@ -148,25 +168,48 @@ fn debug_key(events: &dyn Events) -> Result<SigningKey> {
 }
 
 impl Signing {
+    /// The files that `load` reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let (keys, passwords) = match self {
+            Signing::Unsigned => return Vec::new(),
+            Signing::Debug => return vec![debug_keystore()],
+            Signing::Keystore { path, password, key_password, .. } => {
+                (vec![path], [Some(password), key_password.as_ref()])
+            }
+            Signing::Files { key, certificate, password } => {
+                (vec![key, certificate], [password.as_ref(), None])
+            }
+        };
+        let passwords = passwords.into_iter().filter_map(|password| match password {
+            Some(Password::File(path)) => Some(path),
+            _ => None,
+        });
+        keys.into_iter().chain(passwords).cloned().collect()
+    }
+
     /// None for `Unsigned`.
     pub fn load(&self, debug: DebugKey, events: &dyn Events) -> Result<Option<SigningKey>> {
         let no_debug_key = |why: &str| {
-            Error::usage(format!("{why}, and a release is never signed with a debug key"))
-                .hint("pass your release key with --ks and --ks-pass, or pass --unsigned")
+            Error::usage(format!(
+                "{why}, and a release is never signed with a debug key by default"
+            ))
+            .hint(
+                "pass your release key with --ks and --ks-pass, or pass --unsigned. If the app has \
+                 always shipped with a debug key, pass that key and name it with --cert-sha256",
+            )
         };
         let key = match self {
             Signing::Unsigned => return Ok(None),
-            Signing::Debug if debug == DebugKey::Forbidden => {
+            Signing::Debug if debug != DebugKey::Allowed => {
                 return Err(no_debug_key("no key was given"));
             }
             Signing::Debug => debug_key(events)?,
             Signing::Keystore { path, password, alias, key_password } => {
-                let of_store = password.read(false)?;
-                let of_key = key_password.as_ref().map(|it| it.read(it == password)).transpose()?;
+                let (of_store, of_key) = read_both(password, key_password.as_ref())?;
                 from_keystore(path, &of_store, alias.as_deref(), of_key.as_deref())?
             }
             Signing::Files { key, certificate, password } => {
-                let password = password.as_ref().map(|it| it.read(false)).transpose()?;
+                let password = password.as_ref().map(Password::read).transpose()?;
                 let certificates = store::certificates(&read_small(certificate)?);
                 let pkcs8 = store::private_key(&read_small(key)?, password.as_deref());
                 (pkcs8.and_then(|pkcs8| SigningKey::new(KeyEntry { pkcs8, certificates })))

@@ -6,6 +6,7 @@ pub mod embedded;
 pub mod events;
 pub mod files;
 pub mod http;
+pub mod inputs;
 pub mod keystore;
 pub mod project;
 pub mod sources;

@@ -64,7 +64,7 @@ impl Project {
     }
 
     pub fn load(path: &Path) -> Result<Project> {
-        let text = files::read_text(path)?.ok_or_else(|| {
+        let text = files::read_input_text(path)?.ok_or_else(|| {
             Error::usage(format!("the manifest {} does not exist", path.display()))
                 .hint("check --manifest, or start one with `jnipack init`")
         })?;

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::{Options, Purpose};
 use crate::{
     checks::apk::{check_abis, check_app},
     error::{Error, Result},
@@ -9,7 +10,7 @@ use crate::{
         apk::{
             Container, MANIFEST_ENTRY, RECORD_ENTRY, RESOURCES_ENTRY, is_signature_entry,
             library_entry,
-            manifest::{App, MAX_RESOURCES, PackageName},
+            manifest::{App, MAX_RESOURCES},
             minimal, recorded,
             signing::V2_SDK,
             zip::{Archive, Entry, Layout, Method},
@@ -33,7 +34,8 @@ pub struct Base<'a> {
 }
 
 impl<'a> Base<'a> {
-    pub fn minimal(package: Option<PackageName>, record: &Record) -> Self {
+    pub fn minimal(options: &Options, record: &Record) -> Self {
+        let package = options.package.clone();
         let min_sdk = record.min_sdk.max(V2_SDK);
         let app = App {
             package: package.unwrap_or_else(|| MINIMAL_PACKAGE.parse().expect("a valid name")),
@@ -41,8 +43,7 @@ impl<'a> Base<'a> {
             launcher_activity: None,
             min_sdk,
             target_sdk: MINIMAL_TARGET_SDK.max(min_sdk),
-            // `run-as` enters no other app.
-            debuggable: true,
+            debuggable: options.purpose == Purpose::Probing,
             extracts_libraries: true,
         };
         Base { app, findings: Vec::new(), entries: None }

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     checks::{self, Bundle, BundleFile, pins::Pin},
-    error::{Error, Result},
+    error::Result,
     formats::{
         apk::{
             RECORD_ENTRY,
@@ -51,6 +51,14 @@ pub struct Options {
     pub libs: PathBuf,
     pub out: PathBuf,
     pub level: Level,
+    pub purpose: Purpose,
+}
+
+/// Only an APK for probing gets a debuggable minimal app, since `run-as` enters no other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Probing,
+    Release,
 }
 
 #[derive(Serialize)]
@@ -89,7 +97,6 @@ pub fn assemble(
     options: &Options,
     key: Option<&SigningKey>,
 ) -> Result<Assembled> {
-    check_destination(options)?;
     let staged = Staged::open(&options.libs)?;
     let record = &staged.record;
     let runtime = expected_runtime(context, project, Some(record))?;
@@ -100,7 +107,7 @@ pub fn assemble(
         Some((path, bytes)) => {
             Base::read(bytes, record, key.is_some()).map_err(|error| error.about(path.display()))?
         }
-        None => Base::minimal(options.package.clone(), record),
+        None => Base::minimal(options, record),
     };
 
     let store = context.store()?;
@@ -145,19 +152,6 @@ pub fn packed_size(context: &Context, path: &Path, content: Content) -> Result<u
         compression.keep(&name, deflated);
     }
     Ok(size)
-}
-
-fn check_destination(Options { base, out, .. }: &Options) -> Result<()> {
-    let real = |path: &PathBuf| std::fs::canonicalize(path).ok();
-    let fault = if out.exists() && !out.is_file() {
-        "is not a file"
-    } else if real(out).is_some() && real(out) == base.as_ref().and_then(real) {
-        "is the base, which is never changed"
-    } else {
-        return Ok(());
-    };
-    Err(Error::usage(format!("the output {} {fault}", out.display()))
-        .hint("name a new file for the APK"))
 }
 
 /// Refuses at once what needs no hashing to be seen: a stale record, and files that are missing.

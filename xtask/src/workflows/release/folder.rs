@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::{
     error::{Error, Result},
     formats::digest::{Content, Sha256},
-    world::{atomic::TEMP_PREFIX, files, store::lock_file},
+    world::{atomic, files, store::lock_file},
 };
 
 pub const SUMS: &str = "SHA256SUMS";
@@ -68,9 +68,9 @@ fn require_replaceable(folder: &Path) -> Result<()> {
 impl Draft {
     pub fn open(out: &Path) -> Result<Draft> {
         require_replaceable(out)?;
-        let destination = fs_err::canonicalize(out).or_else(|_| std::path::absolute(out))?;
+        let destination = files::real_path(out)?;
         let name = destination.file_name().unwrap_or_default().display();
-        let work = destination.with_file_name(format!("{TEMP_PREFIX}release-{name}"));
+        let work = destination.with_file_name(format!(".jnipack-release-{name}"));
         let turn = lock_file(&work.join("lock"))?;
         turn.try_lock().map_err(|error| match error {
             TryLockError::Error(error) => error.into(),
@@ -111,6 +111,8 @@ impl Draft {
         require_replaceable(&self.destination)?;
         let replaced = self.work.join(REPLACED);
         if self.destination.exists() {
+            let old = fs_err::metadata(&self.destination)?;
+            atomic::copy_owner_and_mode(&old, &self.work.join(DRAFT), &self.destination)?;
             fs_err::rename(&self.destination, &replaced).map_err(|error| {
                 Error::from(error).hint("if it is a mount point, or in use, name a folder in it")
             })?;

@@ -4,7 +4,7 @@ mod folder;
 mod gates;
 mod steps;
 
-use std::path::{PathBuf, absolute};
+use std::path::PathBuf;
 
 use self::{
     folder::{Artifact, Draft, SUMMARY},
@@ -71,12 +71,7 @@ fn check_ready(project: &Project, options: &Options) -> Result<()> {
         ))
         .hint("sign with the key of the earlier releases: Android installs no update from another"));
     }
-    let assemble::Options { base, libs, out, .. } = &options.assembly;
-    if absolute(libs)?.starts_with(absolute(out)?) {
-        return Err(Error::usage(format!("{} would hold the staged folder", out.display()))
-            .hint("give --out a new folder of its own"));
-    }
-    base.as_deref().map(map_archive).transpose()?;
+    options.assembly.base.as_deref().map(map_archive).transpose()?;
     match &options.probes {
         Some(probes) if !project.manifest.probes.is_empty() => probe::check_ready(project, probes),
         _ => Ok(()),
@@ -133,7 +128,13 @@ pub fn release(context: &Context, project: &mut Project, options: Options) -> Re
     let app = steps.make("apk", || {
         let app = assemble::assemble(context, project, &assembly, options.key.as_ref())?.app;
         let content = files::existing_content(&assembly.out)?;
-        let app = App::new(app.package.to_string(), app.version_name, content, signer);
+        if app.debuggable {
+            context.events.notice("the base is debuggable, and so the release is");
+        }
+        let app = App {
+            holds_app: assembly.base.is_some(),
+            ..App::new(app.package.to_string(), app.version_name, content, signer)
+        };
         fs_err::rename(&assembly.out, draft.path(&app.file))?;
         let signed = if signer.is_some() { "signed" } else { "unsigned" };
         let detail = format!("{}, {signed}", human_size(app.size));

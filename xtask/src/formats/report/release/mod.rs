@@ -22,6 +22,9 @@ const FORMAT: u32 = 1;
 /// Leaves room for the suffix in a 255-byte file name.
 const MAX_STEM: usize = 240;
 
+pub const NO_APP: &str = "This APK holds the programs and no app: nothing in it starts them. \
+    To release an app, pass its APK with --base.";
+
 /// `release.json`: what was released, and which gates it went through.
 #[derive(Debug, Clone, Serialize)]
 pub struct Release {
@@ -43,6 +46,8 @@ pub struct App {
     pub sha256: Sha256,
     /// None if it is unsigned.
     pub cert_sha256: Option<Sha256>,
+    /// False for the placeholder that is made when there is no base.
+    pub holds_app: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -96,7 +101,7 @@ impl App {
         file.extend(version.iter().flat_map(|it| "-".chars().chain(it.chars().map(tame))));
         file.truncate(MAX_STEM);
         file += if cert_sha256.is_some() { ".apk" } else { "-unsigned.apk" };
-        App { file, package, version, size, sha256, cert_sha256 }
+        App { file, package, version, size, sha256, cert_sha256, holds_app: true }
     }
 
     /// `com.example.app 1.2`

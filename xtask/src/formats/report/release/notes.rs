@@ -1,6 +1,6 @@
 //! Release notes: versions, sizes and their change, the gates, and what to check a download by.
 
-use super::{Gate, Release, Status};
+use super::{Gate, NO_APP, Release, Status};
 use crate::formats::report::{
     Report,
     escape::code,
@@ -32,8 +32,9 @@ pub fn render(release: &Release, report: &Report) -> String {
         Some(sha256) => format!("SHA-256 of the signing certificate: `{sha256}`"),
         None => "**The APK is unsigned.**".to_owned(),
     };
+    let no_app = if app.holds_app { String::new() } else { format!("**{NO_APP}**\n\n") };
     format!(
-        "# {}\n\n{sections}## Checksums\n\n- SHA-256 of {}: `{}`\n- {signer}\n",
+        "# {}\n\n{no_app}{sections}## Checksums\n\n- SHA-256 of {}: `{}`\n- {signer}\n",
         code(&app.title()),
         code(&app.file),
         app.sha256,

@@ -1,0 +1,1 @@
+//! What is shipped is what the lock says, and a failure shows.

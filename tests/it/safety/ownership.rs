@@ -1,0 +1,1 @@
+//! jnipack deletes or replaces only bytes that it wrote.

@@ -1,0 +1,1 @@
+//! Addresses, archives and secrets.
