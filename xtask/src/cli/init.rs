@@ -32,12 +32,13 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
             started.kept.iter().map(|path| format!("kept  {}, which was there\n", path.display()));
         let script = started.build_script.as_ref().map(|path| path.display().to_string());
         format!(
-            "{}\nNext:\n  {}jnipack fetch    stages into {}\n  add to {}:\n    {}",
+            "{}\nNext:\n  {}jnipack fetch    stages into {}\n  add to {}:\n    {}\n  and give the app a minSdk of at least {min_sdk}, as the manifest says: min-sdk = {min_sdk}",
             written.chain(kept).collect::<String>(),
             if args.empty { "jnipack add npm:PACKAGE\n  " } else { "" },
             started.out.display(),
             script.as_deref().unwrap_or("the app's build.gradle.kts"),
             started.gradle_line,
+            min_sdk = started.min_sdk,
         )
     });
     Ok(())

@@ -15,7 +15,7 @@ use crate::{
     after_help = "Example:\n  jnipack vendor vendor\n  jnipack fetch --locked --offline --mirror vendor"
 )]
 pub struct Args {
-    /// The mirror's folder. What it already holds is kept
+    /// The mirror's folder. What it already holds is kept, in .jnipack-replaced if it is in the way
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }

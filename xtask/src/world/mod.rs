@@ -9,6 +9,7 @@ pub mod http;
 pub mod inputs;
 pub mod keystore;
 pub mod project;
+pub mod shared_folder;
 pub mod sources;
 pub mod staged;
 pub mod store;

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{atomic, embedded, files};
+use super::{
+    atomic, embedded, files,
+    store::{FolderLock, Store},
+};
 use crate::{
     checks::allowable_codes,
     error::{Error, Result},
@@ -69,11 +72,7 @@ impl Project {
                 .hint("check --manifest, or start one with `jnipack init`")
         })?;
         let manifest = Manifest::parse(&path.display().to_string(), &text, &allowable_codes())?;
-        let lock_path = path.with_extension("lock");
-        let lock = match files::read_text(&lock_path)? {
-            Some(text) => Lock::parse(&lock_path.display().to_string(), &text)?,
-            None => Lock::default(),
-        };
+        let lock = read_lock(&path.with_extension("lock"))?;
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Project { name, path: Some(path.to_owned()), text, manifest, lock })
     }
@@ -94,6 +93,12 @@ impl Project {
     pub fn resolve(&self, relative: &str) -> PathBuf {
         let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         folder.join(relative.replace('\\', "/"))
+    }
+
+    /// Whether a path written in the manifest is `file`, by any name.
+    pub fn leads_to(&self, relative: &str, file: &Path) -> bool {
+        let real = files::real_path(&self.resolve(relative));
+        real.is_ok() && real == files::real_path(file)
     }
 
     /// The staging folder: the one given, else the manifest's `out`, else `jniLibs`.
@@ -118,6 +123,28 @@ impl Project {
         })
     }
 
+    /// Waits until no other run is changing the manifest or its lock, and takes up what such a run
+    /// wrote. Others then wait until the result is dropped.
+    pub fn lock_for_editing(&mut self, store: &Store) -> Result<Option<FolderLock>> {
+        let Some(path) = self.path.clone().filter(|path| path.is_file()) else { return Ok(None) };
+        let real = files::real_path(&path)?;
+        let folder_lock = store.lock_folder(real.parent().unwrap_or(&real), None)?;
+        if files::read_text(&path)?.as_ref() == Some(&self.text) {
+            self.lock = read_lock(&path.with_extension("lock"))?;
+        } else {
+            *self = Project::load(&path)?;
+        }
+        Ok(Some(folder_lock))
+    }
+
+    /// Refuses to write over what an editor or git has put in the lock since it was read.
+    fn require_unchanged_lock(&self) -> Result<()> {
+        match self.lock_path() {
+            Some(path) if read_lock(&path)? != self.lock => Err(changed_meanwhile(&path)),
+            _ => Ok(()),
+        }
+    }
+
     /// The same project, in memory, with another manifest.
     pub fn with_text(&self, text: String) -> Result<Project> {
         let manifest = Manifest::parse(&self.label(), &text, &allowable_codes())?;
@@ -126,12 +153,12 @@ impl Project {
 
     /// Writes an edited manifest, saved as the old one was, and then its lock.
     pub fn save(&mut self, edited: Project) -> Result<()> {
+        self.require_unchanged_lock()?;
         if edited.text != self.text {
             let path = self.editable()?;
             let on_disk = fs_err::read(path)?;
             if decode(&on_disk)? != self.text {
-                return Err(Error::environment(format!("{} was changed meanwhile", self.label()))
-                    .hint("nothing was written: run the command again"));
+                return Err(changed_meanwhile(path));
             }
             atomic::write(path, encode_like(&on_disk, &edited.text))?;
         }
@@ -142,6 +169,7 @@ impl Project {
     /// Writes the lock if it differs. A built-in manifest's lock changes only in memory.
     pub fn save_lock(&mut self, lock: Lock) -> Result<()> {
         if let Some(path) = self.lock_path().filter(|_| lock != self.lock) {
+            self.require_unchanged_lock()?;
             atomic::write(&path, lock.to_toml())?;
         }
         self.lock = lock;
@@ -186,6 +214,19 @@ impl Project {
                 .hint(format!("run `jnipack fetch{runtime}` without --locked, and commit the lock"))
         })
     }
+}
+
+/// Empty if there is none yet.
+fn read_lock(path: &Path) -> Result<Lock> {
+    match files::read_text(path)? {
+        Some(text) => Lock::parse(&path.display().to_string(), &text),
+        None => Ok(Lock::default()),
+    }
+}
+
+fn changed_meanwhile(path: &Path) -> Error {
+    Error::environment(format!("{} was changed meanwhile", path.display()))
+        .hint("nothing was written: run the command again")
 }
 
 /// The nearest `relative` at or above the current folder, as a path from the current folder.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::ignore;
+use super::ignore::IgnoreFile;
 use crate::{
     error::Result,
     formats::manifest::Editor,
@@ -24,6 +24,8 @@ pub struct Started {
     pub kept: Vec<PathBuf>,
     /// The staging folder.
     pub out: PathBuf,
+    /// The least `minSdk` that the app may have.
+    pub min_sdk: u32,
     /// The app module's build script, and the line that it needs.
     pub build_script: Option<PathBuf>,
     pub gradle_line: String,
@@ -86,9 +88,10 @@ pub fn init(template: Option<&str>) -> Result<Started> {
     for (path, text) in GRADLE_SHIM {
         started.write(format!("{}{path}", gradle_root()).into(), text)?;
     }
-    let list =
-        if ignore::extend(&project, true)? { &mut started.written } else { &mut started.kept };
-    list.push(ignore::FILE_NAME.into());
+    let ignore = IgnoreFile::of(&project)?;
+    let list = if ignore.extend(true)? { &mut started.written } else { &mut started.kept };
+    list.push(ignore.path);
+    started.min_sdk = project.manifest.min_sdk;
     started.out = project.libs(None);
     started.build_script = module.as_deref().and_then(build_script);
     let script = GRADLE_SHIM[0].0;

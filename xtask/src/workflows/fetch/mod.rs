@@ -41,21 +41,23 @@ pub struct Fetched {
 
 /// Leaves `project.lock` as it is on disk.
 pub fn fetch(context: &Context, project: &mut Project, options: &Options) -> Result<Fetched> {
+    let store = context.store()?;
+    let editing = if options.locked { None } else { project.lock_for_editing(&store)? };
     require_files(project)?;
     let asked = project.manifest.runtime(context.runtime.as_ref())?;
-    let store = context.store()?;
     let mut lock = known_entries(&project.manifest.files, &project.lock);
     if options.locked {
         project.require_current_lock(asked, &lock)?;
     } else {
         forget_changed_paths(context, project, &store, &mut lock)?;
     }
-    let stage = Stage::open(&options.out, &*context.events)?;
+    let stage = Stage::open(&options.out, &store, &*context.events, editing.as_ref())?;
     let sources = context.sources(project, &store);
     let versions = with_stale(&lock, &project.lock);
     let resolver = Resolver { sources: &sources, lock: &versions, scratch: &options.out };
-    let (folder, previous) = (stage.folder, stage.previous.as_ref());
-    let chooser = Chooser { context, project, folder, previous, resolver };
+    let previous = stage.confirmed_record();
+    let chooser =
+        Chooser { context, project, folder: &options.out, previous: previous.as_ref(), resolver };
     let may_fall_back = !options.locked && context.runtime.is_none();
     let (runtime, ready) = match chooser.choose(asked, may_fall_back) {
         // The manifest's own pins settle the whole lock, so it needs none of the downloads.
@@ -78,8 +80,9 @@ pub fn fetch(context: &Context, project: &mut Project, options: &Options) -> Res
     }
     let in_use = in_use(&sources, project, &lock, &record);
     store.keep_for(project.path.as_deref(), &project.name, &in_use);
+    let plan = stage.plan(project, ready, &record)?;
     project.save_lock(lock)?;
-    let changes = stage.commit(&store, ready, &record)?;
+    let changes = stage.commit(plan)?;
     Ok(Fetched { staged: Staged { folder: options.out.clone(), record }, changes, findings })
 }
 

@@ -11,7 +11,7 @@ use crate::{
     workflows::context::Context,
     world::{
         files,
-        store::{Entry, Part, Store},
+        store::{Entry, Part, Store, path_as_text},
     },
 };
 
@@ -27,6 +27,7 @@ pub struct Described {
 
 #[derive(Serialize)]
 pub struct Inventory {
+    #[serde(serialize_with = "path_as_text")]
     pub folder: PathBuf,
     pub entries: Vec<Described>,
 }
@@ -67,14 +68,15 @@ pub fn verify(context: &Context) -> Result<(usize, Inventory)> {
 
 /// Deletes what no project needs or, with `all`, everything. Returns what went.
 pub fn prune(context: &Context, all: bool, dry_run: bool) -> Result<Inventory> {
-    let (store, project) = (context.store()?, context.project()?);
+    let mut store = context.store()?;
+    let project = context.project()?;
     if !dry_run {
         store.take_over()?;
     }
-    let mut doomed = inventory(&store, &project.lock);
-    doomed.entries.retain(|it| all || !it.in_use);
+    let mut unneeded = inventory(&store, &project.lock);
+    unneeded.entries.retain(|it| all || !it.in_use);
     if !dry_run {
-        store.delete(doomed.entries.iter().map(|it| &it.entry))?;
+        store.delete(unneeded.entries.iter().map(|it| &it.entry))?;
     }
-    Ok(doomed)
+    Ok(unneeded)
 }

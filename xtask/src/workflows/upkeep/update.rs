@@ -64,6 +64,7 @@ struct Move<'a> {
 pub fn update(context: &Context, options: &Options) -> Result<Vec<Change>> {
     let (mut project, store) = (context.project()?, context.store()?);
     project.editable()?;
+    let _editing = project.lock_for_editing(&store)?;
     require_files(&project)?;
     let (sources, scratch) = (context.sources(&project, &store), store.scratch()?);
     let moves = plan(context, &project, &sources, options)?;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::outdated::by_package;
 use crate::{
     error::{Kind, Result},
-    formats::{names::RuntimeName, source::Source},
+    formats::{digest::Sha256, names::RuntimeName, source::Source},
     workflows::{
         context::Context,
         resolve::{Resolver, in_parallel},
@@ -15,7 +15,9 @@ use crate::{
     },
     world::{
         atomic, files,
+        inputs::Inputs,
         project::Project,
+        shared_folder::{Occupant, SharedFolder, put},
         sources::{Sources, Unpacked, mirror_path},
     },
 };
@@ -40,6 +42,7 @@ pub fn vendor(context: &Context, folder: &Path) -> Result<Mirror> {
     let (project, store) = (context.project()?, context.store()?);
     require_files(&project)?;
     let sources = context.sources(&project, &store);
+    let folder = &mut SharedFolder::open(folder, &store, &*context.events, None)?;
     let mut mirror =
         Mirror { packages: copy(&project, &sources, None, folder)?, ..Mirror::default() };
     let is_asked = |name: &&RuntimeName| context.runtime.as_ref().is_none_or(|it| it == *name);
@@ -73,7 +76,7 @@ fn copy(
     project: &Project,
     sources: &Sources,
     runtime: Option<&RuntimeName>,
-    folder: &Path,
+    folder: &mut SharedFolder,
 ) -> Result<Vec<Vendored>> {
     project.manifest.files_of(runtime).try_for_each(|file| project.locked(file).map(drop))?;
     let scratch = sources.store.scratch()?;
@@ -93,18 +96,53 @@ fn copy(
         let Some(path) = mirror_path(&package.source, wanted.abi, Some(package.sha256)) else {
             continue;
         };
-        let destination = folder.join(&path);
-        if files::content(&destination)?.is_none_or(|found| found.sha256 != package.sha256) {
-            let copy = Unpacked::copy_of(&package.path, destination.parent().unwrap_or(folder))?;
-            copy.path.persist(&destination).map_err(|failure| failure.error)?;
-        }
+        let destination = folder.path.join(&path);
+        write(project, folder, &path, package.sha256, |parent| {
+            Unpacked::copy_of(&package.path, parent)
+        })?;
         // An index changes daily, so it goes in only for a package whose own signature is not enough.
         if let (Source::Alpine(spec), None) = (&package.source, sources.cached(wanted)?) {
             let (path, bytes) = sources.alpine_index_file(spec, wanted.abi)?;
-            atomic::write(&folder.join(path), bytes)?;
+            write(project, folder, &path, Sha256::of(&bytes), |parent| {
+                Unpacked::write(&mut &bytes[..], parent)
+            })?;
         }
         let size = fs_err::metadata(destination)?.len();
         vendored.push(Vendored { package: package.source, path, size });
     }
     Ok(vendored)
+}
+
+/// Gives the mirror's file `name` the bytes with this digest, which `make` writes into a folder.
+fn write(
+    project: &Project,
+    folder: &mut SharedFolder,
+    name: &str,
+    sha256: Sha256,
+    make: impl FnOnce(&Path) -> Result<Unpacked>,
+) -> Result<()> {
+    let path = folder.path.join(name);
+    let parent = path.parent().unwrap_or(folder.path);
+    folder.clear_temporaries(parent)?;
+    if path.is_file() && files::existing_content(&path)?.sha256 == sha256 {
+        return Ok(());
+    }
+    let found = Occupant::of(&path)?;
+    Inputs::of(project)
+        .require_distinct(&path)
+        .map_err(|error| error.hint("give the mirror a folder of its own"))?;
+    let new = make(parent)?;
+    match found {
+        Some(found) if folder.wrote(name, found) => {
+            atomic::copy_owner_and_mode(&fs_err::metadata(&path)?, &new.path, &path)?;
+        }
+        Some(found) => folder.set_aside(&path, found)?,
+        None => {}
+    }
+    put(new.path, &path)?;
+    let mut written = folder.written().clone();
+    written.retain(|(other, _)| other != name);
+    written.insert((name.to_owned(), sha256));
+    folder.set_written(written);
+    Ok(())
 }

@@ -3,8 +3,12 @@
 //! Everything appears by rename. Each user of the store holds a shared lock and pruning holds it
 //! alone, so nothing is deleted from under a running command.
 
+mod folder_lock;
+mod scratch;
 mod stamps;
+mod stored_path;
 mod upkeep;
+mod written;
 
 use std::{
     fs::TryLockError,
@@ -14,7 +18,11 @@ use std::{
 
 use etcetera::BaseStrategy;
 
-pub use self::upkeep::{Entry, Part};
+pub use self::{
+    folder_lock::FolderLock,
+    upkeep::{Entry, Part, path_as_text},
+    written::WrittenFiles,
+};
 use super::{atomic, events::Events, files};
 use crate::{
     error::{Error, Result},
@@ -24,10 +32,12 @@ use crate::{
 const ARCHIVES: &str = "archives";
 const ALIASES: &str = "aliases";
 const DERIVED: &str = "derived";
+const LOCK: &str = "lock";
 const PARTIAL: &str = "partial";
 const SCRATCH: &str = "scratch";
 const STAMPS: &str = "stamps";
 const USERS: &str = "users";
+const WRITTEN: &str = "written";
 
 pub struct Store {
     root: PathBuf,
@@ -75,19 +85,21 @@ impl Store {
                 .join("jnipack"),
         };
         let root = folder.join("v1");
-        let lock = lock_file(&root.join("lock")).map_err(elsewhere)?;
-        lock.lock_shared()?;
-        Ok(Store { root, events, lock })
+        let lock = lock_file(&root.join(LOCK)).map_err(elsewhere)?;
+        let store = Store { root, events, lock };
+        // Scratch files are a killed run's if no other command has the store open.
+        if !store.scratch_items().is_empty() {
+            let alone = lock_file(&store.root.join(LOCK))?;
+            if alone.try_lock().is_ok() {
+                store.clear_scratch().ok();
+            }
+        }
+        store.lock.lock_shared()?;
+        Ok(store)
     }
 
     pub fn folder(&self) -> &Path {
         self.root.parent().unwrap_or(&self.root)
-    }
-
-    /// A folder for one command's temporary files. Pruning clears what a killed command leaves.
-    pub fn scratch(&self) -> Result<tempfile::TempDir> {
-        fs_err::create_dir_all(self.root.join(SCRATCH))?;
-        Ok(tempfile::tempdir_in(self.root.join(SCRATCH))?)
     }
 
     /// A file in `folder` that stands for `key`, whatever characters that has.
@@ -145,7 +157,8 @@ impl Store {
     }
 
     /// A folder for things made from staged files, such as their compressed form. Name each after
-    /// the SHA-256 of the file that it was made from, so that pruning keeps or drops them together.
+    /// the SHA-256 of the file that it was made from, then numbers that each follow a dash, so that
+    /// pruning keeps or drops them together.
     pub fn derived(&self, kind: &str) -> Result<PathBuf> {
         let folder = self.root.join(DERIVED).join(kind);
         fs_err::create_dir_all(&folder)?;

@@ -3,13 +3,13 @@
 use std::{
     fs::Metadata,
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use super::{STAMPS, Store};
 use crate::{
-    error::Result,
-    formats::digest::Content,
+    error::{Error, Result},
+    formats::{archive::MAX_FILE, digest::Content, units::human_size},
     world::{atomic, files},
 };
 
@@ -28,6 +28,24 @@ fn stamp(metadata: &Metadata) -> String {
     format!("{} {:?} {identity:?} ", metadata.len(), metadata.modified().ok())
 }
 
+fn last_change(metadata: &Metadata) -> Option<SystemTime> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let seconds = metadata.ctime().try_into().ok()?;
+        let since_epoch = Duration::new(seconds, metadata.ctime_nsec().try_into().ok()?);
+        SystemTime::UNIX_EPOCH.checked_add(since_epoch)
+    }
+    #[cfg(not(unix))]
+    metadata.modified().ok()
+}
+
+/// After this, any write falls in a later tick than the file's stamp, and so voids it.
+fn wait_for_next_tick(metadata: &Metadata) {
+    let age = last_change(metadata).and_then(|time| time.elapsed().ok());
+    std::thread::sleep(CLOCK_TICK.saturating_sub(age.unwrap_or_default()));
+}
+
 impl Store {
     fn stamp_path(&self, path: &Path) -> Result<PathBuf> {
         Ok(self.keyed(STAMPS, fs_err::canonicalize(path)?.as_os_str().as_encoded_bytes()))
@@ -38,13 +56,18 @@ impl Store {
         let Some(metadata) = fs_err::metadata(path).ok().filter(Metadata::is_file) else {
             return Ok(None);
         };
-        let (stamp, stamp_path) = (stamp(&metadata), self.stamp_path(path)?);
+        if metadata.len() > MAX_FILE {
+            let message =
+                format!("{} is over the limit of {}", path.display(), human_size(MAX_FILE));
+            return Err(Error::check(message).hint("no APK can hold it"));
+        }
+        let stamp = stamp(&metadata);
+        let stamp_path = self.stamp_path(path)?;
         let saved = fs_err::read_to_string(&stamp_path).unwrap_or_default();
         if let Some(sha256) = saved.strip_prefix(&stamp).and_then(|hex| hex.parse().ok()) {
             return Ok(Some(Content { size: metadata.len(), sha256 }));
         }
-        // Any write from here on falls in a later tick than the stamp, and so voids it.
-        std::thread::sleep(CLOCK_TICK);
+        wait_for_next_tick(&metadata);
         let content = files::content(path)?;
         if let Some(content) = content {
             atomic::write(&stamp_path, format!("{stamp}{}", content.sha256)).ok();

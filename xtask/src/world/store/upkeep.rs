@@ -1,13 +1,18 @@
 //! What the store holds, which projects need it, and deleting the rest.
+//!
+//! `--cache-dir` may name a folder that holds the user's files too. They are never listed or deleted.
 
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::{ALIASES, ARCHIVES, DERIVED, PARTIAL, SCRATCH, STAMPS, Store, USERS, lock_alone};
+use super::{
+    ALIASES, ARCHIVES, DERIVED, LOCK, PARTIAL, STAMPS, Store, USERS, WRITTEN, lock_alone,
+    lock_file, scratch::is_temporary, stored_path::StoredPath, written::read_note,
+};
 use crate::{
     error::Result,
     formats::digest::Sha256,
@@ -27,37 +32,72 @@ pub enum Part {
 #[derive(Debug, Serialize)]
 pub struct Entry {
     pub part: Part,
+    #[serde(serialize_with = "path_as_text")]
     pub path: PathBuf,
     pub size: u64,
     /// The digest that it is named after.
     pub sha256: Option<Sha256>,
 }
 
+/// JSON cannot hold a path that is not UTF-8, so it gets the path as it is printed.
+pub fn path_as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
 /// What a manifest's last `fetch` needed.
 #[derive(Serialize, Deserialize)]
 struct User {
     /// None for a built-in manifest.
-    manifest: Option<PathBuf>,
+    manifest: Option<StoredPath>,
     digests: BTreeSet<Sha256>,
 }
 
-/// Every file below `folder`, with its size. One that another command moves meanwhile is left out.
-fn files_below(folder: &Path) -> Vec<(PathBuf, u64)> {
-    let mut found = Vec::new();
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        match entry.metadata() {
-            Ok(metadata) if metadata.is_dir() => found.extend(files_below(&entry.path())),
-            Ok(metadata) => found.push((entry.path(), metadata.len())),
-            Err(_) => {}
-        }
+impl User {
+    fn read(path: &Path) -> Option<User> {
+        serde_json::from_slice(&std::fs::read(path).ok()?).ok()
     }
+
+    fn is_gone(&self) -> bool {
+        self.manifest.as_ref().is_some_and(StoredPath::is_gone)
+    }
+}
+
+/// The files and folders in `folder`, sorted. The store makes no links, pipes or devices.
+pub(super) fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut found: Vec<_> = entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir()))
+        .map(|entry| entry.path())
+        .collect();
     found.sort();
     found
 }
 
-fn read_user(path: &Path) -> Option<User> {
-    let user: User = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
-    user.manifest.as_ref().is_none_or(|manifest| manifest.exists()).then_some(user)
+fn files_at(path: PathBuf) -> Vec<PathBuf> {
+    if path.is_dir() {
+        children(&path).into_iter().flat_map(files_at).collect()
+    } else {
+        vec![path]
+    }
+}
+
+/// The digest that a file's name starts with, and the rest of the name.
+fn split_name(path: &Path) -> Option<(Sha256, &str)> {
+    let (hex, rest) = path.file_name()?.to_str()?.split_at_checked(64)?;
+    Some((hex.parse().ok()?, rest))
+}
+
+/// The files in `folder` whose name is a digest and then `suffix`.
+fn named_by_digest(folder: &Path, suffix: &str) -> Vec<PathBuf> {
+    let mut found = children(folder);
+    found.retain(|path| split_name(path).is_some_and(|(_, rest)| rest == suffix) && path.is_file());
+    found
+}
+
+/// Its name is a digest and then numbers, such as a compression level, each after a dash.
+fn is_derived(path: &Path) -> bool {
+    let is_numbers = |rest: &str| rest.chars().all(|c| c == '-' || c.is_ascii_digit());
+    split_name(path).is_some_and(|(_, rest)| rest.starts_with('-') && is_numbers(rest))
 }
 
 impl Store {
@@ -66,8 +106,8 @@ impl Store {
     pub fn keep_for(&self, manifest: Option<&Path>, name: &str, digests: &[Sha256]) {
         let manifest = manifest.and_then(|path| fs_err::canonicalize(path).ok());
         let path = self.keyed(USERS, format!("{manifest:?} {name}"));
-        let user =
-            serde_json::to_vec(&User { manifest, digests: digests.iter().copied().collect() });
+        let digests = digests.iter().copied().collect();
+        let user = serde_json::to_vec(&User { manifest: manifest.map(StoredPath::from), digests });
         if let Some(user) =
             user.ok().filter(|user| std::fs::read(&path).ok().as_ref() != Some(user))
         {
@@ -75,27 +115,41 @@ impl Store {
         }
     }
 
-    /// The digests that some manifest that still exists needed at its last `fetch`.
-    pub fn in_use(&self) -> BTreeSet<Sha256> {
-        let users = files_below(&self.root.join(USERS)).into_iter();
-        users.filter_map(|(path, _)| read_user(&path)).flat_map(|user| user.digests).collect()
+    fn keyed_files(&self, folder: &str) -> Vec<PathBuf> {
+        named_by_digest(&self.root.join(folder), "")
     }
 
+    /// The digests that some manifest that still exists needed at its last `fetch`.
+    pub fn in_use(&self) -> BTreeSet<Sha256> {
+        let users = self.keyed_files(USERS).into_iter().filter_map(|path| User::read(&path));
+        users.filter(|user| !user.is_gone()).flat_map(|user| user.digests).collect()
+    }
+
+    /// A file that another command moves meanwhile is left out.
     pub fn entries(&self) -> Vec<Entry> {
+        let kinds = children(&self.root.join(DERIVED));
+        let derived = kinds.iter().flat_map(|kind| children(kind)).filter(|path| is_derived(path));
+        let notes = [ALIASES, STAMPS, USERS, WRITTEN].map(|name| self.root.join(name));
+        let mut unfinished = self.keyed_files(PARTIAL);
+        unfinished.extend(self.scratch_items().into_iter().flat_map(files_at));
+        for folder in kinds.iter().chain(&notes) {
+            unfinished.extend(children(folder).into_iter().filter(|path| is_temporary(path)));
+        }
         let parts = [
-            (ARCHIVES, Part::Archive),
-            (DERIVED, Part::Derived),
-            (PARTIAL, Part::Unfinished),
-            (SCRATCH, Part::Unfinished),
+            (Part::Archive, self.keyed_files(ARCHIVES)),
+            (Part::Derived, derived.collect()),
+            (Part::Unfinished, unfinished),
         ];
         let mut entries = Vec::new();
-        for (folder, part) in parts {
-            for (path, size) in files_below(&self.root.join(folder)) {
-                let name = path.file_name().unwrap_or_default().to_string_lossy();
-                let sha256 = name.get(..64).and_then(|hex| hex.parse().ok());
+        for (part, paths) in parts {
+            for path in paths {
+                let sha256 = split_name(&path).map(|(sha256, _)| sha256);
                 let sha256 = sha256.filter(|_| part != Part::Unfinished);
-                if size > 0 || sha256.is_some() {
-                    entries.push(Entry { part, path, size, sha256 });
+                if let Ok(metadata) = path.metadata()
+                    && metadata.is_file()
+                    && (metadata.len() > 0 || sha256.is_some())
+                {
+                    entries.push(Entry { part, path, size: metadata.len(), sha256 });
                 }
             }
         }
@@ -103,26 +157,28 @@ impl Store {
     }
 
     /// Waits until no other command uses the store, and keeps them out until this is dropped.
-    pub fn take_over(&self) -> Result<()> {
-        self.lock.unlock()?;
+    pub fn take_over(&mut self) -> Result<()> {
+        // Closing the old file gives up the shared lock.
+        self.lock = lock_file(&self.root.join(LOCK))?;
         lock_alone(&self.lock, &*self.events, "the cache")
     }
 
     /// Deletes `entries`, and the notes that are then of no use. The caller has taken the store over.
     pub fn delete<'a>(&self, mut entries: impl Iterator<Item = &'a Entry>) -> Result<()> {
         entries.try_for_each(|entry| files::remove(&entry.path))?;
-        for folder in [PARTIAL, SCRATCH, STAMPS].map(|name| self.root.join(name)) {
-            if folder.exists() {
-                fs_err::remove_dir_all(folder)?;
-            }
-        }
-        for (path, _) in files_below(&self.root.join(ALIASES)) {
-            let target = fs_err::read_to_string(&path).ok().and_then(|hex| hex.parse().ok());
-            if !target.is_some_and(|sha256| self.archive_path(sha256).exists()) {
-                files::remove(&path)?;
-            }
-        }
-        let users = files_below(&self.root.join(USERS)).into_iter().map(|(path, _)| path);
-        users.filter(|path| read_user(path).is_none()).try_for_each(|path| files::remove(&path))
+        self.clear_scratch()?;
+        let mut useless = named_by_digest(&self.root.join(PARTIAL), ".lock");
+        useless.extend(self.keyed_files(PARTIAL));
+        useless.extend(self.keyed_files(STAMPS));
+        useless.extend(self.keyed_files(ALIASES).into_iter().filter(|path| {
+            let target = fs_err::read_to_string(path).ok().and_then(|hex| hex.parse().ok());
+            target.is_some_and(|sha256| !self.archive_path(sha256).exists())
+        }));
+        let is_user_gone = |path: &PathBuf| User::read(path).is_some_and(|user| user.is_gone());
+        useless.extend(self.keyed_files(USERS).into_iter().filter(is_user_gone));
+        let is_folder_gone =
+            |path: &PathBuf| read_note(path).is_some_and(|note| note.folder.is_gone());
+        useless.extend(self.keyed_files(WRITTEN).into_iter().filter(is_folder_gone));
+        useless.iter().try_for_each(|path| files::remove(path))
     }
 }

@@ -2,7 +2,10 @@
 
 mod closure;
 mod discover;
+mod local;
 mod naming;
+
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -12,7 +15,7 @@ use self::{
     discover::{Contents, Native, Repositories, discover},
     naming::free_name,
 };
-use super::ignore;
+use super::ignore::IgnoreFile;
 use crate::{
     error::{Error, Result},
     formats::{
@@ -66,13 +69,15 @@ pub struct Added {
 pub fn add(context: &Context, options: &Options) -> Result<Added> {
     let (mut project, store) = (context.project()?, context.store()?);
     project.editable()?;
+    let _editing = project.lock_for_editing(&store)?;
+    let relative = relative_request(context, &project, &options.request)?;
+    let request = relative.as_ref().unwrap_or(&options.request);
     let (sources, scratch) = (context.sources(&project, &store), store.scratch()?);
     let (branch, names) = alpine_repositories(&project.manifest, options);
     let repositories = &Repositories { sources: &sources, branch, names };
     let (events, scratch) = (&*context.events, scratch.path());
     let abis = options.abi.map_or(project.manifest.abis.clone(), |abi| vec![abi]);
-    let found =
-        abis.iter().map(|abi| discover(&options.request, *abi, repositories, scratch, events));
+    let found = abis.iter().map(|abi| discover(request, *abi, repositories, scratch, events));
     let packages = found.collect::<Result<Vec<_>>>()?;
 
     let portable = &Project::built_in(WITH_PORTABLE_RUNTIME)?;
@@ -124,9 +129,28 @@ pub fn add(context: &Context, options: &Options) -> Result<Added> {
     let files = files.collect();
     if !options.dry_run {
         project.save(edited)?;
-        ignore::extend(&project, false)?;
+        IgnoreFile::of(&project)?.extend(false)?;
     }
     Ok(Added { files, probe, findings })
+}
+
+/// The request without this machine's folders, if it is an absolute `path`.
+fn relative_request(
+    context: &Context,
+    project: &Project,
+    request: &Request,
+) -> Result<Option<Request>> {
+    let Request::Source(Source::Path(path)) = request else { return Ok(None) };
+    if !Path::new(path).is_absolute() {
+        return Ok(None);
+    }
+    let relative = local::from_manifest(project, Path::new(path))?;
+    if relative.is_none() {
+        context.events.notice(&format!(
+            "{path} is written as it is, and holds only on this machine; copy the file into the project to share the manifest"
+        ));
+    }
+    Ok(relative.map(|path| Request::Source(Source::Path(path))))
 }
 
 /// The branch that was asked for or that the manifest uses, and the repositories to search in it.
