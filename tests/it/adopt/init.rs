@@ -70,3 +70,37 @@ fn an_unknown_name_lists_the_built_in_manifests() {
     sandbox.run("init opencod").exits(2).says("opencode-acp");
     assert!(files_below(&sandbox.path("")).is_empty());
 }
+
+#[test]
+fn the_ignore_lines_name_the_staging_folder_as_git_sees_it() {
+    for (out, file, line) in [
+        ("./staged/", ".gitignore", "/staged/jnipack.json"),
+        (".", ".gitignore", "/jnipack.json"),
+        ("app\\libs", ".gitignore", "/app/libs/jnipack.json"),
+        ("a/../libs [1]", ".gitignore", "/libs \\[1]/jnipack.json"),
+        ("../outside", "../outside/.gitignore", "/jnipack.json"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("jnipack.toml", format!("out = '{out}'\n"));
+        sandbox.run("init --empty").success();
+        assert_eq!(sandbox.text(file).lines().next(), Some(line));
+    }
+}
+
+#[test]
+fn an_ignore_file_in_utf16_becomes_one_that_git_can_read() {
+    let sandbox = Sandbox::new();
+    let utf16: Vec<_> = "\u{feff}/build\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    sandbox.write(".gitignore", utf16);
+    sandbox.run("init").success();
+    assert!(sandbox.text(".gitignore").starts_with("/build\r\n/jniLibs/jnipack.json\r\n"));
+}
+
+#[test]
+fn it_says_which_min_sdk_the_app_needs() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox.run("init").success();
+    let manifest = sandbox.text("jnipack.toml");
+    let line = manifest.lines().find(|line| line.starts_with("min-sdk")).unwrap();
+    ran.says(line.split('#').next().unwrap().trim());
+}

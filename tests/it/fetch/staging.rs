@@ -115,7 +115,10 @@ fn a_damaged_record_is_written_again() {
     world.write("jniLibs/jnipack.json", "{");
     world.run("verify").exits(1).says("damaged");
     world.run("fetch").success();
-    assert_eq!(everything_staged(&world), before);
+    let mut after = everything_staged(&world);
+    let kept = format!(".jnipack-replaced/jnipack.json.{:.12}", sha256("{"));
+    assert_eq!(after.remove(0), (kept, b"{".into()));
+    assert_eq!(after, before);
 }
 
 #[test]
