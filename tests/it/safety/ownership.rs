@@ -183,7 +183,9 @@ fn a_project_and_a_cache_whose_paths_are_not_utf8() {
     let world = World::new();
     let folder = world.path("").join(OsStr::from_bytes(b"caf\xe9"));
     fs::create_dir(&folder).unwrap();
-    fs::rename(world.path("jnipack.toml"), folder.join("jnipack.toml")).unwrap();
+    for name in ["jnipack.toml", "test.rsa.pub"] {
+        fs::rename(world.path(name), folder.join(name)).unwrap();
+    }
     let command = |line| {
         let mut command = world.command(line);
         command.env("JNIPACK_CACHE_DIR", folder.join("cache"));
