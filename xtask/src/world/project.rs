@@ -29,6 +29,8 @@ pub struct Project {
     pub manifest: Manifest,
     /// Empty if there is none yet.
     pub lock: Lock,
+    /// The lock file as it was last read or written, to tell when another program changes it.
+    lock_text: Option<String>,
 }
 
 impl Project {
@@ -63,6 +65,7 @@ impl Project {
             text: embedded.manifest.to_owned(),
             manifest: Manifest::parse(name, embedded.manifest, &allowable_codes())?,
             lock: Lock::parse(name, embedded.lock)?,
+            lock_text: None,
         })
     }
 
@@ -72,9 +75,14 @@ impl Project {
                 .hint("check --manifest, or start one with `jnipack init`")
         })?;
         let manifest = Manifest::parse(&path.display().to_string(), &text, &allowable_codes())?;
-        let lock = read_lock(&path.with_extension("lock"))?;
+        let lock_path = path.with_extension("lock");
+        let lock_text = files::read_text(&lock_path)?;
+        let lock = match &lock_text {
+            Some(text) => Lock::parse(&lock_path.display().to_string(), text)?,
+            None => Lock::default(),
+        };
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Project { name, path: Some(path.to_owned()), text, manifest, lock })
+        Ok(Project { name, path: Some(path.to_owned()), text, manifest, lock, lock_text })
     }
 
     /// What to call the manifest in a message.
@@ -129,9 +137,10 @@ impl Project {
         let Some(path) = self.path.clone().filter(|path| path.is_file()) else { return Ok(None) };
         let real = files::real_path(&path)?;
         let folder_lock = store.lock_folder(real.parent().unwrap_or(&real), None)?;
-        if files::read_text(&path)?.as_ref() == Some(&self.text) {
-            self.lock = read_lock(&path.with_extension("lock"))?;
-        } else {
+        atomic::clear_abandoned(&folder_lock.real_folder);
+        if files::read_text(&path)?.as_ref() != Some(&self.text)
+            || files::read_text(&path.with_extension("lock"))? != self.lock_text
+        {
             *self = Project::load(&path)?;
         }
         Ok(Some(folder_lock))
@@ -140,7 +149,9 @@ impl Project {
     /// Refuses to write over what an editor or git has put in the lock since it was read.
     fn require_unchanged_lock(&self) -> Result<()> {
         match self.lock_path() {
-            Some(path) if read_lock(&path)? != self.lock => Err(changed_meanwhile(&path)),
+            Some(path) if files::read_text(&path)? != self.lock_text => {
+                Err(changed_meanwhile(&path))
+            }
             _ => Ok(()),
         }
     }
@@ -170,7 +181,9 @@ impl Project {
     pub fn save_lock(&mut self, lock: Lock) -> Result<()> {
         if let Some(path) = self.lock_path().filter(|_| lock != self.lock) {
             self.require_unchanged_lock()?;
-            atomic::write(&path, lock.to_toml())?;
+            let text = lock.to_toml();
+            atomic::write(&path, &text)?;
+            self.lock_text = Some(text);
         }
         self.lock = lock;
         Ok(())
@@ -213,14 +226,6 @@ impl Project {
             Error::usage(message)
                 .hint(format!("run `jnipack fetch{runtime}` without --locked, and commit the lock"))
         })
-    }
-}
-
-/// Empty if there is none yet.
-fn read_lock(path: &Path) -> Result<Lock> {
-    match files::read_text(path)? {
-        Some(text) => Lock::parse(&path.display().to_string(), &text),
-        None => Ok(Lock::default()),
     }
 }
 
