@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use crate::support::{
     Sandbox,
     alpine::{Repository, TRUST},
-    archives::{deb, noise, tar_gz, zip},
+    archives::{deb, gzip, noise, tar_gz, zip},
     elf::Elf,
     server::Server,
     sha256,
@@ -102,6 +102,8 @@ impl World {
         ];
         world.alpine.add("libstdc++=14.2.0-r6", &["libstdc++.so.6"], &members);
         world.server.put(DEB, deb(&[("./usr/lib/libc.so", &loader("debian"))]));
+        let list = gzip(format!("Filename: {}\n", &DEB[1..]).as_bytes());
+        world.server.put("/dists/stable/main/binary-arm64/Packages.gz", list);
         world.publish_wheel("1.0");
         world
     }

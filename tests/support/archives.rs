@@ -42,10 +42,14 @@ pub fn zip(members: &[Member]) -> Vec<u8> {
 }
 
 pub fn deb(members: &[Member]) -> Vec<u8> {
+    deb_with_control("", members)
+}
+
+pub fn deb_with_control(control: &str, members: &[Member]) -> Vec<u8> {
     let mut builder = ar::Builder::new(Vec::new());
     for (name, bytes) in [
         ("debian-binary", b"2.0\n".to_vec()),
-        ("control.tar.gz", tar_gz(&[("control", b"")])),
+        ("control.tar.gz", tar_gz(&[("control", control.as_bytes())])),
         ("data.tar.gz", tar_gz(members)),
     ] {
         builder.append(&ar::Header::new(name.into(), bytes.len() as u64), &bytes[..]).unwrap();

@@ -29,6 +29,10 @@ pub enum Fault {
     /// Falls silent after this many, until the client leaves.
     StallAfter(usize),
     IgnoreRange,
+    /// Ignores a range, and closes the connection after this many.
+    RestartAndDrop(usize),
+    /// Sends ten bytes a second.
+    Drip,
 }
 
 #[derive(Default)]
@@ -134,8 +138,10 @@ impl Server {
             (_, None) => return head(404, "content-length: 0"),
             (_, Some(bytes)) => bytes,
         };
-        let (from, all) =
-            (from.filter(|_| !matches!(fault, Some(Fault::IgnoreRange))), bytes.len());
+        let (from, all) = (
+            from.filter(|_| !matches!(fault, Some(Fault::IgnoreRange | Fault::RestartAndDrop(_)))),
+            bytes.len(),
+        );
         match from {
             None => head(200, &format!("content-length: {all}")),
             Some(from) if from >= all => return head(416, "content-length: 0"),
@@ -146,7 +152,13 @@ impl Server {
         };
         let body = &bytes[from.unwrap_or(0)..];
         match fault {
-            Some(Fault::DropAfter(sent)) => stream.write_all(&body[..sent]).ok(),
+            Some(Fault::Drip) => body.iter().try_for_each(|byte| {
+                thread::sleep(std::time::Duration::from_millis(100));
+                stream.write_all(&[*byte]).ok()
+            }),
+            Some(Fault::DropAfter(sent) | Fault::RestartAndDrop(sent)) => {
+                stream.write_all(&body[..sent]).ok()
+            }
             Some(Fault::StallAfter(sent)) => {
                 stream.write_all(&body[..sent]).ok()?;
                 lines.next().map(drop)

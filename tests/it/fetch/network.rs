@@ -46,6 +46,24 @@ fn retries_end() {
 }
 
 #[test]
+fn retries_end_however_the_download_moves() {
+    let by_turns = [2000, 1000].repeat(20).into_iter().map(Fault::RestartAndDrop).collect();
+    for (faults, requests) in [(by_turns, 4), (vec![Fault::DropAfter(1); 40], 16)] {
+        let world = World::new();
+        world.server.fail(TARBALL, &faults);
+        world.run("fetch").exits(3).says("broke off");
+        assert_eq!(ranges(&world).len(), requests);
+    }
+}
+
+#[test]
+fn a_download_that_crawls_is_given_up() {
+    let world = World::new();
+    world.server.fail(TARBALL, &[Fault::Drip]);
+    world.run("fetch --http-timeout 3").exits(3).says("too slow").says("--http-timeout");
+}
+
+#[test]
 fn a_killed_run_is_resumed_and_its_litter_cleared() {
     let world = World::new();
     world.server.fail(TARBALL, &[Fault::StallAfter(1000)]);

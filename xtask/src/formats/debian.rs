@@ -11,16 +11,21 @@ use crate::error::{Error, Result};
 /// The largest list inflates to about 60 MiB.
 const MAX_LIST: u64 = 512 << 20;
 
-/// Where a mirror lists the stable release's packages of the same component and architecture.
-pub fn list_path(deb: &DebFile) -> String {
-    let component = deb.path.split('/').nth(1).unwrap_or_default();
+/// Where mirrors list the packages of the same component and architecture, less the compression's
+/// suffix: in the package's own suite, and in the other of stable and its security updates.
+pub fn list_paths(deb: &DebFile) -> [String; 2] {
+    let (suites, below) = match deb.path.strip_prefix("pool/updates/") {
+        Some(below) => (["stable-security", "stable"], below),
+        None => (["stable", "stable-security"], deb.path.trim_start_matches("pool/")),
+    };
+    let component = below.split('/').next().unwrap_or_default();
     let architecture = if deb.architecture == "all" { "arm64" } else { &deb.architecture };
-    format!("dists/stable/{component}/binary-{architecture}/Packages.xz")
+    suites.map(|suite| format!("dists/{suite}/{component}/binary-{architecture}/Packages"))
 }
 
-/// The highest version of `name` in a Packages.xz.
+/// The highest version of `name` in a compressed package list.
 pub fn newest_in(list: &[u8], name: &str) -> Result<Option<DebFile>> {
-    let text = BufReader::new(super::archive::xz_reader(list).take(MAX_LIST));
+    let text = BufReader::new(super::archive::decompress(list)?.take(MAX_LIST));
     let mut found = Vec::new();
     for line in text.lines() {
         let line =

@@ -74,8 +74,12 @@ impl Record {
         manifest: String,
         runtime: Option<RuntimeName>,
         min_sdk: u32,
-        files: Vec<Recorded>,
+        mut files: Vec<Recorded>,
     ) -> Self {
+        // The record ships in the APK.
+        for file in &mut files {
+            file.origin = file.origin.public();
+        }
         Record { format: FORMAT, manifest, runtime, min_sdk, files }
     }
 

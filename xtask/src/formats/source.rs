@@ -1,10 +1,10 @@
 //! Where a file comes from, as a manifest asks for it and as a lock or record names it.
 //!
-//! A source never holds a host, so one lock serves every mirror.
+//! A source never names a host, so one lock serves every mirror of a registry.
 
 use std::{fmt, str::FromStr};
 
-use url::Url;
+use url::{Position, Url};
 
 use super::digest::Sha256;
 
@@ -65,6 +65,16 @@ impl Source {
         }
     }
 
+    /// The form for anything that ships: without the folders of an address, which may hold a token,
+    /// or of a path that leaves the project, which describe the machine.
+    pub fn public(&self) -> Source {
+        match self {
+            Source::Url(path) => Source::Url(UrlPath(format!("/{}", path.file_name()))),
+            Source::Path(path) if leaves_project(path) => Source::Path(last_segment(path).into()),
+            other => other.clone(),
+        }
+    }
+
     /// The same package at another version; None for a source that has no versions.
     pub fn at_version(&self, version: &str) -> Option<Result<Source, String>> {
         let spec = match self {
@@ -100,6 +110,12 @@ impl FromStr for Source {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.split_once(':') {
+            // Not repeated, since it may hold a password.
+            Some((kind @ ("npm" | "alpine" | "path" | "deb" | "pypi"), spec))
+                if spec.contains("://") =>
+            {
+                Err(format!("`{kind}` takes no address: use `url` for one"))
+            }
             Some(("npm", spec)) => spec.parse().map(Source::Npm),
             Some(("alpine", spec)) => spec.parse().map(Source::Alpine),
             Some(("url", path)) => Ok(Source::Url(UrlPath(path.to_owned()))),
@@ -117,6 +133,12 @@ serde_as_text!(Source);
 
 fn last_segment(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// By its text alone, so that every host gives the same answer.
+fn leaves_project(path: &str) -> bool {
+    let has_drive = path.get(1..2) == Some(":");
+    path.starts_with('/') || has_drive || path.split('/').any(|part| part == "..")
 }
 
 /// Safe as one folder or file name, in an address and on disk.
@@ -232,21 +254,36 @@ impl fmt::Display for AlpineSpec {
 
 serde_as_text!(AlpineSpec);
 
-/// An address without its host. A query may hold a token, so only its digest is kept.
+/// An address as its file's name and a digest of its host, path and query, which may hold a token.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct UrlPath(String);
 
+fn short_digest(text: &str) -> String {
+    Sha256::of(text).to_string()[..12].to_owned()
+}
+
 impl UrlPath {
     pub fn of(url: &Url) -> Self {
+        let address = &url[Position::BeforeHost..Position::AfterQuery];
+        UrlPath(format!("/{}#{}", file_name(url.path()), short_digest(address)))
+    }
+
+    /// As locks of release 0.1.0 name it. Two servers' files can share this form.
+    pub fn without_host(url: &Url) -> Self {
         UrlPath(match url.query() {
-            Some(query) => format!("{}#{}", url.path(), &Sha256::of(query).to_string()[..12]),
+            Some(query) => format!("{}#{}", url.path(), short_digest(query)),
             None => url.path().to_owned(),
         })
     }
 
     pub fn file_name(&self) -> &str {
-        last_segment(self.0.split('#').next().unwrap_or_default())
+        file_name(self.0.split('#').next().unwrap_or_default())
     }
+}
+
+/// The end of an address's path, without `;name=value` parameters.
+fn file_name(path: &str) -> &str {
+    last_segment(path).split(';').next().unwrap_or_default()
 }
 
 /// A package's path below a Debian mirror: `pool/main/m/musl/musl_1.2.5-3_arm64.deb`.
@@ -324,6 +361,19 @@ mod tests {
         ] {
             let source: Source = text.parse().unwrap();
             assert_eq!((source.version(), source.to_string().as_str()), (version, text));
+        }
+    }
+
+    #[test]
+    fn the_public_form_has_no_token_and_no_path_of_the_machine() {
+        for (text, public) in [
+            ("url:/token/tool.tgz;session=1#0123456789ab", "url:/tool.tgz"),
+            ("path:/home/me/tool", "path:tool"),
+            ("path:C:/Users/me/tool", "path:tool"),
+            ("path:a/../../me/tool", "path:tool"),
+            ("path:input/tool", "path:input/tool"),
+        ] {
+            assert_eq!(text.parse::<Source>().unwrap().public().to_string(), public);
         }
     }
 

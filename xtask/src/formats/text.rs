@@ -1,7 +1,10 @@
 //! Text that people edit: decoding it, and pointing at a mistake in it.
 
+mod secrets;
+
 use std::ops::Range;
 
+pub use self::secrets::without_secrets;
 use crate::error::{Error, Result};
 
 /// Manifests, locks and records are a few kilobytes.
@@ -47,12 +50,6 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// Hides the user, password and query of every address in `text`.
-pub fn without_secrets(text: &str) -> String {
-    let address = regex::Regex::new(r#"(://)(?:[^/\s"']*@)?([^\s"'?]*)(\?[^\s"']*)?"#);
-    address.expect("a valid pattern").replace_all(text, "$1$2").into_owned()
-}
-
 /// The candidates that look most like `wanted`, best first.
 pub fn nearest<'a>(
     wanted: &str,
@@ -89,17 +86,18 @@ impl Mistake {
     pub fn show(self, file: &str, text: &str) -> Error {
         let before = self.span.and_then(|span| text.get(..span.start));
         let mut fix = self.fix;
+        let cause = without_secrets(&self.message);
         let message = match before {
-            None => format!("{file}: {}", self.message),
+            None => format!("{file}: {cause}"),
             Some(before) => {
                 let number = before.matches('\n').count() + 1;
                 let line = text.lines().nth(number - 1).unwrap_or_default();
                 fix = fix.or_else(|| unseen_cause(line));
                 let line: String = without_secrets(line).chars().take(160).collect();
-                format!("{file}:{number}: {}\n{number:>5} | {line}", self.message)
+                format!("{file}:{number}: {cause}\n{number:>5} | {line}")
             }
         };
-        Error { hint: fix, ..Error::usage(without_secrets(&message)) }
+        Error { hint: fix, ..Error::usage(message) }
     }
 }
 
@@ -144,12 +142,4 @@ impl From<toml::de::Error> for Mistake {
         };
         Mistake { span, message, fix }
     }
-}
-
-#[test]
-fn secrets_leave_addresses() {
-    assert_eq!(
-        without_secrets(r#"url = "https://me:p@ss@example.test/a@1.tgz?token=x" # why?"#),
-        r#"url = "https://example.test/a@1.tgz" # why?"#
-    );
 }

@@ -4,12 +4,22 @@ use std::path::Path;
 
 use super::{
     context::Context,
-    resolve::{Place, Ready, Resolver},
+    resolve::{Place, Ready, Resolver, wanted},
 };
 use crate::{
     error::{Error, Kind, Result},
-    formats::{lock::Lock, manifest::FileSpec, names::RuntimeName, record::Record, source::Source},
-    world::{project::Project, staged::library_path},
+    formats::{
+        lock::{Lock, Locked},
+        manifest::FileSpec,
+        names::RuntimeName,
+        record::Record,
+        source::Source,
+    },
+    world::{
+        project::Project,
+        sources::local_content,
+        staged::{Staged, library_path},
+    },
 };
 
 pub struct Chooser<'a> {
@@ -22,12 +32,33 @@ pub struct Chooser<'a> {
 }
 
 impl<'a> Chooser<'a> {
+    /// Whether the pinned bytes are known to be the version that the lock names. If they are not,
+    /// the package is opened again, and says.
+    fn is_from_its_package(&self, file: &FileSpec, locked: &Locked) -> Result<bool> {
+        if locked.package.version().is_none() {
+            return Ok(true);
+        }
+        let sources = self.resolver.sources;
+        if let Some(archive) = sources.known_archive(&wanted(file, self.resolver.lock)) {
+            if sources.is_identified(&locked.package, archive) {
+                return Ok(true);
+            }
+            if sources.store.archive(archive)?.is_some() {
+                return Ok(false);
+            }
+        }
+        // Not `previous`, which leaves out every file that this store has not seen written.
+        let staged = Staged::read(self.folder).ok().flatten();
+        let recorded = staged.as_ref().and_then(|it| it.record.file(file.abi, &file.name));
+        Ok(recorded.is_some_and(|recorded| recorded.origin == locked.package))
+    }
+
     /// The file as it is staged, if that is what the lock pins.
     fn in_place(&self, file: &FileSpec) -> Result<Option<Ready>> {
         let Some(locked) = self.resolver.lock.entry(file) else { return Ok(None) };
         let store = self.resolver.sources.store;
         if let Source::Path(path) = &file.source
-            && store.content_of(&self.project.resolve(path))?.map(|it| it.sha256)
+            && local_content(store, &self.project.resolve(path))?.map(|it| it.sha256)
                 != locked.archive_sha256
         {
             return Ok(None);
@@ -39,6 +70,9 @@ impl<'a> Chooser<'a> {
         let content = store.content_of(&path)?;
         let content = content
             .filter(|it| it.sha256 == pinned && locked.size.is_none_or(|size| size == it.size));
+        if content.is_some() && !self.is_from_its_package(file, locked)? {
+            return Ok(None);
+        }
         let (spec, locked) = (file.clone(), locked.clone());
         Ok(content.map(|content| Ready { spec, locked, content, place: Place::Staged(path) }))
     }

@@ -71,6 +71,8 @@ pub fn wanted(file: &FileSpec, lock: &Lock) -> Wanted {
     let same_package = |locked: &&Locked| {
         locked.abi == file.abi
             && locked.answers(file)
+            && (locked.is_for(file)
+                || file.names(locked.request.as_ref().unwrap_or(&locked.package)))
             && !matches!(file.source, Source::Path(_))
             && file.archive_sha256.is_none_or(|pin| Some(pin) == locked.archive_sha256)
             && (!locked.is_for(file) || file.sha256.is_none_or(|pin| Some(pin) == locked.sha256))
@@ -84,6 +86,7 @@ pub fn wanted(file: &FileSpec, lock: &Lock) -> Wanted {
         urls: file.urls.clone(),
         archive_sha256: archive_sha256.or(member_sha256.filter(|_| file.member.is_none())),
         member_sha256,
+        member_pins: file.member.clone().zip(member_sha256).into_iter().collect(),
         is_locked: earlier.is_some(),
     }
 }
@@ -117,14 +120,17 @@ impl Resolver<'_> {
     pub fn gather(&self, files: &[&FileSpec]) -> Result<Vec<Ready>> {
         let mut packages = BTreeMap::new();
         for file in files {
-            let wanted = wanted(file, self.lock);
+            let mut wanted = wanted(file, self.lock);
+            let pins = std::mem::take(&mut wanted.member_pins);
             let key =
                 (wanted.source.clone(), wanted.abi, wanted.urls.clone(), wanted.archive_sha256);
-            packages.entry(key).or_insert((wanted, Vec::new())).1.push(*file);
+            let (wanted, files) = packages.entry(key).or_insert((wanted, Vec::new()));
+            wanted.member_pins.extend(pins);
+            files.push(*file);
         }
         let packages: Vec<_> = packages.into_values().collect();
         let gathered = in_parallel(&packages, |(wanted, files)| {
-            let package = self.sources.obtain(wanted)?;
+            let package = self.sources.obtain_unidentified(wanted)?;
             let ready = self.take(&package, files).map_err(|error| error.about(&package.source))?;
             self.sources.remember(wanted, &package);
             Ok(ready)
@@ -139,6 +145,7 @@ impl Resolver<'_> {
             members.push(PackageJson::PATH);
             taken = package.unpack(&members, self.scratch)?;
         }
+        self.sources.check_identity(package, taken.members.get(PackageJson::PATH))?;
         let license = package.license.clone().or_else(|| package_json(&taken)?.license());
         let paths = (files.iter())
             .map(|file| {

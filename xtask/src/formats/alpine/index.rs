@@ -52,10 +52,14 @@ impl Index {
         self.0.iter().map(|listed| listed.name.as_str())
     }
 
-    /// Newest first.
+    /// The newest comes first. The rest are not sorted, since Alpine's order is not transitive.
     pub fn versions(&self, name: &str) -> Vec<&Listed> {
         let mut found: Vec<_> = self.0.iter().filter(|listed| listed.name == name).collect();
-        found.sort_by(|a, b| Version::new(&b.version).compare(&Version::new(&a.version)));
+        let version = |at: &usize| Version::new(&found[*at].version);
+        let newest = (0..found.len()).rev().max_by(|a, b| version(a).compare(&version(b)));
+        if let Some(newest) = newest {
+            found[..=newest].rotate_right(1);
+        }
         found
     }
 
@@ -98,7 +102,15 @@ mod tests {
     proptest::proptest! {
         #![proptest_config(crate::formats::seeded())]
         #[test]
-        fn nothing_unsigned_verifies(tail in proptest::collection::vec(0..=255u8, 0..200)) {
+        fn any_versions_can_be_listed(versions in proptest::collection::vec("1\\.[019]{1,3}", 0..80)) {
+            let text: String = versions.iter().map(|it| format!("P:a\nV:{it}\n\n")).collect();
+            let index = Index::parse(&format!("{text}P:a\nV:2\n\n"));
+            let listed = index.versions("a");
+            assert_eq!((listed[0].version.as_str(), listed.len()), ("2", versions.len() + 1));
+        }
+
+        #[test]
+        fn noise_is_refused_without_a_panic(tail in proptest::collection::vec(0..=255u8, 0..200)) {
             let bytes = [&b"\x1f\x8b\x08\0\0\0\0\0\0\x03"[..], &tail].concat();
             assert!(Index::verify(&bytes, &Keys::alpine(Default::default())).is_err());
         }

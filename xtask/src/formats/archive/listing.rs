@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::format::unsupported;
 use crate::{
     error::{Error, Result},
     formats::text::nearest,
@@ -27,6 +28,27 @@ pub fn components(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 impl Listing {
     pub(super) fn insert(&mut self, path: String, node: Node) {
         self.0.insert(path, node);
+    }
+
+    pub(super) fn node(&self, path: &str) -> Option<&Node> {
+        self.0.get(path)
+    }
+
+    /// Where an entry of this name lands: its folder may be a link.
+    pub(super) fn place(&self, path: String) -> String {
+        let placed = path.rsplit_once('/').and_then(|(folder, name)| {
+            Some(format!("{}/{name}", self.follow(folder)?).trim_start_matches('/').to_owned())
+        });
+        placed.unwrap_or(path)
+    }
+
+    /// A .conda package is a zip whose files lie in a second archive.
+    pub fn refuse_conda(&self) -> Result<()> {
+        let is_payload = |path: &str| path.starts_with("pkg-") && path.ends_with(".tar.zst");
+        if self.0.contains_key("metadata.json") && self.paths().any(is_payload) {
+            return Err(unsupported(".conda"));
+        }
+        Ok(())
     }
 
     /// Every file and link.
@@ -66,6 +88,7 @@ impl Listing {
             Some(_) => format!("the archive has no member `{member}`"),
             None => format!("`{member}` is a link that leads back to itself"),
         };
+        self.refuse_conda()?;
         let close = nearest(member, self.paths().filter(|path| *path != member), 5);
         Err(Error::usage(problem).hint(match close[..] {
             [] => "the archive holds no other file: check the source".to_owned(),

@@ -2,7 +2,8 @@ use std::io::{Cursor, Write};
 
 use super::*;
 
-/// `name -> target` is a link; any other entry holds its own name.
+/// `name -> target` is a link and `name => target` a hard one. Any other entry holds its own text,
+/// and is named by the part before a `#`.
 fn tar(entries: &[&str]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for entry in entries {
@@ -11,9 +12,14 @@ fn tar(entries: &[&str]) -> Vec<u8> {
             header.set_entry_type(tar::EntryType::Symlink);
             header.set_size(0);
             builder.append_link(&mut header, name, target).unwrap();
+        } else if let Some((name, target)) = entry.split_once(" => ") {
+            header.set_entry_type(tar::EntryType::Link);
+            header.set_size(0);
+            builder.append_link(&mut header, name, target).unwrap();
         } else {
+            let name = entry.split('#').next().unwrap();
             header.set_size(entry.len() as u64);
-            builder.append_data(&mut header, entry, entry.as_bytes()).unwrap();
+            builder.append_data(&mut header, name, entry.as_bytes()).unwrap();
         }
     }
     builder.into_inner().unwrap()
@@ -56,6 +62,71 @@ fn links_are_followed() {
         assert_eq!(member(&deb(&tar(entries)), "lib/a").unwrap(), "lib/real", "{entries:?}");
     }
     assert_eq!(member(&zip(), "lib/a").unwrap(), "lib/real");
+}
+
+#[test]
+fn a_member_is_what_tar_would_leave() {
+    for (entries, name, content) in [
+        (&["a#1", "a#2"][..], "a", "a#2"),
+        (&["a#1", "a => a"], "a", "a#1"),
+        (&["a#1", "b => a", "a#2"], "b", "a#1"),
+        (&["a#1", "b => a", "a#2"], "a", "a#2"),
+        (&["z#1", "b => z", "c => b"], "c", "z#1"),
+        (&["d/x", "e/x", "d/l -> x", "e/l => d/l"], "e/l", "e/x"),
+        (&["usr/a", "dir -> usr", "dir/a#2"], "usr/a", "dir/a#2"),
+        (&["PKGBUILD"], "PKGBUILD", "PKGBUILD"),
+    ] {
+        assert_eq!(member(&tar(entries), name).unwrap(), content, "{entries:?}");
+    }
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn every_part_of_a_compressed_stream_is_read() {
+    let zstd = |bytes: &[u8]| {
+        ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest)
+    };
+    let skippable = b"\x50\x2a\x4d\x18\x02\0\0\0hi".to_vec();
+    let plain = tar(&["a", "b"]);
+    let (first, second) = plain.split_at(300);
+    for parts in [
+        vec![gzip(first), gzip(second)],
+        vec![zstd(first), zstd(second)],
+        vec![skippable.clone(), zstd(first), skippable, zstd(second)],
+    ] {
+        assert_eq!(member(&parts.concat(), "b").unwrap(), "b");
+    }
+}
+
+#[test]
+fn a_version_7_tar_is_read() {
+    let mut header = tar::Header::new_old();
+    header.set_size(2);
+    let mut builder = tar::Builder::new(Vec::new());
+    builder.append_data(&mut header, "a", &b"v7"[..]).unwrap();
+    assert_eq!(member(&builder.into_inner().unwrap(), "a").unwrap(), "v7");
+}
+
+#[test]
+fn other_formats_are_refused_by_name() {
+    let mut sparse = tar::Builder::new(Vec::new());
+    sparse.append_pax_extensions([("GNU.sparse.name", &b"a"[..])]).unwrap();
+    sparse.get_mut().extend(tar(&["GNUSparseFile.0/a"]));
+    for (archive, name) in [
+        (b"BZh91AY&SY".to_vec(), "bzip2"),
+        (deb(b"\x5d\0\0\x80\0"), "lzma"),
+        (gzip(b"\x7fELF"), "lone gzip file"),
+        (tar(&["metadata.json", "pkg-a-1.tar.zst"]), ".conda"),
+        (sparse.into_inner().unwrap(), "pax sparse"),
+    ] {
+        let message = member(&archive, "a").unwrap_err().message;
+        assert!(message.contains(name) && message.contains("not supported"), "{message}");
+    }
 }
 
 #[test]

@@ -6,7 +6,10 @@ use std::{
     io::{self, BufRead, BufReader, Read, Seek},
 };
 
-use super::listing::{Node, components};
+use super::{
+    format::{Format, tar_stream, unsupported},
+    listing::{Node, components},
+};
 use crate::{
     error::{Error, Result},
     formats::units::human_size,
@@ -21,39 +24,14 @@ const MAX_PATH: usize = 4096;
 const MAX_NAMES: usize = 32 << 20;
 /// The tar reader keeps an entry's extended headers in memory.
 const MAX_HEADERS: u64 = 1 << 20;
-/// `xz -9` needs 65 MiB.
-const MAX_XZ_KIB: u32 = 72 << 10;
 
 pub type Visit<'a> = dyn FnMut(String, Node, &mut dyn Read) -> Result<()> + 'a;
+pub(super) type VisitEntry<'a> = dyn FnMut(String, Entry, &mut dyn Read) -> Result<()> + 'a;
 
-#[derive(PartialEq)]
-enum Format {
-    Zip,
-    Deb,
-    Gzip,
-    Xz,
-    Zstd,
-    Tar,
-}
-
-fn format(start: &[u8]) -> Option<Format> {
-    let magics: [(usize, &[u8], _); _] = [
-        (0, b"PK", Format::Zip),
-        (0, b"!<arch>\ndebian", Format::Deb),
-        (0, b"\x1f\x8b", Format::Gzip),
-        (0, b"\xfd7zXZ", Format::Xz),
-        (0, b"\x28\xb5\x2f\xfd", Format::Zstd),
-        (257, b"ustar", Format::Tar),
-    ];
-    let mut magics = magics.into_iter();
-    let found =
-        magics.find(|(at, magic, _)| start.get(*at..).is_some_and(|it| it.starts_with(magic)));
-    found.map(|(.., format)| format)
-}
-
-/// Judges by a file's first 512 bytes.
-pub fn is_archive(start: &[u8]) -> bool {
-    format(start).is_some()
+pub(super) enum Entry {
+    Node(Node),
+    /// Another name for what this path holds at this point of the archive.
+    HardLink(String),
 }
 
 fn damaged(cause: impl Display) -> Error {
@@ -61,11 +39,14 @@ fn damaged(cause: impl Display) -> Error {
         .hint("check that the source names the right file")
 }
 
-fn unreadable(error: io::Error) -> Error {
+pub(super) fn unreadable(error: io::Error) -> Error {
+    if error.kind() == io::ErrorKind::OutOfMemory {
+        return over_limit("its xz dictionary is too large");
+    }
     error.downcast::<Error>().unwrap_or_else(damaged)
 }
 
-fn over_limit(what: impl Display) -> Error {
+pub(super) fn over_limit(what: impl Display) -> Error {
     Error::check(format!("the archive is over a limit: {what}"))
         .hint("take the file from a smaller archive, or unpack it yourself and use `path`")
 }
@@ -78,8 +59,8 @@ struct Tally {
 }
 
 impl Tally {
-    fn admit(&mut self, path: &str, node: Option<&Node>, size: u64) -> Result<()> {
-        let target = if let Some(Node::Link(target)) = node { target.len() } else { 0 };
+    fn admit(&mut self, path: &str, target: &str, size: u64) -> Result<()> {
+        let target = target.len();
         self.entries += 1;
         self.names += path.len() + target;
         self.bytes = self.bytes.saturating_add(size);
@@ -137,42 +118,57 @@ fn clean(path: &str) -> String {
     components(path).collect::<Vec<_>>().join("/")
 }
 
-pub fn xz_reader(stream: impl Read) -> impl Read {
-    lzma_rust2::XzReader::new_mem_limit(stream, true, MAX_XZ_KIB)
+/// The content of a file that is stored in a form that is not supported.
+struct Refused(&'static str);
+
+impl Read for Refused {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(unsupported(self.0).into())
+    }
 }
 
-fn walk_tar(stream: &mut dyn BufRead, visit: &mut Visit) -> Result<()> {
-    let inner: Box<dyn Read> = match format(stream.fill_buf().map_err(unreadable)?) {
-        Some(Format::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(stream)),
-        Some(Format::Xz) => Box::new(xz_reader(stream)),
-        Some(Format::Zstd) => {
-            Box::new(ruzstd::decoding::StreamingDecoder::new(stream).map_err(damaged)?)
+/// The real name of a sparse file in pax form, whose entry holds a map and not the file's bytes.
+fn pax_sparse_name(entry: &mut tar::Entry<impl Read>) -> Result<Option<String>> {
+    let mut name = None;
+    let stated = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+    for field in entry.pax_extensions().map_err(unreadable)?.into_iter().flatten().flatten() {
+        if field.key_bytes() == b"GNU.sparse.name" {
+            name = Some(String::from_utf8_lossy(field.value_bytes()).into_owned());
+        } else if field.key_bytes().starts_with(b"GNU.sparse.") {
+            name.get_or_insert_with(|| stated.clone());
         }
-        Some(Format::Tar) => Box::new(stream),
-        _ => {
-            return Err(Error::usage("it is not a tar, zip or deb archive")
-                .hint("check the source, or remove `member` to take the file as it is"));
-        }
-    };
+    }
+    Ok(name)
+}
+
+fn walk_tar(stream: &mut dyn BufRead, visit: &mut VisitEntry) -> Result<()> {
+    let inner = tar_stream(stream)?;
     let (allowance, mut tally) = (Cell::new(MAX_HEADERS), Tally::default());
     let mut archive = tar::Archive::new(Rationed { inner, allowance: &allowance });
     for entry in archive.entries().map_err(unreadable)? {
-        let entry = entry.map_err(unreadable)?;
-        let path = clean(&String::from_utf8_lossy(&entry.path_bytes()));
+        let mut entry = entry.map_err(unreadable)?;
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let target = entry.link_name_bytes().unwrap_or_default();
         let target = String::from_utf8_lossy(&target).into_owned();
-        let node = match entry.header().entry_type() {
-            tar::EntryType::Regular | tar::EntryType::GNUSparse => Some(Node::File),
-            tar::EntryType::Symlink => Some(Node::Link(target)),
-            tar::EntryType::Link => Some(Node::Link(format!("/{target}"))),
-            _ => None,
+        let kind = match entry.header().entry_type().as_byte() {
+            b'1' => Some(Entry::HardLink(clean(&target))),
+            b'2' => Some(Entry::Node(Node::Link(target.clone()))),
+            // Devices, folders, pipes, and the headers of the archive itself.
+            b'3'..=b'6' | b'D' | b'M' | b'V' | b'g' | b'x' | b'K' | b'L' => None,
+            // A folder, before tar had a type for one.
+            _ if name.ends_with('/') => None,
+            _ => Some(Entry::Node(Node::File)),
         };
+        let sparse_name = if kind.is_some() { pax_sparse_name(&mut entry)? } else { None };
+        let path = clean(sparse_name.as_ref().unwrap_or(&name));
         let size = entry.size();
-        tally.admit(&path, node.as_ref(), size)?;
+        tally.admit(&path, &target, size)?;
         allowance.set(size + MAX_HEADERS);
         let mut content = Declared { inner: entry, left: size };
-        if let Some(node) = node {
-            visit(path, node, &mut content)?;
+        match (kind, sparse_name) {
+            (Some(kind), Some(_)) => visit(path, kind, &mut Refused("pax sparse file"))?,
+            (Some(kind), None) => visit(path, kind, &mut content)?,
+            (None, _) => {}
         }
         io::copy(&mut content, &mut io::sink())?;
         allowance.set(MAX_HEADERS);
@@ -180,18 +176,19 @@ fn walk_tar(stream: &mut dyn BufRead, visit: &mut Visit) -> Result<()> {
     Ok(())
 }
 
-fn walk_deb(archive: impl Read, visit: &mut Visit) -> Result<()> {
+/// Walks one of a deb's tar archives, and says whether the deb has it.
+pub(super) fn walk_deb(archive: impl Read, name: &str, visit: &mut VisitEntry) -> Result<bool> {
     let mut parts = ar::Archive::new(archive);
     while let Some(part) = parts.next_entry() {
         let part = part.map_err(unreadable)?;
-        if part.header().identifier().starts_with(b"data.tar") {
-            return walk_tar(&mut BufReader::new(part), visit);
+        if part.header().identifier().starts_with(name.as_bytes()) {
+            return walk_tar(&mut BufReader::new(part), visit).map(|()| true);
         }
     }
-    Err(damaged("the package has no data.tar"))
+    Ok(false)
 }
 
-fn walk_zip(archive: impl Read + Seek, visit: &mut Visit) -> Result<()> {
+fn walk_zip(archive: impl Read + Seek, visit: &mut VisitEntry) -> Result<()> {
     let mut archive = zip::ZipArchive::new(archive).map_err(damaged)?;
     let mut tally = Tally::default();
     for index in 0..archive.len() {
@@ -200,25 +197,39 @@ fn walk_zip(archive: impl Read + Seek, visit: &mut Visit) -> Result<()> {
         let path = clean(&entry.name().map_err(damaged)?.replace('\\', "/"));
         let (size, is_dir, is_link) = (entry.size(), entry.is_dir(), entry.is_symlink());
         let mut content = Declared { inner: entry, left: size };
-        let node = match is_link {
-            true => Node::Link(
-                io::read_to_string((&mut content).take(MAX_PATH as u64 + 1)).map_err(unreadable)?,
-            ),
-            false => Node::File,
-        };
-        tally.admit(&path, Some(&node), size)?;
+        let mut target = String::new();
+        if is_link {
+            let mut limited = (&mut content).take(MAX_PATH as u64 + 1);
+            limited.read_to_string(&mut target).map_err(unreadable)?;
+        }
+        tally.admit(&path, &target, size)?;
         if !is_dir {
-            visit(path, node, &mut content)?;
+            let node = if is_link { Node::Link(target) } else { Node::File };
+            visit(path, Entry::Node(node), &mut content)?;
         }
     }
     Ok(())
 }
 
-pub fn walk(archive: &mut (impl BufRead + Seek), visit: &mut Visit) -> Result<()> {
+pub(super) fn walk_entries(
+    archive: &mut (impl BufRead + Seek),
+    visit: &mut VisitEntry,
+) -> Result<()> {
     archive.rewind()?;
-    match format(archive.fill_buf()?) {
+    match Format::of(archive.fill_buf()?) {
         Some(Format::Zip) => walk_zip(archive, visit),
-        Some(Format::Deb) => walk_deb(archive, visit),
+        Some(Format::Deb) => {
+            let has_data = walk_deb(archive, "data.tar", visit)?;
+            has_data.then_some(()).ok_or_else(|| damaged("the package has no data.tar"))
+        }
         _ => walk_tar(archive, visit),
     }
+}
+
+/// Visits every file and link. A hard link is given as a link from the archive's root.
+pub fn walk(archive: &mut (impl BufRead + Seek), visit: &mut Visit) -> Result<()> {
+    walk_entries(archive, &mut |path, entry, content| match entry {
+        Entry::Node(node) => visit(path, node, content),
+        Entry::HardLink(target) => visit(path, Node::Link(format!("/{target}")), content),
+    })
 }

@@ -112,6 +112,12 @@ impl FileSpec {
     }
 
     pub fn asks_for(&self, source: &Source) -> bool {
+        self.names(source)
+            || self.urls.iter().any(|url| Source::Url(UrlPath::without_host(url)) == *source)
+    }
+
+    /// Stricter than `asks_for`: an address must be known to be on one of this file's hosts.
+    pub fn names(&self, source: &Source) -> bool {
         self.source == *source
             || self.urls.iter().any(|url| Source::Url(UrlPath::of(url)) == *source)
     }

@@ -114,7 +114,7 @@ fn abis(values: &Spanned<OneOrMany>) -> Result<Vec<Abi>, Mistake> {
 
 fn web_address(text: &str) -> Result<Url, String> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-        format!("`{text}` is not an http or https address: for a local file, use `path`")
+        "this is not an http or https address: percent-encode a password, and use `path` for a local file".to_owned()
     })
 }
 

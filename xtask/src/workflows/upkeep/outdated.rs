@@ -42,7 +42,10 @@ pub fn by_package<'a>(
                 && files[0].source == file.source
         };
         match packages.iter_mut().find(is_same) {
-            Some((_, files)) => files.push(file),
+            Some((old, files)) => {
+                old.member_pins.extend(new.member_pins);
+                files.push(file);
+            }
             None => packages.push((new, vec![file])),
         }
     }

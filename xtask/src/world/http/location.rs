@@ -5,6 +5,8 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use url::Url;
 
+use crate::formats::text::without_secrets;
+
 #[derive(Clone, PartialEq, Eq)]
 pub enum Location {
     Web(Url),
@@ -82,7 +84,8 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Location::Web(url) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
-            Location::Disk(path) => path.display().fmt(f),
+            // An address without its scheme is taken for a folder.
+            Location::Disk(path) => without_secrets(&path.to_string_lossy()).fmt(f),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Downloads: timeouts, redirects, retries and resuming. Offline, it refuses every address.
 
 mod location;
+mod pace;
 pub mod proxy;
 
 use std::{
@@ -18,7 +19,10 @@ use ureq::{
 use url::{Origin, Url};
 
 pub use self::location::Location;
-use self::location::{basic_authorization, follow, without_password};
+use self::{
+    location::{basic_authorization, follow, without_password},
+    pace::Pace,
+};
 use super::events::Events;
 use crate::{
     error::{Error, Result},
@@ -28,7 +32,10 @@ use crate::{
 const MAX_DOWNLOAD: u64 = 4 << 30;
 const MAX_DOCUMENT: u64 = 64 << 20;
 const MAX_REDIRECTS: usize = 10;
+/// In a row, without getting further.
 const RETRIES: u32 = 3;
+/// In all, however far each gets.
+const MAX_ATTEMPTS: u32 = 16;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 /// A server that asks for a longer wait counts as unavailable.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
@@ -54,6 +61,7 @@ impl<'a> Request<'a> {
 pub struct Http {
     /// None when offline.
     agent: Option<Agent>,
+    idle: Duration,
     events: Arc<dyn Events>,
     /// Hosts that could not be reached, so that each costs one wait in a run.
     unreachable: Mutex<HashMap<Origin, String>>,
@@ -142,12 +150,13 @@ impl Http {
                 .max_redirects(0)
                 .timeout_resolve(Some(CONNECT_TIMEOUT.min(idle)))
                 .timeout_connect(Some(CONNECT_TIMEOUT.min(idle)))
+                .timeout_recv_response(Some(idle))
                 .timeout_per_read(Some(idle))
                 .timeout_per_write(Some(idle))
                 .build()
                 .new_agent()
         };
-        Http { agent: (!offline).then(agent), events, unreachable: Mutex::default() }
+        Http { agent: (!offline).then(agent), idle, events, unreachable: Mutex::default() }
     }
 
     pub fn is_offline(&self) -> bool {
@@ -189,17 +198,20 @@ impl Http {
 
     fn transfer(&self, transfer: &Transfer, sink: &mut dyn Sink) -> Result<Location> {
         let mut failures = 0;
+        let mut attempts = 0;
+        let mut furthest = sink.length()?;
         let error = loop {
-            let before = sink.length()?;
+            attempts += 1;
             let (cause, asked) = match self.attempt(transfer, sink) {
                 Ok(location) => return Ok(location),
                 Err(Failure::Final(error)) => break error,
                 Err(Failure::Passing(cause, asked)) => (cause, asked),
             };
-            // A bad line that still moves the download on is worth keeping at.
-            failures = if transfer.resumable && sink.length()? > before { 1 } else { failures + 1 };
+            let reached = sink.length()?;
+            failures = if transfer.resumable && reached > furthest { 1 } else { failures + 1 };
+            furthest = furthest.max(reached);
             let wait = asked.unwrap_or(FIRST_BACKOFF * (1 << (failures - 1)));
-            if failures > RETRIES || wait > MAX_RETRY_AFTER {
+            if failures > RETRIES || attempts == MAX_ATTEMPTS || wait > MAX_RETRY_AFTER {
                 break Error::unavailable(cause);
             }
             self.events.status(&format!("retrying {}: {cause}", transfer.request.location));
@@ -234,6 +246,7 @@ impl Http {
         let progress = transfer.label.map(|label| self.events.progress(label, total));
         progress.iter().for_each(|bar| bar.advance(offset));
         let (mut buffer, mut written) = (vec![0; 256 << 10], offset);
+        let mut pace = Pace::new(self.idle);
         loop {
             let read = match bytes.read(&mut buffer) {
                 Ok(0) => return Ok(location),
@@ -251,6 +264,9 @@ impl Http {
                 return Err(too_large().into());
             }
             sink.write_all(&buffer[..read])?;
+            if Some(written) != total {
+                pace.advance(read as u64)?;
+            }
             progress.iter().for_each(|bar| bar.advance(read as u64));
         }
     }

@@ -29,6 +29,15 @@ impl<'a> Download<'a> {
         Download { wanted, locations, credentials: ANONYMOUS, integrity: None, listed: None }
     }
 
+    /// Where nothing else verifies a download, the pins of the files in it must, before it is stored.
+    fn check_member_pins(&self, package: &Package) -> Result<()> {
+        let is_verified = self.claim().is_some() || matches!(package.source, Source::Alpine(_));
+        if is_verified || self.wanted.member_pins.is_empty() {
+            return Ok(());
+        }
+        package.check_members(&self.wanted.member_pins)
+    }
+
     /// A name for the expected bytes that comes from their content, if one is known.
     fn claim(&self) -> Option<String> {
         (self.wanted.archive_sha256.map(|sha256| sha256.to_string()))
@@ -65,7 +74,7 @@ pub fn check_pin(found: Sha256, pinned: Option<Sha256>) -> Result<()> {
 
 impl Sources<'_> {
     /// Every check but the pin, on a file that is in the store or about to be.
-    fn vouch(&self, download: &Download, path: &Path, sha256: Sha256) -> Result<Package> {
+    fn verify(&self, download: &Download, path: &Path, sha256: Sha256) -> Result<Package> {
         let wanted = download.wanted;
         if let Some(integrity) = &download.integrity {
             integrity.check(BufReader::with_capacity(256 << 10, fs_err::File::open(path)?))?;
@@ -85,7 +94,7 @@ impl Sources<'_> {
         sha256: Option<Sha256>,
     ) -> Result<Option<Package>> {
         let Some(sha256) = download.wanted.archive_sha256.or(sha256) else { return Ok(None) };
-        Ok(self.store.archive(sha256)?.and_then(|path| self.vouch(download, &path, sha256).ok()))
+        Ok(self.store.archive(sha256)?.and_then(|path| self.verify(download, &path, sha256).ok()))
     }
 
     fn fill(
@@ -105,7 +114,8 @@ impl Sources<'_> {
         )?;
         let sha256 = files::existing_content(file.path())?.sha256;
         let checked = check_pin(sha256, wanted.archive_sha256)
-            .and_then(|()| self.vouch(download, file.path(), sha256));
+            .and_then(|()| self.verify(download, file.path(), sha256))
+            .and_then(|package| download.check_member_pins(&package).map(|()| package));
         if checked.is_err() {
             file.set_len(0)?;
             if resumed {

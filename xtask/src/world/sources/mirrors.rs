@@ -1,7 +1,8 @@
 //! Where each registry is: a mirror that was given, else what the machine's own tools are set to.
 
-use xshell::{Shell, cmd};
+use std::path::Path;
 
+use super::host::ask;
 use crate::{
     error::{Error, Result},
     world::http::Location,
@@ -27,12 +28,15 @@ impl Mirrors {
         self.alpine.as_ref().or(self.all.as_ref())
     }
 
-    pub fn debian(&self) -> Result<Vec<Location>> {
+    pub fn debian(&self, project: &Path) -> Result<Vec<Location>> {
         if let Some(given) = self.debian.as_ref().or(self.all.as_ref()) {
             return Ok(vec![given.clone()]);
         }
-        let listed =
-            ask("apt-get", &["indextargets", "--no-release-info", "--format", "$(REPO_URI)"]);
+        let listed = ask(
+            project,
+            "apt-get",
+            &["indextargets", "--no-release-info", "--format", "$(REPO_URI)"],
+        );
         let mirrors = debian_mirrors(&listed.unwrap_or_default());
         if mirrors.is_empty() {
             return Err(Error::unavailable(
@@ -43,28 +47,20 @@ impl Mirrors {
         Ok(mirrors)
     }
 
-    pub fn pypi(&self) -> Result<Location> {
+    pub fn pypi(&self, project: &Path) -> Result<Location> {
         if let Some(given) = self.pypi.as_ref().or(self.all.as_ref()) {
             return Ok(given.clone());
         }
-        let index =
-            std::env::var("PIP_INDEX_URL").ok().filter(|it| !it.is_empty()).or_else(pip_index);
+        let index = std::env::var("PIP_INDEX_URL")
+            .ok()
+            .filter(|it| !it.is_empty())
+            .or_else(|| pip_index(project));
         let index = index.ok_or_else(|| {
             Error::unavailable("pip is not installed, so no Python package index is configured")
                 .hint("give one with --pypi-mirror or JNIPACK_PYPI_MIRROR")
         })?;
         index.parse().map_err(|cause| Error::environment(cause).about("pip's index-url"))
     }
-}
-
-fn ask(program: &str, arguments: &[&str]) -> Option<String> {
-    let shell = Shell::new().ok()?;
-    cmd!(shell, "{program} {arguments...}")
-        .env("COLUMNS", "4000")
-        .quiet()
-        .ignore_stderr()
-        .read()
-        .ok()
 }
 
 /// Debian's own archive first; apt may list other projects' repositories too.
@@ -82,18 +78,21 @@ fn debian_mirrors(listed: &str) -> Vec<Location> {
 }
 
 /// pip's help shows the index in force, configured or built in, but hides a password in it.
-fn pip_index() -> Option<String> {
+fn pip_index(project: &Path) -> Option<String> {
     let capture = |text: &str, pattern| {
         let pattern = regex::Regex::new(pattern).expect("a valid pattern");
         Some(pattern.captures_iter(text).last()?[1].to_owned())
     };
     ["python3", "python", "py"].into_iter().find_map(|python| {
-        let help = ask(python, &["-m", "pip", "download", "--help"])?;
+        let help = ask(project, python, &["-m", "pip", "download", "--help"])?;
         let shown = capture(&help, r"(?s)-i, --index-url .*?\(default:?\s+(\S+?)\)")?;
         if !shown.contains("****") {
             return Some(shown);
         }
-        capture(&ask(python, &["-m", "pip", "config", "list"])?, r"(?m)^\S+\.index-url='(.*)'")
+        capture(
+            &ask(project, python, &["-m", "pip", "config", "list"])?,
+            r"(?m)^\S+\.index-url='(.*)'",
+        )
     })
 }
 

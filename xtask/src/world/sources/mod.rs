@@ -2,6 +2,8 @@
 
 mod alpine;
 mod download;
+mod host;
+mod identity;
 mod mirrors;
 mod npm;
 mod npmrc;
@@ -11,7 +13,7 @@ mod unpack;
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock},
 };
 
@@ -34,7 +36,12 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Result},
-    formats::{alpine::Index, digest::Sha256, names::Abi, source::Source},
+    formats::{
+        alpine::Index,
+        digest::{Content, Sha256},
+        names::Abi,
+        source::{Source, UrlPath},
+    },
 };
 
 pub struct Sources<'a> {
@@ -58,13 +65,23 @@ pub struct Wanted {
     pub archive_sha256: Option<Sha256>,
     /// The pin of a file inside it.
     pub member_sha256: Option<Sha256>,
+    /// Every pinned file inside it that is asked for, by its path there.
+    pub member_pins: Vec<(String, Sha256)>,
     /// The lock pins it, so the registry has nothing to add.
     pub is_locked: bool,
 }
 
 impl Wanted {
     pub fn new(source: Source, abi: Abi, urls: Vec<Url>) -> Self {
-        Wanted { source, abi, urls, archive_sha256: None, member_sha256: None, is_locked: false }
+        Wanted {
+            source,
+            abi,
+            urls,
+            archive_sha256: None,
+            member_sha256: None,
+            member_pins: Vec::new(),
+            is_locked: false,
+        }
     }
 
     fn is_exact(&self) -> bool {
@@ -78,7 +95,9 @@ impl Wanted {
     /// Its name in the store, for when no registry can be asked.
     fn alias(&self) -> String {
         let urls: Vec<_> = self.urls.iter().map(Url::as_str).collect();
-        format!("{} {} {urls:?}", self.abi, self.source)
+        // `urls` tell hosts apart, so an address has one name here however a lock writes it.
+        let address = self.urls.first().map(|url| Source::Url(UrlPath::without_host(url)));
+        format!("{} {} {urls:?}", self.abi, address.as_ref().unwrap_or(&self.source))
     }
 }
 
@@ -111,6 +130,12 @@ pub fn mirror_path(source: &Source, abi: Abi, sha256: Option<Sha256>) -> Option<
     }
 }
 
+/// What a `path` source holds. One that is too large is refused before it is read.
+pub fn local_content(store: &Store, path: &Path) -> Result<Option<Content>> {
+    unpack::check_size(path, path.metadata().map_or(0, |metadata| metadata.len()))?;
+    store.content_of(path)
+}
+
 impl<'a> Sources<'a> {
     pub fn new(
         project: &'a Project,
@@ -134,6 +159,13 @@ impl<'a> Sources<'a> {
     }
 
     pub fn obtain(&self, wanted: &Wanted) -> Result<Package> {
+        let package = self.obtain_unidentified(wanted)?;
+        self.check_identity(&package, None).map_err(|error| error.about(&package.source))?;
+        Ok(package)
+    }
+
+    /// For a caller that unpacks the package anyway, and calls `check_identity` then.
+    pub fn obtain_unidentified(&self, wanted: &Wanted) -> Result<Package> {
         self.search(wanted).map_err(|mut error| {
             if error.kind == Kind::Unavailable && error.hint.is_none() {
                 error = error
@@ -222,7 +254,7 @@ impl<'a> Sources<'a> {
             Source::Pypi(wheel) => return self.pypi(wheel, wanted),
             Source::Path(relative) => return self.local(relative, wanted),
             Source::Deb(deb) => {
-                self.mirrors.debian()?.iter().map(|it| it.join(&deb.path)).collect()
+                self.debian_mirrors()?.iter().map(|it| it.join(&deb.path)).collect()
             }
             Source::Url(_) => {
                 let path = mirror_path(&wanted.source, wanted.abi, wanted.archive_sha256);
@@ -234,9 +266,13 @@ impl<'a> Sources<'a> {
         self.download(Download::new(wanted, locations))
     }
 
+    fn debian_mirrors(&self) -> Result<Vec<Location>> {
+        self.mirrors.debian(&self.project.resolve("."))
+    }
+
     fn local(&self, relative: &str, wanted: &Wanted) -> Result<Package> {
         let path = self.project.resolve(relative);
-        let content = self.store.content_of(&path)?.ok_or_else(|| {
+        let content = local_content(self.store, &path)?.ok_or_else(|| {
             Error::unavailable(format!("there is no file {}", path.display()))
                 .hint("a `path` starts at the manifest's folder")
         })?;

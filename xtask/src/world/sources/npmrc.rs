@@ -1,9 +1,9 @@
 //! The user's npm configuration: which registry serves a package, and with which credentials.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use npmrc_config_rs::{LoadOptions, NpmrcConfig};
+use npmrc_config_rs::{self as npm, LoadOptions, NpmrcConfig};
 use url::Url;
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     world::http::Location,
 };
 
-pub struct Npmrc(NpmrcConfig);
+pub struct Npmrc(HashMap<String, String>);
 
 fn from_environment(key: &str) -> Option<String> {
     let wanted = format!("npm_config_{key}");
@@ -21,19 +21,47 @@ fn from_environment(key: &str) -> Option<String> {
     value.into_string().ok()
 }
 
-fn load(options: LoadOptions) -> Result<NpmrcConfig> {
-    NpmrcConfig::load_with_options(options).map_err(|error| {
-        Error::environment(format!("cannot read npm's configuration: {error}"))
-            .hint("mend that .npmrc")
-    })
+/// A key or a value: quoted, or up to a comment.
+fn unquote(text: &str) -> String {
+    let text = text.trim();
+    let quoted =
+        ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote));
+    if let Some(inner) = quoted {
+        return inner.to_owned();
+    }
+    let mut plain = String::new();
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next_if(|c| !matches!(c, ';' | '#')) {
+        let escaped = chars.next_if(|next| c == '\\' && matches!(next, '\\' | ';' | '#'));
+        plain.push(escaped.unwrap_or(c));
+    }
+    plain.trim_end().to_owned()
+}
+
+/// As npm reads it: a line may end with CR alone, and a byte that is not UTF-8 stops nothing.
+fn settings(bytes: &[u8]) -> Vec<(String, String)> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let pairs = text.split(['\r', '\n']).filter_map(|line| line.split_once('='));
+    let expanded = |text| npm::expand_env_vars(&unquote(text));
+    pairs.map(|(key, value)| (expanded(key), expanded(value))).collect()
 }
 
 impl Npmrc {
     /// The project's `.npmrc` is looked for from `folder` upward.
     pub fn load(folder: &Path) -> Result<Npmrc> {
-        let cwd = Some(fs_err::canonicalize(folder)?);
-        let user_config = from_environment("userconfig").map(Into::into);
-        load(LoadOptions { cwd, user_config, ..LoadOptions::default() }).map(Npmrc)
+        let global = npm::find_global_prefix().map(|prefix| npm::global_config_path(&prefix));
+        let user = from_environment("userconfig").map(Into::into).or_else(npm::user_config_path);
+        let project =
+            npm::project_config_path(&npm::find_local_prefix(&fs_err::canonicalize(folder)?));
+        let mut all = HashMap::new();
+        for path in [global, user, Some(project)].into_iter().flatten().filter(|it| it.exists()) {
+            let bytes = fs_err::read(path).map_err(|error| {
+                Error::environment(format!("cannot read npm's configuration: {error}"))
+                    .hint("make that .npmrc readable")
+            })?;
+            all.extend(settings(&bytes));
+        }
+        Ok(Npmrc(all))
     }
 
     /// The registry that npm uses when nothing is configured.
@@ -44,14 +72,11 @@ impl Npmrc {
             skip_global: true,
             ..LoadOptions::default()
         };
-        Ok(load(nothing)?.default_registry())
+        Ok(NpmrcConfig::load_with_options(nothing).map_err(Error::environment)?.default_registry())
     }
 
     fn get(&self, key: &str) -> Option<String> {
-        // The reader takes a byte order mark for part of the first key.
-        let in_files =
-            || self.0.get(key).or(self.0.get(&format!("\u{feff}{key}"))).map(str::to_owned);
-        from_environment(key).or_else(in_files)
+        from_environment(key).or_else(|| self.0.get(key).cloned())
     }
 
     pub fn registry(&self, package: &str) -> Result<Location> {
@@ -84,5 +109,16 @@ impl Npmrc {
             let basic = || Some(format!("Basic {}", field("_auth").or_else(pair)?));
             field("_authToken").map(|token| format!("Bearer {token}")).or_else(basic)
         })
+    }
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_settings() {
+    let text = "\u{feff}a = b\\;c ; why\n# registry=no\nregistry='x#y'\n";
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1 = [text.as_bytes(), b"# caf\xe9\n"].concat();
+    for bytes in [text.into(), text.replace('\n', "\r").into_bytes(), utf16, latin1] {
+        let npmrc = Npmrc(settings(&bytes).into_iter().collect());
+        assert_eq!([&npmrc.0["a"], &npmrc.0["registry"]], ["b;c", "x#y"]);
     }
 }

@@ -18,7 +18,7 @@ pub fn wheel_path(wheel: &Wheel) -> String {
 
 impl Sources<'_> {
     pub fn pypi_index(&self) -> Result<Location> {
-        self.pypi_index.get_or_init(|| self.mirrors.pypi()).clone()
+        self.pypi_index.get_or_init(|| self.mirrors.pypi(&self.project.resolve("."))).clone()
     }
 
     /// The wheels on a project's page, and where that page is.

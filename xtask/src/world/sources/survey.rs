@@ -2,7 +2,7 @@
 
 use super::{Sources, Wanted, download::first_of, mirror_path};
 use crate::{
-    error::{Error, Result},
+    error::Result,
     formats::{
         alpine::Version,
         debian,
@@ -54,7 +54,7 @@ impl Sources<'_> {
             Source::Npm(spec) => Ok(vec![self.npm_registry(&spec.name)?]),
             Source::Alpine(_) => self.alpine_mirrors(),
             Source::Pypi(_) => Ok(vec![self.pypi_index()?]),
-            Source::Deb(_) => self.mirrors.debian(),
+            Source::Deb(_) => self.debian_mirrors(),
             Source::Url(_) => Ok(wanted.urls.iter().cloned().map(Location::Web).collect()),
             Source::Path(path) => Ok(vec![Location::Disk(self.project.resolve(path))]),
         }
@@ -130,17 +130,27 @@ impl Sources<'_> {
         Ok(Offer::new(wheels.contains(pinned), newest))
     }
 
+    fn newest_deb(&self, list: &str, deb: &DebFile, wanted: &Wanted) -> Result<Option<DebFile>> {
+        let mirrors = self.places(wanted)?;
+        let files = ["xz", "gz"].iter().flat_map(|suffix| {
+            mirrors.iter().map(move |mirror| mirror.join(&format!("{list}.{suffix}")))
+        });
+        let (bytes, place) =
+            first_of(files.collect(), |file| self.http.document(&Request::new(&file)))?;
+        debian::newest_in(&bytes, &deb.name).map_err(|error| error.about(place))
+    }
+
     fn deb_offer(&self, deb: &DebFile, wanted: &Wanted) -> Result<Offer> {
         let is_served = self.is_anywhere(wanted)?;
-        let list = first_of(self.places(wanted)?, |mirror| {
-            self.http.document(&Request::new(&mirror.join(&debian::list_path(deb))))
-        });
-        let newest = match unless_gone(list)? {
-            Some((list, place)) => {
-                debian::newest_in(&list, &deb.name).map_err(|error: Error| error.about(place))?
-            }
-            None => None,
+        let [own, other] = debian::list_paths(deb);
+        let own = match self.newest_deb(&own, deb, wanted) {
+            Err(error) if error.is_gone && !is_served => None,
+            // Without its suite's list, nothing says that it is current.
+            listed => listed?,
         };
+        let other = unless_gone(self.newest_deb(&other, deb, wanted))?.flatten();
+        let newest =
+            other.into_iter().chain(own).max_by(|a, b| debian::compare(&a.version, &b.version));
         let is_higher = |new: &DebFile| debian::compare(&new.version, &deb.version).is_gt();
         Ok(Offer::new(is_served, newest.map(|new| (Source::Deb(new.clone()), is_higher(&new)))))
     }

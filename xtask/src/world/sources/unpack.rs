@@ -13,7 +13,7 @@ use crate::{
     error::{Error, Result},
     formats::{
         archive::{self, MAX_FILE, Taken},
-        digest::{Content, Hasher},
+        digest::{Content, Hasher, Sha256},
         elf::is_elf,
         registry::PackageJson,
         units::human_size,
@@ -69,13 +69,17 @@ impl Unpacked {
 
     pub fn copy_of(path: &Path, folder: &Path) -> Result<Unpacked> {
         let mut file = fs_err::File::open(path)?;
-        if file.metadata()?.len() > MAX_FILE {
-            let message =
-                format!("{} is over the limit of {}", path.display(), human_size(MAX_FILE));
-            return Err(Error::check(message).hint("no APK can hold it"));
-        }
+        check_size(path, file.metadata()?.len())?;
         Unpacked::write(&mut file, folder)
     }
+}
+
+pub(super) fn check_size(path: &Path, size: u64) -> Result<()> {
+    if size > MAX_FILE {
+        let message = format!("{} is over the limit of {}", path.display(), human_size(MAX_FILE));
+        return Err(Error::check(message).hint("no APK can hold it"));
+    }
+    Ok(())
 }
 
 /// A file from an offset on, as if it began there.
@@ -102,7 +106,7 @@ impl Seek for Tail {
 }
 
 impl Package {
-    fn open(&self) -> Result<impl BufRead + Seek + use<>> {
+    pub(super) fn open(&self) -> Result<impl BufRead + Seek + use<>> {
         let mut tail = Tail { file: fs_err::File::open(&self.path)?, offset: self.offset };
         tail.rewind()?;
         Ok(BufReader::with_capacity(256 << 10, tail))
@@ -114,12 +118,38 @@ impl Package {
 
     /// Every ELF file in the archive, and its package.json.
     pub fn unpack_native(&self, folder: &Path) -> Result<Taken<Unpacked>> {
-        archive::scan(&mut self.open()?, |_, path, content| {
+        let taken = archive::scan(&mut self.open()?, |_, path, content| {
             let mut magic = Vec::new();
             content.take(4).read_to_end(&mut magic)?;
             let is_wanted = is_elf(&magic) || path == PackageJson::PATH;
             is_wanted.then(|| Unpacked::write(&mut magic.chain(content), folder)).transpose()
-        })
+        })?;
+        taken.listing.refuse_conda()?;
+        Ok(taken)
+    }
+
+    /// Checks the pins of files inside it, and writes nothing.
+    pub(super) fn check_members(&self, pins: &[(String, Sha256)]) -> Result<()> {
+        let members: Vec<_> = pins.iter().map(|(member, _)| member.as_str()).collect();
+        let taken = archive::extract(&mut self.open()?, &members, |content| {
+            let mut hasher = Hasher::default();
+            let mut chunk = vec![0; CHUNK];
+            while let read @ 1.. = content.read(&mut chunk)? {
+                hasher.update(&chunk[..read]);
+            }
+            Ok(hasher.finish().sha256)
+        })?;
+        for (member, pinned) in pins {
+            let found = taken.members[&taken.listing.resolve(member)?];
+            if found != *pinned {
+                let message =
+                    format!("{member}: its SHA-256 is {found}, but `sha256` pins {pinned}");
+                return Err(Error::check(message).hint(
+                    "check the source and `member`; if you meant to change the file, run `jnipack update`",
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn unpack(&self, members: &[&str], folder: &Path) -> Result<Taken<Unpacked>> {

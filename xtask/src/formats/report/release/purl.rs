@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::formats::{lock::Locked, manifest::FileSpec, source::Source, text::without_secrets};
+use crate::formats::{lock::Locked, manifest::FileSpec, source::Source};
 
 const RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
@@ -33,13 +33,12 @@ pub fn of(spec: &FileSpec, locked: &Locked) -> String {
         Source::Pypi(wheel) => {
             ("pypi", name.to_owned(), vec![("file_name", wheel.file_name.clone())])
         }
+        // No `download_url`: any part of an address may be private.
         Source::Url(_) | Source::Path(_) => {
             let checksum = locked.archive_sha256.or(locked.sha256);
             let checksum = checksum.map(|sha256| ("checksum", format!("sha256:{sha256}")));
-            let address =
-                spec.urls.first().map(|url| ("download_url", without_secrets(url.as_str())));
             let name = if name.is_empty() { spec.name.as_str() } else { name };
-            ("generic", name.to_owned(), checksum.into_iter().chain(address).collect())
+            ("generic", name.to_owned(), checksum.into_iter().collect())
         }
     };
     let mut purl = format!("pkg:{kind}/{}", encoded_path(&name));
@@ -70,10 +69,7 @@ fn each_source_has_its_kind_of_url() {
             "deb = 'pool/main/m/musl/musl_1.2.5-3_arm64.deb'\nmember = 'lib/libc.so'",
             "pkg:deb/debian/musl@1.2.5-3?arch=arm64#lib/libc.so",
         ),
-        (
-            "url = 'https://example.org/a/tool'\nversion = '2'",
-            "pkg:generic/tool@2?download_url=https:%2F%2Fexample.org%2Fa%2Ftool",
-        ),
+        ("url = 'https://example.org/a/tool'\nversion = '2'", "pkg:generic/tool@2"),
     ] {
         let text = format!("[[file]]\nname = 'liba.so'\n{source}");
         let spec = &Manifest::parse("test", &text, &[]).unwrap().files[0];
