@@ -88,6 +88,90 @@ fn each_fault_has_its_finding() {
 }
 
 #[test]
+fn every_field_of_the_record_is_compared() {
+    let (sandbox, entries) = built();
+    let record: serde_json::Value =
+        serde_json::from_slice(&sandbox.read("jniLibs/jnipack.json")).unwrap();
+    assert_eq!(record["files"][0]["name"], "libtool.so");
+    for (pointer, value) in [
+        ("/manifest", json!("other")),
+        ("/runtime", json!("other")),
+        ("/min_sdk", json!(21)),
+        ("/files/0/origin", json!("path:elsewhere")),
+        ("/files/0/version", json!("9.9")),
+        ("/files/0/member", json!("bin/tool")),
+        ("/files/0/archive_sha256", json!(sha256(""))),
+        ("/files/0/sha256", json!(sha256(""))),
+        ("/files/0/size", json!(1)),
+        ("/files/0/provides", json!(["libc++.so.1"])),
+        ("/files/0/role", json!("library")),
+        ("/files/0/launch", json!("direct")),
+    ] {
+        let mut changed = record.clone();
+        *changed.pointer_mut(pointer).unwrap() = value;
+        let changed = changed.to_string();
+        sandbox.write("jniLibs/jnipack.json", &changed);
+        sandbox
+            .write("theirs.apk", zipped(&with(entries.clone(), entry(RECORD, false, changed)), 4));
+        let field = format!("`{}`", pointer.rsplit('/').next().unwrap());
+        for command in
+            ["verify", "verify theirs.apk --allow-unsigned", "apk --unsigned --out new.apk"]
+        {
+            sandbox.run(command).exits(1).says("[stale-record]").says(&field);
+        }
+        assert!(!sandbox.path("new.apk").exists());
+    }
+}
+
+#[test]
+fn the_apps_own_libraries_fail_only_if_the_bundle_loads_them() {
+    let program = Elf::program().for_bionic().needs("libz.so");
+    let sandbox = Sandbox::with_files(&[("libtool.so", &program.build(), "")]);
+    sandbox.run("fetch").success();
+    for (name, code, says) in
+        [("libaar.so", 0, "warning[page-alignment]"), ("libz.so", 1, "[page-alignment]")]
+    {
+        let library = Elf::library(name).for_bionic().aligned(4096).build();
+        let own = entry(&format!("lib/arm64-v8a/{name}"), false, library.clone());
+        sandbox.write("base.apk", zipped(&with(base_entries(), own.clone()), 4));
+        sandbox.run("apk --unsigned --base base.apk --out app.apk").exits(code).says(says);
+        sandbox.write("theirs.apk", zipped(&with(unzipped(&sandbox.read("app.apk")), own), 4));
+        sandbox.run("verify theirs.apk --allow-unsigned").exits(code).says(says);
+        sandbox.write(&format!("jniLibs/arm64-v8a/{name}"), library);
+        sandbox.run("verify").exits(code).says(says);
+        sandbox.run("inspect jniLibs").exits(1).says("error[page-alignment]");
+    }
+}
+
+#[test]
+fn limits_go_by_declared_sizes() {
+    let (sandbox, entries) = built();
+    let library = |index| entry(&format!("lib/arm64-v8a/lib{index}.so"), false, "12345678901");
+    let many: Vec<_> = entries.iter().cloned().chain((0..2000).map(library)).collect();
+    sandbox.write("many.apk", zipped(&many, 1));
+    // Three libraries that declare 2 GiB each, in both of their headers.
+    let mut large = zipped(&many[..entries.len() + 3], 1);
+    let sizes_and_name_length = [11, 0, 0, 0, "lib/arm64-v8a/lib0.so".len() as u8, 0];
+    let places: Vec<_> = memchr::memmem::find_iter(&large, &sizes_and_name_length).collect();
+    assert_eq!(places.len(), 6);
+    for at in places {
+        large[at + 3] = 0x80;
+    }
+    sandbox.write("large.apk", large);
+    for apk in ["many.apk", "large.apk"] {
+        for command in [
+            "verify",
+            "inspect",
+            "report --apk",
+            "report --baseline",
+            "apk --unsigned --out new.apk --base",
+        ] {
+            sandbox.run(&format!("{command} {apk}")).exits(1).says("limit of 2000 files or 4");
+        }
+    }
+}
+
+#[test]
 fn a_changed_byte_anywhere_fails() {
     let (sandbox, _) = built();
     // At this level both schemes count, so that neither can be dropped by spoiling its id.

@@ -33,6 +33,14 @@ fn project(probes: &str) -> Sandbox {
 }
 
 #[test]
+fn a_record_with_the_wrong_launch_is_not_probed() {
+    let sandbox = project(PASSING);
+    let record = sandbox.text("jniLibs/jnipack.json").replace("direct", "from-library-dir");
+    sandbox.write("jniLibs/jnipack.json", record);
+    sandbox.run("verify-device --emulate").exits(1).says("[stale-record]").says("`launch`");
+}
+
+#[test]
 fn each_state_of_a_device_has_its_fix() {
     let mut sandbox = project(PASSING);
     for (rows, cause, fix) in [

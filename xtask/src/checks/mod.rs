@@ -15,10 +15,12 @@ mod search;
 mod symbols;
 #[cfg(test)]
 mod tests;
+mod unstaged;
 
 pub use self::{
     analysis::{Analysis, Bun, FileAnalysis, Need},
     composition::{Composition, composition},
+    judge::some_of,
     search::{How, answers_to},
 };
 use self::{judge::Judge, objects::Objects};
@@ -55,15 +57,27 @@ pub struct Declared {
 
 /// Judges a bundle as launched with the folder of links, then the library folder, as library path.
 pub fn analyse(bundle: &Bundle) -> Analysis {
+    Analysis::of(run_checks(&Objects::read(bundle)))
+}
+
+/// As `analyse`, for a manifest's files among an app's own. Those are the app's business, so they
+/// get warnings at most, unless one of the manifest's files loads them.
+pub fn analyse_staged(bundle: &Bundle) -> Analysis {
     let objects = Objects::read(bundle);
-    let mut judge = Judge::new(&objects);
+    let mut judge = run_checks(&objects);
+    unstaged::soften(&mut judge);
+    Analysis::of(judge)
+}
+
+fn run_checks<'a>(objects: &'a Objects<'a>) -> Judge<'a> {
+    let mut judge = Judge::new(objects);
     files::check_each(&mut judge);
     embedded::check(&mut judge);
     musl::check(&mut judge);
     bionic::check(&mut judge);
     search::report_needs(&mut judge);
     files::check_surplus(&mut judge);
-    Analysis::of(judge)
+    judge
 }
 
 /// The findings about where files lie and what they are called, which do not apply to a file that

@@ -170,7 +170,14 @@ impl<'a> Objects<'a> {
         // Not by order alone, so that `fetch` and `verify` choose the same copy.
         objects.loader = objects.files().filter(|id| objects[*id].is_loader()).min_by_key(|id| {
             let (object, is_copy) = (&objects[*id], objects.allows(*id, policy::DUPLICATE_FILE));
-            (objects.usable(*id).is_none(), is_copy, !object.name.contains("ld"), &object.name)
+            let is_unusable = objects.usable(*id).is_none();
+            (
+                object.declared.is_none(),
+                is_unusable,
+                is_copy,
+                !object.name.contains("ld"),
+                &object.name,
+            )
         });
         objects
     }

@@ -18,7 +18,7 @@ pub struct Pin {
     pub abi: Abi,
     pub name: LibName,
     pub size: Option<u64>,
-    pub sha256: Option<Sha256>,
+    pub sha256: Sha256,
     pub declared: Declared,
 }
 
@@ -31,18 +31,15 @@ impl From<&FileSpec> for Declared {
 impl Pin {
     /// `fix` says how the right bytes get to where they were looked for.
     pub fn compare(&self, found: Option<Content>, fix: &str) -> Option<Finding> {
-        let (code, cause) = match (found, self.size, self.sha256) {
-            (None, ..) => (MISSING_FILE, "the file is missing".to_owned()),
-            (Some(found), Some(size), _) if found.size != size => {
+        let (code, cause) = match (found, self.size) {
+            (None, _) => (MISSING_FILE, "the file is missing".to_owned()),
+            (Some(found), Some(size)) if found.size != size => {
                 (CHANGED_FILE, format!("it has {} bytes, but {size} are pinned", found.size))
             }
-            (Some(found), _, Some(sha256)) if found.sha256 != sha256 => {
-                (CHANGED_FILE, format!("its SHA-256 is {}, but {sha256} is pinned", found.sha256))
+            (Some(Content { sha256, .. }), _) if sha256 != self.sha256 => {
+                (CHANGED_FILE, format!("its SHA-256 is {sha256}, but {} is pinned", self.sha256))
             }
-            (Some(_), _, Some(_)) => return None,
-            (Some(_), _, None) => {
-                (STALE_RECORD, "neither the lock nor a record pins its SHA-256".to_owned())
-            }
+            (Some(_), _) => return None,
         };
         Some(Finding::new(code, Severity::Error, format!("{}/{}", self.abi, self.name), cause, fix))
     }

@@ -1,6 +1,9 @@
 //! `jnipack inspect`
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+};
 
 use super::output::{Output, findings_text};
 use crate::{
@@ -74,8 +77,13 @@ fn summary(findings: &[Finding]) -> String {
     format!("{}, {}\n", count(errors, "error"), count(warnings, "warning"))
 }
 
+/// A library below this depth has its needs drawn under its own heading.
+const MAX_DEPTH: usize = 8;
+/// Of one file's needs that lead to libraries drawn elsewhere, the rest are only counted.
+const MAX_REPEATED: usize = 12;
+
 struct Tree<'a> {
-    files: &'a [Explained],
+    files: HashMap<&'a str, &'a FileAnalysis>,
     /// A library's own needs are drawn once.
     drawn: HashSet<&'a str>,
     text: String,
@@ -83,7 +91,9 @@ struct Tree<'a> {
 
 impl<'a> Tree<'a> {
     fn draw(files: &'a [Explained]) -> String {
-        let mut tree = Tree { files, drawn: HashSet::new(), text: String::new() };
+        let by_name = files.iter().map(|file| (file.analysis.name.as_str(), &file.analysis));
+        let mut tree =
+            Tree { files: by_name.collect(), drawn: HashSet::new(), text: String::new() };
         let mut sorted: Vec<_> = files.iter().collect();
         sorted
             .sort_by_key(|it| (it.analysis.role != Role::Program, it.analysis.role == Role::Data));
@@ -93,30 +103,38 @@ impl<'a> Tree<'a> {
                 versions.iter().find_map(|(of, it)| Some(format!("{of} {}", it.as_ref()?)));
             tree.text += &format!("{}\n", describe(&file.analysis, version));
             if tree.drawn.insert(&file.analysis.name) {
-                tree.branches(&file.analysis, "");
+                tree.branches(&file.analysis, "", 1);
             }
         }
         tree.text
     }
 
-    fn branches(&mut self, file: &'a FileAnalysis, indent: &str) {
-        let mut left = file.needs.len() + file.embedded.len();
-        let mut branch = |tree: &mut Self, line: String, below: Option<&'a FileAnalysis>| {
-            left -= 1;
-            let (fork, bar) = if left == 0 { ("└─", "   ") } else { ("├─", "│  ") };
-            tree.text += &format!("{indent}{fork} {line}\n");
-            if let Some(below) = below {
-                tree.branches(below, &format!("{indent}{bar}"));
-            }
-        };
+    fn branches(&mut self, file: &'a FileAnalysis, indent: &str, depth: usize) {
+        let mut lines = Vec::new();
+        let mut repeated = 0;
         for need in &file.needs {
-            let mut all = self.files.iter().map(|it| &it.analysis);
-            let library = all.find(|it| Some(&it.name) == need.file.as_ref());
-            let library = library.filter(|it| self.drawn.insert(&it.name));
-            branch(self, need_text(need, file.libc), library);
+            let library = need.file.as_deref().and_then(|name| self.files.get(name).copied());
+            let below = library.filter(|it| depth < MAX_DEPTH && self.drawn.insert(&it.name));
+            let is_repeated = library.is_some() && below.is_none();
+            repeated += usize::from(is_repeated);
+            if !is_repeated || repeated <= MAX_REPEATED {
+                lines.push((need_text(need, file.libc), below));
+            }
+        }
+        if repeated > MAX_REPEATED {
+            let more = repeated - MAX_REPEATED;
+            lines.push((format!("and {more} more in the bundle (--json lists them)"), None));
         }
         for embedded in &file.embedded {
-            branch(self, format!("holds {}", describe(embedded, None)), Some(embedded));
+            lines.push((format!("holds {}", describe(embedded, None)), Some(embedded)));
+        }
+        for (index, (line, below)) in lines.iter().enumerate() {
+            let is_last = index + 1 == lines.len();
+            let (fork, bar) = if is_last { ("└─", "   ") } else { ("├─", "│  ") };
+            self.text += &format!("{indent}{fork} {line}\n");
+            if let Some(below) = below {
+                self.branches(below, &format!("{indent}{bar}"), depth + 1);
+            }
         }
     }
 }

@@ -15,6 +15,7 @@ mod release;
 mod report;
 mod terminal;
 mod update;
+mod usage;
 mod vendor;
 mod verify;
 mod verify_apk;
@@ -57,9 +58,13 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    let matches = <Cli as clap::CommandFactory>::command().get_matches();
-    let Cli { global, command } =
-        clap::FromArgMatches::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let parsed = <Cli as clap::CommandFactory>::command()
+        .try_get_matches()
+        .and_then(|matches| Ok((clap::FromArgMatches::from_arg_matches(&matches)?, matches)));
+    let (Cli { global, command }, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return usage::print(&error),
+    };
     let output = &Output::new(matches.subcommand_name().unwrap_or_default(), global.json);
     output.finish(global.into_context().and_then(|context| dispatch(command, &context, output)))
 }

@@ -1,12 +1,16 @@
 //! Results on stdout, as text or as one JSON document; errors on stderr.
 
-use std::{cell::RefCell, io::Write, process::ExitCode};
+use std::{
+    cell::RefCell,
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    error::Result,
+    error::{Error, Result},
     formats::{
         finding::{Finding, Severity},
         text::printable,
@@ -19,11 +23,17 @@ pub struct Output {
     command: String,
     /// The result's fields, kept until it is known whether the command succeeded.
     json: Option<RefCell<Map<String, Value>>>,
+    /// Why a result was lost. The command carries on, and fails at its end.
+    failure: RefCell<Option<Error>>,
 }
 
 impl Output {
     pub fn new(command: &str, json: bool) -> Self {
-        Output { command: command.to_owned(), json: json.then(RefCell::default) }
+        Output {
+            command: command.to_owned(),
+            json: json.then(RefCell::default),
+            failure: RefCell::default(),
+        }
     }
 
     /// Prints `text`, or with `--json` adds the fields of `result` to the document.
@@ -31,15 +41,32 @@ impl Output {
         match &self.json {
             Some(fields) => match serde_json::to_value(result) {
                 Ok(Value::Object(new)) => fields.borrow_mut().extend(new),
-                other => unreachable!("a result is a JSON object, not {other:?}"),
+                Ok(other) => drop(fields.borrow_mut().insert("result".into(), other)),
+                Err(cause) => self.fail(
+                    Error::environment(format!("the result cannot be written as JSON: {cause}"))
+                        .hint("run the command without --json"),
+                ),
             },
-            // A closed pipe is the reader's choice, and no reason to fail.
-            None => drop(writeln!(std::io::stdout(), "{}", printable(text().trim_end()))),
+            None => self.print(&printable(text().trim_end())),
         }
     }
 
+    fn print(&self, text: &str) {
+        let mut stdout = io::stdout();
+        if let Some(error) = write_failure(writeln!(stdout, "{text}").and_then(|()| stdout.flush()))
+        {
+            self.fail(error);
+        }
+    }
+
+    fn fail(&self, error: Error) {
+        self.failure.borrow_mut().get_or_insert(error);
+    }
+
     pub fn finish(&self, outcome: Result<()>) -> ExitCode {
-        let error = outcome.err();
+        let mut errors = Vec::from_iter(outcome.err());
+        errors.extend(self.failure.take());
+        let error = errors.last();
         if let Some(fields) = &self.json {
             let mut document = fields.take();
             document.insert("format".into(), json!(JSON_FORMAT));
@@ -50,13 +77,25 @@ impl Output {
                 let error = json!({ "message": message, "hint": hint, "exit_code": code });
                 document.insert("error".into(), error);
             }
-            writeln!(std::io::stdout(), "{:#}", Value::Object(document)).ok();
+            self.print(&format!("{:#}", Value::Object(document)));
         }
-        let Some(error) = error else { return ExitCode::SUCCESS };
-        let hint: String = error.hint.iter().map(|hint| format!("\n  fix: {hint}")).collect();
-        writeln!(std::io::stderr(), "{}", printable(&format!("error: {error}{hint}"))).ok();
-        ExitCode::from(error.kind.exit_code())
+        errors.extend(self.failure.take());
+        for error in &errors {
+            let hint =
+                error.hint.as_ref().map(|hint| format!("\n  fix: {hint}")).unwrap_or_default();
+            writeln!(io::stderr(), "{}", printable(&format!("error: {error}{hint}"))).ok();
+        }
+        errors.last().map_or(ExitCode::SUCCESS, |error| ExitCode::from(error.kind.exit_code()))
     }
+}
+
+/// A closed pipe is the reader's choice, and no reason to fail.
+pub fn write_failure(written: io::Result<()>) -> Option<Error> {
+    let cause = written.err().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe)?;
+    Some(
+        Error::environment(format!("cannot write to standard output: {cause}"))
+            .hint("check where the output goes and that there is room, then run the command again"),
+    )
 }
 
 /// Each finding with its fix, a line feed after each.

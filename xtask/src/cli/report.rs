@@ -114,7 +114,7 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     }
     let documents = docs::review(&project, &args.docs)?;
     if args.write {
-        docs::write(&documents)?;
+        docs::write(&project, &documents)?;
     }
     let line = |document: &docs::Document| match document.stale {
         false => format!("{} is up to date\n", document.path),

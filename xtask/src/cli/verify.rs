@@ -30,7 +30,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let is_archive = |path: &&PathBuf| {
         let named = path.extension().is_some_and(|it| it == "apk" || it == "aab");
-        path.is_file() || (named && !path.is_dir())
+        !path.is_dir() && (named || path.exists())
     };
     if let Some(archive) = args.target.as_ref().filter(is_archive) {
         return verify_apk::run(archive, args.apk, context, output);

@@ -1,10 +1,11 @@
 //! Judges a set of resolved files together, before any of them is staged.
 
-use super::{resolve::Ready, verify::analyse_files};
+use super::{resolve::Ready, verify::prefix_abi};
 use crate::{
-    checks::{Declared, FileAnalysis},
+    checks::{self, Bundle, BundleFile, Declared, FileAnalysis},
     error::Result,
     formats::{finding::Finding, names::Abi},
+    world::files,
 };
 
 pub struct Judged<'a> {
@@ -19,11 +20,16 @@ pub fn judge<'a>(ready: impl IntoIterator<Item = &'a Ready>) -> Result<Judged<'a
     let mut judged = Judged { files: Vec::new(), findings: Vec::new() };
     for group in ready.chunk_by(|a, b| a.spec.abi == b.spec.abi) {
         let abi: Abi = group[0].spec.abi;
-        let file = |it: &&Ready| {
-            (it.spec.name.to_string(), it.path().into(), Some(Declared::from(&it.spec)))
-        };
-        let analysis =
-            analyse_files(abi, group.len() < ready.len(), group.iter().map(file).collect())?;
+        let maps = group.iter().map(|file| files::map(file.path())).collect::<Result<Vec<_>>>()?;
+        let files = group.iter().zip(&maps).map(|(file, bytes)| BundleFile {
+            name: file.spec.name.to_string(),
+            bytes,
+            declared: Some(Declared::from(&file.spec)),
+        });
+        let mut analysis = checks::analyse(&Bundle { abi, files: files.collect() });
+        if group.len() < ready.len() {
+            prefix_abi(abi, &mut analysis.findings);
+        }
         judged.files.extend(group.iter().copied().zip(analysis.files));
         judged.findings.extend(analysis.findings);
     }

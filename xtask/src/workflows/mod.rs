@@ -5,6 +5,8 @@ pub mod assemble;
 pub mod bundle;
 pub mod choose;
 pub mod context;
+pub mod expected;
+pub mod extracted;
 pub mod fetch;
 pub mod inspect;
 pub mod probe;

@@ -1,20 +1,19 @@
 //! Hashes every staged byte against the pins, then runs every check.
 
-use std::path::{Path, PathBuf};
+use std::{io::ErrorKind, path::Path};
 
+use memmap2::Mmap;
 use rayon::prelude::*;
 
-use super::context::Context;
+use super::{context::Context, expected::Expected};
 use crate::{
-    checks::{
-        self, Analysis, Bundle, BundleFile, Declared,
-        pins::{Pin, STALE_RECORD},
-    },
+    checks::pins::{Pin, STALE_RECORD},
     error::{Error, Result},
     formats::{
+        apk::MAX_LIBRARIES,
         finding::{Finding, Severity},
         names::{Abi, RuntimeName},
-        record::{self, Record},
+        record,
         units::count,
     },
     world::{
@@ -35,74 +34,44 @@ pub fn require_files(project: &Project) -> Result<()> {
     Ok(())
 }
 
-/// What the lock says must be there when `runtime` is staged. `record` supplies the hash of a file
-/// that the lock pins only through its archive.
-pub fn pins(
-    project: &Project,
-    runtime: Option<&RuntimeName>,
-    record: Option<&Record>,
-) -> Result<Vec<Pin>> {
-    require_files(project)?;
-    let pin = |file| {
-        let locked = project.locked(file)?;
-        Ok(Pin {
-            abi: locked.abi,
-            name: locked.name.clone(),
-            size: locked.size,
-            sha256: locked.expected_sha256(record),
-            declared: Declared::from(file),
-        })
-    };
-    project.manifest.bundle(runtime).into_iter().map(pin).collect()
-}
-
-/// The runtime to judge by: the one asked for, else the recorded one, else the first.
-pub fn expected_runtime<'a>(
-    context: &Context,
-    project: &'a Project,
-    record: Option<&Record>,
-) -> Result<Option<&'a RuntimeName>> {
-    let recorded = record.and_then(|record| record.runtime.as_ref());
-    let recorded = recorded.filter(|name| project.manifest.runtimes.contains(name));
-    project.manifest.runtime(context.runtime.as_ref().or(recorded))
-}
-
-/// The app launches by the record, so it must describe the pinned files and no others.
-pub fn check_record(record: &Record, pins: &[Pin], fix: &str) -> Option<Finding> {
-    let described = |pin: &Pin| {
-        record.file(pin.abi, &pin.name).is_some_and(|file| {
-            Some(file.sha256) == pin.sha256
-                && pin.size.is_none_or(|size| size == file.size)
-                && file.provides == pin.declared.provides
-        })
-    };
-    (record.files.len() != pins.len() || !pins.iter().all(described)).then(|| {
-        let runtime = record.runtime.iter().map(|name| format!(" with runtime `{name}`"));
-        let cause = format!(
-            "it was written for `{}`{}, and does not describe the files that are pinned now",
-            record.manifest,
-            runtime.collect::<String>()
-        );
-        Finding::new(STALE_RECORD, Severity::Error, record::FILE_NAME, cause, fix)
-    })
-}
-
-/// Maps one ABI's files and analyses them together. Beside other ABIs, a name alone would not say
-/// which file a finding is about.
-pub fn analyse_files(
-    abi: Abi,
-    is_one_of_several: bool,
-    files: Vec<(String, PathBuf, Option<Declared>)>,
-) -> Result<Analysis> {
-    let maps = files.iter().map(|(_, path, _)| files::map(path)).collect::<Result<Vec<_>>>()?;
-    let files = (files.into_iter().zip(&maps))
-        .map(|((name, _, declared), bytes)| BundleFile { name, bytes, declared })
-        .collect();
-    let mut analysis = checks::analyse(&Bundle { abi, files });
-    for finding in analysis.findings.iter_mut().filter(|_| is_one_of_several) {
+/// Beside other ABIs, a name alone would not say which file a finding is about.
+pub fn prefix_abi(abi: Abi, findings: &mut [Finding]) {
+    for finding in findings {
         finding.file = format!("{abi}/{}", finding.file);
     }
-    Ok(analysis)
+}
+
+/// Maps a file that was found in a folder. Nobody writes to a FIFO there, so it is refused.
+pub fn map_found(path: &Path) -> Result<Mmap> {
+    let file = files::open(path)?.ok_or_else(|| {
+        Error::environment(format!("{} is a link to nothing", path.display()))
+            .hint("restore its target, or remove it")
+    })?;
+    files::map_file(file.file()).map_err(|error| error.about(path.display()))
+}
+
+/// Every file in one ABI's folder: the app's own libraries go into the APK with ours.
+fn map_abi_folder(folder: &Path) -> Result<Vec<(String, Mmap)>> {
+    let entries = match fs_err::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut found = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with('.') && !entry.path().is_dir() {
+            found.push((name, map_found(&entry.path())?));
+        }
+        if found.len() > MAX_LIBRARIES {
+            let folder = folder.display();
+            return Err(Error::check(format!(
+                "{folder} is over the limit of {MAX_LIBRARIES} files"
+            ))
+            .hint("check that this is the right folder"));
+        }
+    }
+    Ok(found)
 }
 
 pub struct Verification {
@@ -131,39 +100,31 @@ pub fn require_clean(findings: &[Finding]) -> Result<()> {
 
 pub fn folder(context: &Context, project: &Project, folder: &Path) -> Result<Verification> {
     let record = Staged::read(folder)?.map(|staged| staged.record);
-    let runtime = expected_runtime(context, project, record.as_ref())?;
-    let pins = pins(project, runtime, record.as_ref())?;
+    let expected = Expected::new(context, project, record.as_ref())?;
     let path = |pin: &Pin| library_path(folder, pin.abi, &pin.name);
     let hash = |pin: &Pin| Ok(pin.compare(files::content(&path(pin))?, REFETCH));
     let analyse = |abi: Abi| {
-        let present = pins.iter().filter(|pin| pin.abi == abi && path(pin).is_file());
-        let mut files: Vec<_> = present
-            .map(|pin| (pin.name.to_string(), path(pin), Some(pin.declared.clone())))
-            .collect();
-        // The app's own libraries share the folder, and go into the APK with ours.
-        for entry in fs_err::read_dir(folder.join(abi.as_str())).into_iter().flatten() {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let is_pinned = files.iter().any(|(pinned, ..)| *pinned == name);
-            if !is_pinned && !name.starts_with('.') && entry.path().is_file() {
-                files.push((name, entry.path(), None));
-            }
-        }
-        files.sort_by(|a, b| (a.2.is_none(), &a.0).cmp(&(b.2.is_none(), &b.0)));
-        Ok(analyse_files(abi, project.manifest.abis.len() > 1, files)?.findings)
+        let files = map_abi_folder(&folder.join(abi.as_str()))?;
+        Ok(expected.analyse(abi, files.iter().map(|(name, bytes)| (name.as_str(), &bytes[..]))))
     };
-    let (hashed, analysed) = rayon::join(
-        || pins.par_iter().with_max_len(1).map(hash).collect::<Result<Vec<_>>>(),
+    let (hashed, analyses) = rayon::join(
+        || expected.pins.par_iter().with_max_len(1).map(hash).collect::<Result<Vec<_>>>(),
         || project.manifest.abis.iter().copied().map(analyse).collect::<Result<Vec<_>>>(),
     );
+    let analyses = analyses?;
     let mut findings: Vec<_> = hashed?.into_iter().flatten().collect();
     findings.extend(match &record {
-        Some(record) => check_record(record, &pins, REFETCH),
+        Some(record) => expected.check_record(record, &analyses, REFETCH),
         None => {
             let cause = format!("{} has no record, so nothing was staged there", folder.display());
             Some(Finding::new(STALE_RECORD, Severity::Error, record::FILE_NAME, cause, REFETCH))
         }
     });
-    findings.extend(analysed?.into_iter().flatten());
-    Ok(Verification { runtime: runtime.cloned(), pins, findings })
+    for (abi, mut analysis) in analyses {
+        if project.manifest.abis.len() > 1 {
+            prefix_abi(abi, &mut analysis.findings);
+        }
+        findings.extend(analysis.findings);
+    }
+    Ok(Verification { runtime: expected.runtime.cloned(), pins: expected.pins, findings })
 }

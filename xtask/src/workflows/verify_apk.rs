@@ -1,36 +1,33 @@
 //! Checks a finished APK or AAB: the bytes inside it, their links, its manifest and its signatures.
 
-use std::{io::Write, path::Path};
+use std::path::Path;
 
 use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::{
     context::Context,
-    verify::{self, check_record, expected_runtime},
+    expected::Expected,
+    extracted::{Extracted, parse_within_limits},
 };
 use crate::{
     checks::{
-        self, Bundle, BundleFile,
         apk::{self, DAMAGED_ENTRY, MISSING_RECORD, SignerPolicy},
         pins::{Pin, STALE_RECORD},
     },
     error::{Error, Kind, Result},
     formats::{
         apk::{
-            Container, RECORD_ENTRY, bundle_config,
-            manifest::App,
-            recorded,
-            signing::Signatures,
-            zip::{Archive, Entry},
+            Container, RECORD_ENTRY, bundle_config, manifest::App, recorded, signing::Signatures,
+            zip::Archive,
         },
-        digest::{Content, Hasher, Sha256},
+        digest::Sha256,
         finding::{Finding, Severity},
         names::{Abi, RuntimeName},
         record::Record,
         text::MAX_TEXT,
     },
-    world::{files, project::Project, staged::Staged},
+    world::{files, project::Project},
 };
 
 const REBUILD: &str =
@@ -54,17 +51,9 @@ pub struct Verified {
     pub findings: Vec<Finding>,
 }
 
-/// A library taken out of the archive, into a temporary file so that it is not heap.
-struct Library<'a> {
-    abi: Abi,
-    name: &'a str,
-    content: Content,
-    bytes: Mmap,
-}
-
-/// Maps a file that the user named as an APK or AAB.
+/// Maps a file or a pipe that the user named as an APK or AAB.
 pub fn map_archive(path: &Path) -> Result<Mmap> {
-    if !path.is_file() {
+    if path.is_dir() || !path.exists() {
         let why = if path.exists() { "is not a file" } else { "does not exist" };
         return Err(Error::usage(format!("{} {why}", path.display())).hint("check the path"));
     }
@@ -79,7 +68,7 @@ pub fn archive(
 ) -> Result<Verified> {
     let about = |error: Error| error.about(path.display());
     let bytes = map_archive(path)?;
-    let archive = Archive::parse(&bytes).map_err(about)?;
+    let archive = parse_within_limits(&bytes).map_err(about)?;
     let container = Container::of(&archive);
     let abis = chosen_abis(project, &options.abis)?;
     let policy = match (options.cert_sha256, container) {
@@ -108,16 +97,16 @@ pub fn archive(
         }
         Err(error) => return Err(about(error)),
     };
-    let (runtime, mut pins) = expectations(context, project, &archive, record.as_ref())?;
-    findings.extend(record.and_then(|record| check_record(&record, &pins, REBUILD)));
-    pins.retain(|pin| abis.contains(&pin.abi));
+    let expected = expectations(context, project, &archive, record.as_ref())?;
 
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (inside, signed) = rayon::join(
-        || check_content(&archive, &abis, &pins),
+        || check_content(&archive, &abis, &expected, record.as_ref()),
         || app.as_ref().map(|app| apk::check_signatures(&archive, &name, app, policy)),
     );
     findings.extend(inside?);
+    let Expected { runtime, mut pins, .. } = expected;
+    pins.retain(|pin| abis.contains(&pin.abi));
     let is_own = |(folder, name): &(&str, &str)| {
         !pins.iter().any(|pin| pin.abi.as_str() == *folder && pin.name.as_str() == *name)
     };
@@ -131,7 +120,7 @@ pub fn archive(
     }
     let (signatures, of_signatures) = signed.unwrap_or_default();
     findings.extend(of_signatures);
-    Ok(Verified { app, signatures, runtime, pins, findings })
+    Ok(Verified { app, signatures, runtime: runtime.cloned(), pins, findings })
 }
 
 fn chosen_abis(project: &Project, asked: &[Abi]) -> Result<Vec<Abi>> {
@@ -145,35 +134,33 @@ fn chosen_abis(project: &Project, asked: &[Abi]) -> Result<Vec<Abi>> {
     }
 }
 
-/// The runtime to judge by, and its pins. An archive with no record is taken to hold the runtime
-/// whose sizes it matches best.
-fn expectations(
+/// An archive with no record is taken to hold the runtime whose sizes it matches best.
+fn expectations<'a>(
     context: &Context,
-    project: &Project,
+    project: &'a Project,
     archive: &Archive,
     record: Option<&Record>,
-) -> Result<(Option<RuntimeName>, Vec<Pin>)> {
-    let mut runtime = expected_runtime(context, project, record)?;
-    if record.is_none() && context.runtime.is_none() {
-        let is_held = |size| archive.entries.iter().any(|entry| Some(entry.size) == size);
-        let likeness = |name: &&RuntimeName| {
-            let files = project.manifest.files_of(Some(name));
-            files.filter_map(|file| project.lock.entry(file)).filter(|it| is_held(it.size)).count()
-        };
-        // Of equals the last wins, and that must be the manifest's first.
-        runtime = project.manifest.runtimes.iter().rev().max_by_key(likeness);
+) -> Result<Expected<'a>> {
+    if record.is_some() || context.runtime.is_some() {
+        return Expected::new(context, project, record);
     }
-    // Where the lock pins only an archive, our own record knows the file better than the app's does.
-    let staged = Staged::read(&project.libs(None)).ok().flatten().map(|staged| staged.record);
-    let mut pins = verify::pins(project, runtime, staged.as_ref())?;
-    for (pin, by_app) in pins.iter_mut().zip(verify::pins(project, runtime, record)?) {
-        pin.sha256 = pin.sha256.or(by_app.sha256);
-    }
-    Ok((runtime.cloned(), pins))
+    let is_held = |size| archive.entries.iter().any(|entry| Some(entry.size) == size);
+    let likeness = |name: &&RuntimeName| {
+        let files = project.manifest.files_of(Some(name));
+        files.filter_map(|file| project.lock.entry(file)).filter(|it| is_held(it.size)).count()
+    };
+    // Of equals the last wins, and that must be the manifest's first.
+    let runtime = project.manifest.runtimes.iter().rev().max_by_key(likeness);
+    Expected::of_runtime(context, project, runtime)
 }
 
-/// Inflates every entry, compares the libraries with their pins, and runs the link checks on them.
-fn check_content(archive: &Archive, abis: &[Abi], pins: &[Pin]) -> Result<Vec<Finding>> {
+/// Inflates every entry, compares the libraries and the record with the pins, and runs the link checks.
+fn check_content(
+    archive: &Archive,
+    abis: &[Abi],
+    expected: &Expected,
+    record: Option<&Record>,
+) -> Result<Vec<Finding>> {
     let container = Container::of(archive);
     let mut entries: Vec<_> = archive.entries.iter().collect();
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.size));
@@ -183,7 +170,7 @@ fn check_content(archive: &Archive, abis: &[Abi], pins: &[Pin]) -> Result<Vec<Fi
                 Some((*abis.iter().find(|abi| abi.as_str() == folder)?, name))
             });
             match place {
-                Some((abi, name)) => Library::extract(entry, abi, name).map(Some),
+                Some((abi, name)) => Extracted::new(entry, abi, name).map(Some),
                 None => entry.check().map(|()| None),
             }
         })
@@ -206,34 +193,22 @@ fn check_content(archive: &Archive, abis: &[Abi], pins: &[Pin]) -> Result<Vec<Fi
             inflated => libraries.extend(inflated?),
         }
     }
-    libraries.sort_by_key(|library| library.name);
-    let is_for = |pin: &Pin, it: &Library| it.abi == pin.abi && it.name == pin.name.as_str();
-    for pin in pins.iter().filter(|pin| !damaged.contains(&(pin.abi.as_str(), pin.name.as_str()))) {
-        let found = libraries.iter().find(|it| is_for(pin, it)).map(|it| it.content);
-        findings.extend(pin.compare(found, if found.is_some() { KEEP_SYMBOLS } else { REBUILD }));
+    let of_abi = |abi: Abi| libraries.iter().filter(move |library| library.abi == abi);
+    let analyse = |&abi: &Abi| expected.analyse(abi, of_abi(abi).map(Extracted::named_bytes));
+    let analyses: Vec<_> = abis.iter().map(analyse).collect();
+    findings.extend(record.and_then(|record| expected.check_record(record, &analyses, REBUILD)));
+    for pin in expected.pins.iter().filter(|pin| abis.contains(&pin.abi)) {
+        if damaged.contains(&(pin.abi.as_str(), pin.name.as_str())) {
+            continue;
+        }
+        // Several modules of an AAB may each hold a file of this name.
+        let mut copies =
+            of_abi(pin.abi).filter(|library| library.name == pin.name.as_str()).peekable();
+        if copies.peek().is_none() {
+            findings.extend(pin.compare(None, REBUILD));
+        }
+        findings.extend(copies.filter_map(|copy| pin.compare(Some(copy.content), KEEP_SYMBOLS)));
     }
-    for &abi in abis {
-        let mut files: Vec<_> = (libraries.iter().filter(|it| it.abi == abi))
-            .map(|it| BundleFile {
-                name: it.name.to_owned(),
-                bytes: &it.bytes,
-                declared: pins.iter().find(|pin| is_for(pin, it)).map(|pin| pin.declared.clone()),
-            })
-            .collect();
-        files.sort_by_key(|file| file.declared.is_none());
-        findings.extend(checks::analyse(&Bundle { abi, files }).findings);
-    }
+    findings.extend(analyses.into_iter().flat_map(|(_, analysis)| analysis.findings));
     Ok(findings)
-}
-
-impl<'a> Library<'a> {
-    fn extract(entry: &Entry, abi: Abi, name: &'a str) -> Result<Self> {
-        let (mut file, mut hasher) = (tempfile::tempfile()?, Hasher::default());
-        entry.extract(|bytes| {
-            hasher.update(bytes);
-            file.write_all(bytes)
-        })?;
-        // SAFETY: the file has no name, so nothing else can write to it.
-        Ok(Library { abi, name, content: hasher.finish(), bytes: unsafe { Mmap::map(&file) }? })
-    }
 }

@@ -13,15 +13,34 @@ pub mod zip;
 
 use self::zip::Archive;
 use super::{
+    archive::MAX_FILE,
     names::{Abi, LibName},
     record::Record,
     text::{MAX_TEXT, decode},
+    units::human_size,
 };
 use crate::error::{Error, Result};
 
 pub const MANIFEST_ENTRY: &str = "AndroidManifest.xml";
 pub const RESOURCES_ENTRY: &str = "resources.arsc";
 pub const RECORD_ENTRY: &str = "assets/jnipack.json";
+
+/// In one package or folder.
+pub const MAX_LIBRARIES: usize = 2000;
+
+/// Takes the sizes that a package declares for its libraries, so that nothing is unpacked first.
+pub fn require_library_limits(sizes: impl IntoIterator<Item = u64>) -> Result<()> {
+    let (count, total) = (sizes.into_iter())
+        .fold((0, 0u64), |(count, total), size| (count + 1, total.saturating_add(size)));
+    if count <= MAX_LIBRARIES && total <= MAX_FILE {
+        return Ok(());
+    }
+    let size = human_size(MAX_FILE);
+    Err(Error::check(format!(
+        "its libraries are over the limit of {MAX_LIBRARIES} files or {size}"
+    ))
+    .hint("check that this is the right file"))
+}
 
 pub fn library_entry(abi: Abi, name: &LibName) -> String {
     format!("lib/{abi}/{name}")

@@ -19,12 +19,14 @@ use self::{
 };
 use super::{
     context::Context,
-    verify::{self, REFETCH, check_record, expected_runtime, require_clean},
+    expected::Expected,
+    extracted::{Extracted, parse_within_limits},
+    verify::{REFETCH, require_clean},
     verify_apk::map_archive,
 };
 use crate::{
-    checks::{self, Bundle, BundleFile, pins::Pin},
-    error::Result,
+    checks::pins::Pin,
+    error::{Error, Result},
     formats::{
         apk::{
             RECORD_ENTRY,
@@ -36,7 +38,7 @@ use crate::{
             zip::{self, Layout},
         },
         digest::{Content, Sha256},
-        finding::Finding,
+        finding::{Finding, Severity},
         names::{Abi, LibName, RuntimeName},
         record::{Record, Recorded},
     },
@@ -99,13 +101,14 @@ pub fn assemble(
 ) -> Result<Assembled> {
     let staged = Staged::open(&options.libs)?;
     let record = &staged.record;
-    let runtime = expected_runtime(context, project, Some(record))?;
-    let pins = verify::pins(project, runtime, Some(record))?;
-    let libraries = map_libraries(&staged, &pins)?;
+    let expected = Expected::new(context, project, Some(record))?;
+    let libraries = map_libraries(&staged, &expected)?;
     let base_bytes = options.base.as_deref().map(map_archive).transpose()?;
     let base = match options.base.as_ref().zip(base_bytes.as_ref()) {
         Some((path, bytes)) => {
-            Base::read(bytes, record, key.is_some()).map_err(|error| error.about(path.display()))?
+            let about = |error: Error| error.about(path.display());
+            parse_within_limits(bytes).map_err(about)?;
+            Base::read(bytes, record, key.is_some()).map_err(about)?
         }
         None => Base::minimal(options, record),
     };
@@ -114,7 +117,7 @@ pub fn assemble(
     let compression = Compression { store: &store, events: &*context.events, level: options.level };
     // Hashing a file cannot be shared out, so it runs beside the rest, and nothing is kept until it agrees.
     let (checked, built) = rayon::join(
-        || require_clean(&changed_libraries(&libraries)).and_then(|()| require_links(&libraries)),
+        || require_clean(&changed_libraries(&libraries)),
         || -> Result<_> {
             let deflate = |it: &Library| {
                 compression.deflate(it.pin.name.as_str(), &it.bytes, it.recorded.sha256)
@@ -126,6 +129,7 @@ pub fn assemble(
     );
     checked?;
     let (deflated, apk) = built?;
+    let warnings = check_links(&expected, record, &libraries, &apk)?;
     let packed = |(library, deflated): (&Library, Deflated)| {
         let Recorded { abi, ref name, size, .. } = *library.recorded;
         let (compressed_size, cached) = (deflated.size(), deflated.was_cached());
@@ -135,9 +139,10 @@ pub fn assemble(
     let libraries = libraries.iter().zip(deflated).map(packed).collect();
     let size = apk.as_file().metadata()?.len();
     atomic::persist(apk, &options.out)?;
-    let Base { app, findings, .. } = base;
+    let Base { app, mut findings, .. } = base;
+    findings.extend(warnings);
     let signer = key.map(SigningKey::fingerprint);
-    Ok(Assembled { size, app, runtime: runtime.cloned(), libraries, signer, findings })
+    Ok(Assembled { size, app, runtime: expected.runtime.cloned(), libraries, signer, findings })
 }
 
 /// The bytes that the file at `path`, which holds `content`, takes in an APK at the default level.
@@ -155,10 +160,10 @@ pub fn packed_size(context: &Context, path: &Path, content: Content) -> Result<u
 }
 
 /// Refuses at once what needs no hashing to be seen: a stale record, and files that are missing.
-fn map_libraries<'a>(staged: &'a Staged, pins: &'a [Pin]) -> Result<Vec<Library<'a>>> {
-    let mut findings = Vec::from_iter(check_record(&staged.record, pins, REFETCH));
+fn map_libraries<'a>(staged: &'a Staged, expected: &'a Expected) -> Result<Vec<Library<'a>>> {
+    let mut findings = Vec::from_iter(expected.check_record(&staged.record, &[], REFETCH));
     let mut libraries = Vec::new();
-    for pin in pins {
+    for pin in &expected.pins {
         let path = staged.path(pin.abi, &pin.name);
         match staged.record.file(pin.abi, &pin.name) {
             Some(recorded) if path.is_file() => {
@@ -181,17 +186,31 @@ fn changed_libraries(libraries: &[Library]) -> Vec<Finding> {
     libraries.par_iter().with_max_len(1).filter_map(compare).collect()
 }
 
-/// `fetch` judged these bytes, but perhaps by another `allow` or an older jnipack's checks.
-fn require_links(libraries: &[Library]) -> Result<()> {
-    libraries.chunk_by(|a, b| a.pin.abi == b.pin.abi).try_for_each(|of_abi| {
-        let files = of_abi.iter().map(|Library { pin, bytes, .. }| BundleFile {
-            name: pin.name.to_string(),
-            bytes,
-            declared: Some(pin.declared.clone()),
-        });
-        let bundle = Bundle { abi: of_abi[0].pin.abi, files: files.collect() };
-        require_clean(&checks::analyse(&bundle).findings)
-    })
+/// `fetch` judged these bytes, but without the base's libraries beside them, and perhaps by another
+/// `allow` or an older jnipack's checks. Returns the warnings.
+fn check_links(
+    expected: &Expected,
+    record: &Record,
+    libraries: &[Library],
+    apk: &NamedTempFile,
+) -> Result<Vec<Finding>> {
+    let bytes = files::map_file(apk.as_file())?;
+    let archive = parse_within_limits(&bytes)?;
+    let mut analyses = Vec::new();
+    for staged in libraries.chunk_by(|a, b| a.pin.abi == b.pin.abi) {
+        let abi = staged[0].pin.abi;
+        let from_base =
+            Extracted::from_apk(&archive, abi, |name| expected.pin(abi, name).is_none())?;
+        let staged = staged.iter().map(|library| (library.pin.name.as_str(), &library.bytes[..]));
+        analyses.push(
+            expected.analyse(abi, staged.chain(from_base.iter().map(Extracted::named_bytes))),
+        );
+    }
+    let mut findings = Vec::from_iter(expected.check_record(record, &analyses, REFETCH));
+    findings.extend(analyses.into_iter().flat_map(|(_, analysis)| analysis.findings));
+    require_clean(&findings)?;
+    findings.retain(|finding| finding.severity == Severity::Warning && !finding.allowed);
+    Ok(findings)
 }
 
 fn lay_out<'a>(

@@ -7,13 +7,15 @@ use std::{
 
 use memmap2::Mmap;
 
-use super::{MAX_FILES, package::Package};
+use super::package::Package;
 use crate::{
     error::{Error, Result},
     formats::{
+        apk::MAX_LIBRARIES,
         elf::{self, Foreign},
         record::Record,
     },
+    workflows::verify::map_found,
     world::{files, staged::Staged},
 };
 
@@ -43,9 +45,8 @@ pub fn groups(paths: &[PathBuf]) -> Result<Vec<Group>> {
     for path in paths {
         let found = if path.is_dir() {
             in_folder(path)?
-        } else if !path.is_file() {
-            let what = if path.exists() { "is not a regular file" } else { "does not exist" };
-            return Err(Error::usage(format!("{} {what}", path.display()))
+        } else if !path.exists() {
+            return Err(Error::usage(format!("{} does not exist", path.display()))
                 .hint("name an ELF file, a folder, an APK, an AAR or an AAB"));
         } else {
             let file = File { name: last_part(path), bytes: files::map(path)? };
@@ -53,7 +54,7 @@ pub fn groups(paths: &[PathBuf]) -> Result<Vec<Group>> {
                 loose.push((path, file));
                 continue;
             }
-            in_package(path)?
+            in_package(path, &file.bytes)?
         };
         if found.is_empty() {
             return Err(Error::check(format!("{} holds no native code to check", path.display()))
@@ -81,8 +82,9 @@ fn last_part(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn in_package(path: &Path) -> Result<Vec<Group>> {
-    let Package { libraries, record } = Package::open(path)?;
+fn in_package(path: &Path, bytes: &[u8]) -> Result<Vec<Group>> {
+    let Package { libraries, record } =
+        Package::read(bytes).map_err(|error| error.about(path.display()))?;
     let mut by_folder: BTreeMap<String, Vec<File>> = BTreeMap::new();
     for library in libraries {
         let file = File { name: library.name, bytes: library.bytes };
@@ -100,7 +102,10 @@ fn in_package(path: &Path) -> Result<Vec<Group>> {
 
 /// The ABI that a folder is named after, and the record that speaks for it.
 fn setting(folder: &Path) -> Result<(Option<String>, Option<Record>)> {
-    let folder = fs_err::canonicalize(folder)?;
+    // A link may have an ABI's name where its target has not.
+    let is_named = ABI_FOLDERS.contains(&last_part(folder).as_str());
+    let folder =
+        if is_named { std::path::absolute(folder)? } else { fs_err::canonicalize(folder)? };
     let abi = Some(last_part(&folder)).filter(|name| ABI_FOLDERS.contains(&name.as_str()));
     let staged = folder.parent().filter(|_| abi.is_some()).map(Staged::read).transpose()?;
     Ok((abi, staged.flatten().map(|staged| staged.record)))
@@ -120,20 +125,21 @@ fn in_folder(root: &Path) -> Result<Vec<Group>> {
                 entries += 1;
                 if own.starts_with('.') {
                     continue;
+                }
+                let is_library = folder.is_some() || own.ends_with(".so");
+                if folder.is_none() && ABI_FOLDERS.contains(&own.as_str()) && path.is_dir() {
+                    roots.push(path);
                 } else if entry.file_type()?.is_dir() {
-                    match folder.is_none() && ABI_FOLDERS.contains(&own.as_str()) {
-                        true => roots.push(path),
-                        false => pending.push((path, name + "/")),
-                    }
-                } else if path.is_file() {
-                    let bytes = files::map(&path)?;
-                    if folder.is_some() || own.ends_with(".so") || elf::is_elf(&bytes) {
+                    pending.push((path, name + "/"));
+                } else if path.is_file() || (is_library && !path.is_dir()) {
+                    let bytes = map_found(&path)?;
+                    if is_library || elf::is_elf(&bytes) {
                         found.push(File { name, bytes });
                     }
                 }
-                if entries > MAX_ENTRIES || found.len() > MAX_FILES {
+                if entries > MAX_ENTRIES || found.len() > MAX_LIBRARIES {
                     return Err(Error::usage(format!(
-                        "{} is over the limit of {MAX_ENTRIES} entries or {MAX_FILES} native files",
+                        "{} is over the limit of {MAX_ENTRIES} entries or {MAX_LIBRARIES} native files",
                         root.display()
                     ))
                     .hint("name the folder that holds the bundle"));
@@ -183,5 +189,5 @@ fn neighbours(folder: &Path) -> Result<Vec<File>> {
     paths.sort();
     let open =
         |path: PathBuf| Some(File { name: last_part(&path), bytes: files::map(&path).ok()? });
-    Ok(paths.into_iter().filter_map(open).take(MAX_FILES).collect())
+    Ok(paths.into_iter().filter_map(open).take(MAX_LIBRARIES).collect())
 }

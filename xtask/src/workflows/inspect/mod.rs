@@ -21,9 +21,6 @@ use crate::{
     world::project::Project,
 };
 
-/// In one package or folder.
-const MAX_FILES: usize = 2000;
-
 #[derive(Default, Serialize)]
 pub struct Inspection {
     pub bundles: Vec<Inspected>,

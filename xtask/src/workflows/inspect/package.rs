@@ -1,21 +1,18 @@
 //! Takes the libraries and the record out of an APK, AAR or AAB.
 
-use std::{
-    io::{self, BufReader, BufWriter, Read},
-    path::Path,
-};
+use std::io::{self, BufWriter, Cursor, Read};
 
 use memmap2::Mmap;
 
-use super::MAX_FILES;
 use crate::{
     error::{Error, Result},
     formats::{
-        archive::{MAX_FILE, Node, walk},
+        apk::require_library_limits,
+        archive::{Node, walk},
         record::{self, Record},
         text::{MAX_TEXT, decode},
-        units::human_size,
     },
+    world::files,
 };
 
 pub struct Package {
@@ -47,37 +44,45 @@ fn is_record(path: &str) -> bool {
 }
 
 impl Package {
-    pub fn open(path: &Path) -> Result<Package> {
+    pub fn read(bytes: &[u8]) -> Result<Package> {
+        require_library_limits(declared_sizes(bytes)?)?;
         let mut package = Package { libraries: Vec::new(), record: None };
-        let mut room = MAX_FILE;
-        let mut archive = BufReader::new(fs_err::File::open(path)?);
-        walk(&mut archive, &mut |entry, node, content| {
+        walk(&mut Cursor::new(bytes), &mut |entry, node, mut content| {
             if let (Some((folder, name)), Node::File) = (folder_and_name(&entry), node) {
-                let bytes = spill(&mut content.take(room + 1))?;
-                room = room.checked_sub(bytes.len() as u64).ok_or_else(too_much)?;
+                let bytes = spill(&mut content)?;
                 package.libraries.push(Library { folder: folder.into(), name: name.into(), bytes });
+                // `walk` tidies names, so it may find libraries that were not counted.
+                require_library_limits(package.libraries.iter().map(|it| it.bytes.len() as u64))?;
             } else if is_record(&entry) {
                 let mut bytes = Vec::new();
                 content.take(MAX_TEXT).read_to_end(&mut bytes)?;
                 package.record = Some(Record::parse(&entry, &decode(&bytes)?)?);
             }
-            if package.libraries.len() > MAX_FILES { Err(too_much()) } else { Ok(()) }
-        })
-        .map_err(|error| error.about(path.display()))?;
+            Ok(())
+        })?;
         Ok(package)
     }
 }
 
-fn too_much() -> Error {
-    let size = human_size(MAX_FILE);
-    Error::check(format!("its libraries are over the limit of {MAX_FILES} files or {size}"))
-        .hint("check that this is the right file")
+fn declared_sizes(bytes: &[u8]) -> Result<Vec<u64>> {
+    let damaged = |cause: zip::result::ZipError| {
+        Error::check(format!("the archive is damaged: {cause}")).hint("build or download it again")
+    };
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    let mut sizes = Vec::new();
+    for index in 0..archive.len() {
+        let entry = archive.by_index_raw(index).map_err(damaged)?;
+        if !entry.is_dir() && folder_and_name(&String::from_utf8_lossy(entry.name_raw())).is_some()
+        {
+            sizes.push(entry.size());
+        }
+    }
+    Ok(sizes)
 }
 
 fn spill(content: &mut impl Read) -> Result<Mmap> {
     let mut writer = BufWriter::with_capacity(1 << 20, tempfile::tempfile()?);
     io::copy(content, &mut writer)?;
     let file = writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-    // SAFETY: the file has no name, so nothing else can write to it.
-    Ok(unsafe { Mmap::map(&file) }?)
+    files::map_file(&file)
 }

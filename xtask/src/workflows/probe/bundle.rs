@@ -8,6 +8,7 @@ use crate::{
     checks::pins::Pin,
     error::{Error, Result},
     formats::{
+        apk::zip::Archive,
         finding::Finding,
         names::Abi,
         probe::{
@@ -18,14 +19,20 @@ use crate::{
         },
         record::{Launch, Record, Recorded, Role},
     },
-    workflows::{context::Context, verify},
+    workflows::{context::Context, expected::Expected, extracted::Extracted, verify},
     world::{
         devices::{Invocation, LocalFile, Phone, Scratch},
         files,
         project::Project,
-        staged::library_path,
+        staged::{Staged, library_path},
     },
 };
+
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Folder(&'a Path),
+    Apk(&'a Archive<'a>),
+}
 
 pub struct Bundle<'a> {
     pub project: &'a Project,
@@ -35,12 +42,37 @@ pub struct Bundle<'a> {
 }
 
 impl<'a> Bundle<'a> {
-    pub fn new(context: &Context, project: &'a Project, record: Record, abi: Abi) -> Result<Self> {
-        let runtime = verify::expected_runtime(context, project, Some(&record))?;
-        let mut pins = verify::pins(project, runtime, Some(&record))?;
-        verify::require_clean(verify::check_record(&record, &pins, verify::REFETCH).as_slice())?;
-        pins.retain(|pin| pin.abi == abi);
+    /// `origin` holds the files that `record` is checked against.
+    pub fn new(
+        context: &Context,
+        project: &'a Project,
+        record: Record,
+        abi: Abi,
+        origin: Origin,
+    ) -> Result<Self> {
+        let expected = Expected::new(context, project, Some(&record))?;
+        let pins: Vec<_> = expected.pins.iter().filter(|pin| pin.abi == abi).cloned().collect();
+        let analysis = match origin {
+            Origin::Folder(libs) => {
+                let paths = pins.iter().map(|pin| (pin, library_path(libs, abi, &pin.name)));
+                // A missing file is reported with its pin.
+                let maps = (paths.filter(|(_, path)| path.exists()))
+                    .map(|(pin, path)| Ok((pin.name.as_str(), verify::map_found(&path)?)))
+                    .collect::<Result<Vec<_>>>()?;
+                expected.analyse(abi, maps.iter().map(|(name, bytes)| (*name, &bytes[..])))
+            }
+            Origin::Apk(archive) => {
+                let is_pinned = |name: &str| expected.pin(abi, name).is_some();
+                let libraries = Extracted::from_apk(archive, abi, is_pinned)?;
+                expected.analyse(abi, libraries.iter().map(Extracted::named_bytes))
+            }
+        };
+        expected.require_record(&record, &[analysis], verify::REFETCH)?;
         Ok(Bundle { project, record, abi, pins })
+    }
+
+    pub fn staged(context: &Context, project: &'a Project, libs: &Path, abi: Abi) -> Result<Self> {
+        Bundle::new(context, project, Staged::open(libs)?.record, abi, Origin::Folder(libs))
     }
 
     pub fn report(&self) -> Report {

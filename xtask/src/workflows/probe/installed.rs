@@ -2,16 +2,21 @@
 
 use std::path::Path;
 
-use super::{App, Options, bundle::Bundle, session::Session};
+use memmap2::Mmap;
+
+use super::{
+    App, Options,
+    bundle::{Bundle, Origin},
+    session::Session,
+};
 use crate::{
     error::{Error, Result},
     formats::{
-        apk::{RECORD_ENTRY, manifest, manifest::PackageName, zip::Archive},
+        apk::{manifest, manifest::PackageName, recorded, zip::Archive},
         probe::{Kind, Probe, android::Package, report::Report},
         record::Record,
-        text::{MAX_TEXT, decode},
     },
-    workflows::context::Context,
+    workflows::{context::Context, extracted::parse_within_limits, verify::require_clean},
     world::{
         devices::{Phone, Shell},
         files,
@@ -23,24 +28,21 @@ use crate::{
 const REBUILD: &str = "run `jnipack fetch`, then build and install the app again; \
     `keepDebugSymbols` stops Gradle from stripping the file";
 
-/// An APK's package, and the record that it carries.
-fn read_apk(path: &Path) -> Result<(PackageName, Option<Record>)> {
+fn map_apk(path: &Path) -> Result<Mmap> {
     if !path.is_file() || !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("apk")) {
         return Err(Error::usage("it is not an existing .apk file")
             .hint("give the app's APK; an AAB must go through bundletool first"));
     }
-    let bytes = files::map(path)?;
-    let archive = Archive::parse(&bytes)?;
-    let record = archive.entry(RECORD_ENTRY).map(|entry| entry.read(MAX_TEXT)).transpose()?;
-    let record = record.map(|bytes| Record::parse(RECORD_ENTRY, &decode(&bytes)?)).transpose()?;
-    Ok((manifest::App::read(&archive)?.package, record))
+    files::map(path)
 }
 
-fn identify(app: &App, libs: &Path) -> Result<(PackageName, Record)> {
+fn identify(app: &App, archive: Option<&Archive>, libs: &Path) -> Result<(PackageName, Record)> {
     let staged = || Staged::open(libs).map(|staged| staged.record);
-    match (&app.apk, &app.package) {
-        (Some(apk), asked) => {
-            let (name, record) = read_apk(apk).map_err(|error| error.about(apk.display()))?;
+    match (app.apk.as_ref().zip(archive), &app.package) {
+        (Some((apk, archive)), asked) => {
+            let about = |error: Error| error.about(apk.display());
+            let name = manifest::App::read(archive).map_err(about)?.package;
+            let record = recorded(archive).map_err(about)?;
             if let Some(asked) = asked.as_ref().filter(|asked| **asked != name) {
                 return Err(Error::usage(format!("{} is {name}, not {asked}", apk.display()))
                     .hint("leave out --package"));
@@ -88,13 +90,21 @@ pub fn run(
     phone: &Phone,
     app: &App,
 ) -> Result<Report> {
-    let (name, record) = identify(app, libs)?;
+    let about_apk = |error: Error| match &app.apk {
+        Some(apk) => error.about(apk.display()),
+        None => error,
+    };
+    let bytes = app.apk.as_deref().map(map_apk).transpose().map_err(about_apk)?;
+    let archive = bytes.as_deref().map(parse_within_limits).transpose().map_err(about_apk)?;
+    let (name, record) = identify(app, archive.as_ref(), libs)?;
+    let origin = archive.as_ref().map_or(Origin::Folder(libs), Origin::Apk);
     let mut probes = options.chosen(project)?;
     let launched = if app.launch.is_some() { for_the_app(&probes)? } else { Vec::new() };
     probes.retain(|probe| !launched.iter().any(|it| it.name() == probe.name()));
     let device = phone.describe()?;
     // An APK of other pins is refused before it replaces the installed app.
-    Bundle::new(context, project, record.clone(), options.abi(project, &device.abis)?)?;
+    let preferred_abi = options.abi(project, &device.abis)?;
+    let mut bundle = Bundle::new(context, project, record.clone(), preferred_abi, origin)?;
     if let Some(apk) = &app.apk {
         context.events.status(&format!("installing {name}"));
         phone.install(apk)?;
@@ -105,7 +115,13 @@ pub fn run(
         Error::check(format!("{name} was installed for {abi}, which is not the ABI to probe"))
             .hint("give the app the manifest's ABIs alone, with `abiFilters`")
     })?;
-    let bundle = Bundle::new(context, project, record, abi)?;
+    if abi != preferred_abi {
+        bundle = Bundle::new(context, project, record, abi, origin)?;
+    }
+    if archive.is_none() {
+        // The record was checked against the staged files, so they must be the pinned ones.
+        require_clean(&bundle.local_files(libs)?.1)?;
+    }
     let folder = package.native_library_dir(abi);
     let names: Vec<_> = bundle.pins.iter().map(|pin| pin.name.as_str()).collect();
     let found = phone.contents(&folder, &names, bundle.files().map(|file| file.size).sum())?;

@@ -24,7 +24,6 @@ use crate::{
     world::{
         devices::{Adb, Emulation, Phone, Qemu, Shell, interrupt},
         project::{MANIFEST_FILE, Project},
-        staged::Staged,
     },
 };
 
@@ -72,7 +71,7 @@ pub fn run(context: &Context, project: &Project, libs: &Path, options: &Options)
     let machine = connect(project, options)?;
     interrupt::deferred(|| match (machine, &options.app) {
         (Machine::Emulator(qemu, emulation, abi), _) => {
-            let bundle = Bundle::new(context, project, Staged::open(libs)?.record, abi)?;
+            let bundle = Bundle::staged(context, project, libs, abi)?;
             let (files, findings) = bundle.local_files(libs)?;
             let device = Device { page_size: emulation.page_size, ..Device::default() };
             let report =
@@ -97,7 +96,7 @@ fn pushed(
 ) -> Result<Report> {
     let device = phone.describe()?;
     let abi = options.abi(project, &device.abis)?;
-    let bundle = Bundle::new(context, project, Staged::open(libs)?.record, abi)?;
+    let bundle = Bundle::staged(context, project, libs, abi)?;
     let (files, findings) = bundle.local_files(libs)?;
     let folder = Phone::library_dir(&project_key(project), abi);
     let report = phone.sync(&folder, &files, &*context.events).and_then(|pushed| {

@@ -1,6 +1,9 @@
 //! Brings the sizes and versions in documents up to date, or finds the ones that are stale.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
 use serde::Serialize;
 
@@ -11,8 +14,10 @@ use crate::{
         text::MAX_TEXT,
         units::{count, human_size},
     },
+    workflows::verify::map_found,
     world::{
         atomic, embedded,
+        inputs::Inputs,
         project::{MANIFEST_FILE, Project},
     },
 };
@@ -52,6 +57,11 @@ fn review_one(project: &Project, file: &Path) -> Result<Document> {
     let path = file.display().to_string();
     let old = read_document(file)?;
     let fresh = markers::rewrite(&path, &old, |request| value(project, request))?;
+    if fresh.len() as u64 > MAX_TEXT {
+        let limit = human_size(MAX_TEXT);
+        return Err(Error::usage(format!("with its figures, {path} is over the limit of {limit}"))
+            .hint("move its markers to a smaller document"));
+    }
     let stale = old != fresh;
     let diff = if stale { markers::diff(&path, &old, &fresh) } else { String::new() };
     Ok(Document { path, stale, diff, file: file.to_owned(), fresh })
@@ -87,10 +97,23 @@ fn marked(home: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for folder in [home.to_owned(), home.join("docs")] {
         // The current folder is the empty path, which cannot be listed as it is.
-        for entry in fs_err::read_dir(folder.join(".")).into_iter().flatten() {
-            let file = folder.join(entry?.file_name());
+        let entries = match fs_err::read_dir(folder.join(".")) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                continue;
+            }
+            entries => entries?,
+        };
+        for entry in entries {
+            let name = entry?.file_name();
+            let file = folder.join(&name);
+            // Editors keep their locks and swap files under hidden names.
+            let is_editor_file = name.as_encoded_bytes().starts_with(b".") && !file.is_file();
             if file.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
-                && read_document(&file).is_ok_and(|bytes| markers::present(&bytes))
+                && !file.is_dir()
+                && !is_editor_file
+                && markers::present(&map_found(&file)?)
             {
                 found.push(file);
             }
@@ -119,9 +142,15 @@ pub fn review(project: &Project, given: &[PathBuf]) -> Result<Vec<Document>> {
     files.iter().map(|file| review_one(project, file)).collect()
 }
 
-pub fn write(documents: &[Document]) -> Result<()> {
-    let mut stale = documents.iter().filter(|document| document.stale);
-    stale.try_for_each(|document| atomic::write(&document.file, &document.fresh))
+pub fn write(project: &Project, documents: &[Document]) -> Result<()> {
+    let stale = || documents.iter().filter(|document| document.stale);
+    let inputs = Inputs::of(project).with_staged(project, &project.libs(None));
+    for document in stale() {
+        inputs.require_distinct(&document.file).map_err(|error| {
+            error.hint("keep the markers in a document that the bundle is not made from")
+        })?;
+    }
+    stale().try_for_each(|document| atomic::write(&document.file, &document.fresh))
 }
 
 pub fn verdict(documents: &[Document]) -> Result<()> {

@@ -1,25 +1,24 @@
 //! Turns a staged folder or an APK into a report.
 
-use std::{io::Write, path::Path};
+use std::path::Path;
 
 use rayon::prelude::*;
 
 use crate::{
     error::{Error, Result},
     formats::{
-        apk::{
-            Container, library_entry,
-            manifest::App,
-            recorded,
-            zip::{self, Archive},
-        },
+        apk::{Container, library_entry, manifest::App, recorded, zip},
         digest::{Content, Sha256},
         lock::Locked,
         names::{Abi, LibName, RuntimeName},
         record::{Record, Recorded},
         report::{Apk, Entry, File, Group, Report, sum},
     },
-    workflows::{assemble::packed_size, context::Context},
+    workflows::{
+        assemble::packed_size,
+        context::Context,
+        extracted::{Extracted, parse_within_limits},
+    },
     world::{files, project::Project, staged::Staged},
 };
 
@@ -77,10 +76,8 @@ impl Provenance<'_> {
 
     /// A version and an origin are given only to the bytes that they were recorded or locked for.
     fn measure(&self, entry: &zip::Entry, abi: Abi, name: &LibName) -> Result<File> {
-        let mut unpacked = tempfile::NamedTempFile::new()?;
-        entry.extract(|bytes| unpacked.write_all(bytes))?;
-        let bytes = files::map(unpacked.path())?;
-        let Content { size, sha256 } = Content::of(&bytes);
+        let Extracted { content: Content { size, sha256 }, bytes, .. } =
+            Extracted::new(entry, abi, name.as_str())?;
         let recorded = (self.record.as_ref().and_then(|record| record.file(abi, name)))
             .filter(|it| it.sha256 == sha256)
             .map(|it| (it.version.clone(), it.origin.clone()));
@@ -121,8 +118,8 @@ impl Provenance<'_> {
     }
 }
 
-fn archive(project: &Project, bytes: &[u8]) -> Result<Report> {
-    let archive = Archive::parse(bytes)?;
+pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<Report> {
+    let archive = parse_within_limits(bytes)?;
     if Container::of(&archive) == Container::Aab {
         return Err(Error::usage("it is an app bundle, which has no one download size")
             .hint("give an APK that was built from it"));
@@ -158,7 +155,7 @@ fn archive(project: &Project, bytes: &[u8]) -> Result<Report> {
 }
 
 pub fn apk(project: &Project, path: &Path) -> Result<Report> {
-    if !path.is_file() {
+    if path.is_dir() || !path.exists() {
         return Err(Error::usage(format!("there is no APK at {}", path.display()))
             .hint("check the path, or build one with `jnipack apk`"));
     }

@@ -4,15 +4,20 @@ pub mod docs;
 mod inside;
 pub mod measure;
 
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use super::context::Context;
+use super::{
+    context::Context,
+    expected::Expected,
+    verify::{REFETCH, map_found},
+};
 use crate::{
     error::{Error, Result},
-    formats::report::Report,
+    formats::{
+        report::Report,
+        text::{MAX_TEXT, decode},
+        units::human_size,
+    },
     world::{files, project::Project, staged::Staged},
 };
 
@@ -27,17 +32,22 @@ pub struct Options {
 
 /// Opens a JSON report, an APK or a release folder.
 pub fn baseline(project: &Project, path: &Path) -> Result<Report> {
-    let path = if path.is_dir() { path.join(RELEASED_REPORT) } else { path.to_owned() };
-    let Some(file) = files::open(&path)? else {
+    let is_folder = path.is_dir();
+    let path = if is_folder { path.join(RELEASED_REPORT) } else { path.to_owned() };
+    if !path.exists() {
         return Err(Error::usage(format!("the baseline {} does not exist", path.display()))
             .hint("give an APK, a release's folder, or the output of `report --format json`"));
-    };
-    let mut magic = Vec::new();
-    file.take(2).read_to_end(&mut magic)?;
-    if magic == b"PK" {
-        return measure::apk(project, &path);
     }
-    Report::parse(&path.display().to_string(), &files::read_text(&path)?.unwrap_or_default())
+    let bytes = if is_folder { map_found(&path)? } else { files::map(&path)? };
+    let about = |error: Error| error.about(path.display());
+    if bytes.starts_with(b"PK") {
+        return measure::archive(project, &bytes).map_err(about);
+    }
+    if bytes.len() as u64 > MAX_TEXT {
+        let message = format!("{} is over the limit of {}", path.display(), human_size(MAX_TEXT));
+        return Err(Error::usage(message).hint("check that this is the right file"));
+    }
+    Report::parse(&path.display().to_string(), &decode(&bytes).map_err(about)?)
 }
 
 /// Sizes of one runtime must not pass for those of the one that was asked for.
@@ -59,6 +69,8 @@ pub fn run(context: &Context, project: &Project, options: &Options) -> Result<Re
         None => {
             let staged = Staged::open(&project.libs(options.libs.as_deref()))?;
             require_runtime(context, &staged)?;
+            let expected = Expected::new(context, project, Some(&staged.record))?;
+            expected.require_record(&staged.record, &[], REFETCH)?;
             measure::staged(context, &staged)?
         }
     };

@@ -58,6 +58,18 @@ pub fn rewrite(
     bytes: &[u8],
     value: impl Fn(&Request) -> Result<String>,
 ) -> Result<Vec<u8>> {
+    let fresh = fill(label, bytes, &value)?;
+    // New text can open or close a code span, and so hide a marker or bring one out.
+    if fresh != bytes && !fill(label, &fresh, &value).is_ok_and(|again| again == fresh) {
+        return Err(Error::usage(format!(
+            "{label} would still be stale once written: its figures change what Markdown takes for code"
+        ))
+        .hint("close any stray backtick near the markers, and give a table's markers lines of their own"));
+    }
+    Ok(fresh)
+}
+
+fn fill(label: &str, bytes: &[u8], value: impl Fn(&Request) -> Result<String>) -> Result<Vec<u8>> {
     let document = Document::new(bytes);
     let place = |at: usize, error: Error| error.about(format!("{label}:{}", document.line(at)));
     let pairs = scan::pairs(&document.outline).map_err(|(at, error)| place(at, error))?;

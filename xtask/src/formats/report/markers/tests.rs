@@ -88,6 +88,19 @@ proptest::proptest! {
     }
 
     #[test]
+    fn a_real_table_is_never_stale_once_written(
+        text in r"([a>`~| \t\r\n]|    |- |1\. |```|<div>|\|-\|\n|\[\]|\[\n\]|\[`\]|\{\}|\{`\}|\[|\]){0,16}",
+    ) {
+        let rewritten = |bytes: &[u8]| rewrite("doc.md", bytes, |request| {
+            let table = "| File |\n|---|\n| `liba.so` |\n\nAs locked for `x86_64`.";
+            Ok(if request.figure == Figure::Table { table } else { "1.0\\`" }.to_owned())
+        });
+        if let Ok(once) = rewritten(spelled(&text).as_bytes()) {
+            assert_eq!(rewritten(&once), Ok(once));
+        }
+    }
+
+    #[test]
     fn what_is_written_is_never_stale(text in r"([a>`~ \r\n]|- |```|\[\]|\[\n\]|\{\}|\[|\}){0,14}") {
         if let Ok(once) = rewritten(spelled(&text).as_bytes()) {
             assert_eq!(String::from_utf8(rewritten(&once).unwrap()), String::from_utf8(once));
