@@ -40,6 +40,22 @@ fn a_record_cannot_stand_in_for_a_hash_that_the_lock_lacks() {
 }
 
 #[test]
+fn a_member_pinned_by_its_alpine_package_is_checked_from_the_cache() {
+    let world = crate::world::World::new();
+    world.run("fetch --runtime alpine").success();
+    let member = sha256(world.read("jniLibs/arm64-v8a/libstdcxx.so"));
+    let lock = world.text("jnipack.lock").replace(&format!("\nsha256 = \"{member}\""), "");
+    assert!(!lock.contains(&member));
+    world.write("jnipack.lock", lock);
+    world.run("verify --json").success().says(&member);
+    world.run("apk --unsigned --out app.apk").success();
+    world.run("verify app.apk --allow-unsigned").success();
+    world.run("verify --cache-dir empty").exits(3).says("not in the cache");
+    world.run("fetch --runtime alpine --cache-dir empty --out again").success();
+    world.run("verify --cache-dir empty").success();
+}
+
+#[test]
 fn report_refuses_a_stale_folder() {
     let sandbox = staged();
     sandbox.write("more", "data");
