@@ -74,9 +74,16 @@ fn the_script_fetches_packs_and_verifies_from_groovy_and_kotlin() {
     let project = &build.0;
     (build.gradle("assembleDebug -PskipNativeBuild=true -Pjnipack.executable=absent").success())
         .says(":groovy:jnipackFetch SKIPPED")
-        .says(":groovy:jnipackVerifyDebugApk SKIPPED");
+        .says("jnipack: app.apk lacks");
+    let skipping = "-PskipNativeBuild=true -Pjnipack.executable=absent";
+    for task in ["assembleRelease", "bundleRelease"] {
+        build.gradle(&format!("{task} {skipping}")).exits(1).says("arm64-v8a/libtool.so");
+    }
     assert!(!project.path("jniLibs").exists());
-    build.gradle("assembleDebug -Pjnipack.executable=absent").exits(1).says("Cannot run absent");
+    build
+        .gradle(&format!("assembleDebug {skipping} -Pjnipack.skip=false"))
+        .exits(1)
+        .says("Cannot run absent");
 
     let both = "assembleDebug bundleDebug";
     (build.gradle(both).success())
@@ -93,7 +100,10 @@ fn the_script_fetches_packs_and_verifies_from_groovy_and_kotlin() {
         .says(":groovy:jnipackVerifyDebugBundle UP-TO-DATE");
 
     let staged = "jniLibs/arm64-v8a/libtool.so";
+    let skipped_release = format!("assembleRelease bundleRelease {skipping}");
+    build.gradle(&skipped_release).success();
     project.write(staged, "overwritten");
+    build.gradle(&skipped_release).exits(1).says("pinned: arm64-v8a/libtool.so.");
     build.gradle(both).success().says(":groovy:jnipackFetch\n");
     assert_eq!(project.read(staged), project.read("input/libtool.so"));
 
