@@ -66,6 +66,30 @@ fn a_release_keeps_its_base() {
 }
 
 #[test]
+fn a_release_deletes_only_the_release_that_it_wrote() {
+    let sandbox = project();
+    for _ in 0..2 {
+        sandbox.run("release --unsigned --out dist").success().never_says("is kept as");
+    }
+    assert!(!sandbox.path(".jnipack-replaced").exists());
+    sandbox.write("dist/mapping.txt", "the only copy");
+    sandbox.append("dist/SHA256SUMS", &format!("{}  mapping.txt\n", sha256("the only copy")));
+    sandbox.run("release --unsigned --out dist").success().says("is kept as");
+    assert_eq!(sandbox.text(".jnipack-replaced/dist.1/mapping.txt"), "the only copy");
+    assert!(!sandbox.path("dist/mapping.txt").exists());
+}
+
+#[test]
+fn pruning_takes_the_compressed_libraries_too() {
+    let sandbox = project();
+    let derived = || files_below(&sandbox.cache().join("v1/derived")).len();
+    sandbox.run("cache prune").success();
+    assert_eq!(derived(), 1);
+    sandbox.run("cache prune --all").success();
+    assert_eq!(derived(), 0);
+}
+
+#[test]
 fn a_release_without_a_base_is_not_debuggable_and_says_that_it_holds_no_app() {
     let sandbox = project();
     let summary = || sandbox.text("dist/release.json");

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Where files go that were in the way and that jnipack had not written.
-const SET_ASIDE: &str = ".jnipack-replaced";
+pub const SET_ASIDE: &str = ".jnipack-replaced";
 
 /// No other run touches the folder until this is dropped.
 pub struct SharedFolder<'a> {

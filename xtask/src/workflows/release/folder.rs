@@ -10,7 +10,13 @@ use serde::Serialize;
 use crate::{
     error::{Error, Result},
     formats::digest::{Content, Sha256},
-    world::{atomic, files, store::lock_file},
+    world::{
+        atomic,
+        events::Events,
+        files,
+        shared_folder::SET_ASIDE,
+        store::{Store, WrittenFiles, lock_file},
+    },
 };
 
 pub const SUMS: &str = "SHA256SUMS";
@@ -33,41 +39,41 @@ pub struct Draft {
     turn: Option<std::fs::File>,
 }
 
-/// Only an empty folder, or one with nothing but an earlier release, may be replaced.
-fn require_replaceable(folder: &Path) -> Result<()> {
+/// The files of an earlier release in `folder`. A folder with anything else in it is refused.
+fn earlier_release(folder: &Path) -> Result<WrittenFiles> {
     let refusal = |why: String| {
         Err(Error::usage(format!("{} {why}", folder.display()))
             .hint("give --out a new folder, an empty one, or an earlier release to replace"))
     };
-    match (folder.exists(), folder.is_dir()) {
-        (false, _) => return Ok(()),
-        (true, false) => return refusal("is not a folder".to_owned()),
-        (true, true) => {}
+    let mut found = WrittenFiles::new();
+    if !folder.exists() {
+        return Ok(found);
+    }
+    if !folder.is_dir() {
+        return refusal("is not a folder".to_owned());
     }
     let sums = files::read_text(&folder.join(SUMS))?.unwrap_or_default();
     let listed: Vec<_> = sums.lines().filter_map(|line| line.split_once("  ")).collect();
     let is_release = listed.iter().any(|(_, name)| *name == SUMMARY);
     for entry in fs_err::read_dir(folder)? {
-        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
-        let pinned = listed.iter().find(|(_, listed)| name == *listed).filter(|_| path.is_file());
-        match pinned {
-            None if is_release && name == SUMS => {}
-            Some((sha256, _)) if is_release => {
-                if files::existing_content(&path)?.sha256.to_string() != *sha256 {
-                    return refusal(format!("holds {}, which has been edited", name.display()));
-                }
-            }
-            _ => {
-                return refusal(format!("holds {}, which is no part of a release", name.display()));
-            }
+        let entry = entry?;
+        let name = entry.file_name().display().to_string();
+        let pin = listed.iter().find(|(_, listed)| name == *listed).map(|(sha256, _)| *sha256);
+        if !is_release || !entry.file_type()?.is_file() || (pin.is_none() && name != SUMS) {
+            return refusal(format!("holds {name}, which is no part of a release"));
         }
+        let sha256 = files::existing_content(&entry.path())?.sha256;
+        if pin.is_some_and(|pin| pin != sha256.to_string()) {
+            return refusal(format!("holds {name}, which has been edited"));
+        }
+        found.insert((name, sha256));
     }
-    Ok(())
+    Ok(found)
 }
 
 impl Draft {
     pub fn open(out: &Path) -> Result<Draft> {
-        require_replaceable(out)?;
+        earlier_release(out)?;
         let destination = files::real_path(out)?;
         let name = destination.file_name().unwrap_or_default().display();
         let work = destination.with_file_name(format!(".jnipack-release-{name}"));
@@ -104,12 +110,19 @@ impl Draft {
     }
 
     /// Adds the checksums of `artifacts`, and puts the folder in its place.
-    pub fn publish(self, mut artifacts: Vec<Artifact>) -> Result<Vec<Artifact>> {
+    pub fn publish(
+        self,
+        mut artifacts: Vec<Artifact>,
+        store: &Store,
+        events: &dyn Events,
+    ) -> Result<Vec<Artifact>> {
         let line = |it: &Artifact| format!("{}  {}\n", it.sha256, it.name);
         artifacts.push(self.write(SUMS, &artifacts.iter().map(line).collect::<String>())?);
         // The gates took a while, in which someone may have put a file there.
-        require_replaceable(&self.destination)?;
-        let replaced = self.work.join(REPLACED);
+        let earlier = earlier_release(&self.destination)?;
+        // Anyone can edit SHA256SUMS, so only the store's note allows a deletion.
+        let is_ours = earlier.is_subset(&store.written_in(&self.destination));
+        let replaced = if is_ours { self.work.join(REPLACED) } else { self.place_aside()? };
         if self.destination.exists() {
             let old = fs_err::metadata(&self.destination)?;
             atomic::copy_owner_and_mode(&old, &self.work.join(DRAFT), &self.destination)?;
@@ -119,7 +132,24 @@ impl Draft {
         }
         fs_err::rename(self.work.join(DRAFT), &self.destination)
             .inspect_err(|_| drop(fs_err::rename(&replaced, &self.destination)))?;
+        if !is_ours {
+            events.notice(&format!(
+                "the earlier release is not known to be as jnipack wrote it, so it is kept as {}",
+                replaced.display()
+            ));
+        }
+        let written = artifacts.iter().map(|artifact| (artifact.name.clone(), artifact.sha256));
+        store.set_written_in(&self.destination, written.collect());
         Ok(artifacts)
+    }
+
+    /// An unused name for the folder that is in the way.
+    fn place_aside(&self) -> Result<PathBuf> {
+        let folder = self.destination.with_file_name(SET_ASIDE);
+        fs_err::create_dir_all(&folder)?;
+        let name = self.destination.file_name().unwrap_or_default().display();
+        let mut places = (1..).map(|number: u64| folder.join(format!("{name}.{number}")));
+        Ok(places.find(|place| place.symlink_metadata().is_err()).expect("numbers never run out"))
     }
 }
 

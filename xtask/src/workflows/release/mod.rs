@@ -175,5 +175,6 @@ pub fn release(context: &Context, project: &mut Project, options: Options) -> Re
     for (name, text) in documents(&release, &report, &components) {
         artifacts.push(draft.write(name, &text)?);
     }
-    Ok(Released { artifacts: draft.publish(artifacts)?, release, report, steps: steps.done })
+    let artifacts = draft.publish(artifacts, &context.store()?, &*context.events)?;
+    Ok(Released { artifacts, release, report, steps: steps.done })
 }

@@ -94,10 +94,10 @@ fn named_by_digest(folder: &Path, suffix: &str) -> Vec<PathBuf> {
     found
 }
 
-/// Its name is a digest and then numbers, such as a compression level, each after a dash.
+/// Its name is a digest, how it was made and a revision, such as `-default-2`.
 fn is_derived(path: &Path) -> bool {
-    let is_numbers = |rest: &str| rest.chars().all(|c| c == '-' || c.is_ascii_digit());
-    split_name(path).is_some_and(|(_, rest)| rest.starts_with('-') && is_numbers(rest))
+    let suffix = split_name(path).and_then(|(_, rest)| rest.strip_prefix('-')?.split_once('-'));
+    suffix.is_some_and(|(_, revision)| revision.parse::<u32>().is_ok())
 }
 
 impl Store {
