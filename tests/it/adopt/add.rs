@@ -147,5 +147,5 @@ fn one_manifest_serves_both_abis() {
         ]
     );
     world.write("jniLibs/x86_64/libloose.so", Elf::library("libloose.so").build());
-    world.run("verify").exits(1).says("x86_64/libloose.so");
+    world.run("verify").success().says("warning[wrong-architecture] x86_64/libloose.so");
 }

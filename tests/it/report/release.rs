@@ -4,7 +4,6 @@ use std::{collections::BTreeMap, fs};
 
 use super::*;
 use crate::support::{
-    elf::X86_64,
     keys::{SigningKey, keystore},
     run, sha256,
 };
@@ -83,11 +82,8 @@ fn a_failed_gate_leaves_nothing_behind() {
     let cases: [(&str, i32, &str, Spoil); 6] = [
         ("fetch", 2, "lock", |it| fs::remove_file(it.path("jnipack.lock")).unwrap()),
         ("fetch", 1, "input/tool", |it| it.write("input/tool", Elf::program().build())),
-        ("verify", 1, "libown.so", |it| {
-            it.write(
-                "jniLibs/arm64-v8a/libown.so",
-                Elf::library("libown.so").machine(X86_64).build(),
-            )
+        ("verify", 1, "over the limit", |it| {
+            (0..2000).for_each(|index| it.write(&format!("jniLibs/arm64-v8a/lib{index}.so"), ""))
         }),
         ("apk", 1, "not a zip", |it| it.write("base.apk", "text")),
         ("budgets", 1, "total is over by 1 B", |it| {
