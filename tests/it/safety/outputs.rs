@@ -121,6 +121,24 @@ fn a_debug_key_signs_a_release_only_when_it_is_named() {
 }
 
 #[test]
+fn a_password_in_a_path_s_place_is_not_repeated() {
+    let sandbox = project();
+    for command in ["verify", "inspect", "apk --unsigned --out a.apk --base"] {
+        sandbox.run(&format!("{command} pass:s3cret")).exits(2).never_says("s3cret");
+    }
+}
+
+#[test]
+fn a_release_names_no_folder_of_a_source() {
+    let sandbox = project();
+    sandbox.run("release --unsigned --out dist").success();
+    for name in files_below(&sandbox.path("dist")) {
+        let bytes = sandbox.read(&format!("dist/{name}"));
+        assert!(!String::from_utf8_lossy(&bytes).contains("input/"), "{name}");
+    }
+}
+
+#[test]
 fn a_password_on_stdin_has_a_limit() {
     let sandbox = project();
     sandbox.write("endless", "x".repeat(100_000));

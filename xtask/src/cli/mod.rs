@@ -66,7 +66,8 @@ pub fn run() -> ExitCode {
         Err(error) => return usage::print(&error),
     };
     let output = &Output::new(matches.subcommand_name().unwrap_or_default(), global.json);
-    output.finish(global.into_context().and_then(|context| dispatch(command, &context, output)))
+    let context = usage::refuse_stray_password().and_then(|()| global.into_context());
+    output.finish(context.and_then(|context| dispatch(command, &context, output)))
 }
 
 fn dispatch(command: Command, context: &Context, output: &Output) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Prints clap's help and errors, without the secrets that an argument may hold.
 
 use std::{
+    ffi::OsString,
     io::{self, Write},
     process::ExitCode,
 };
@@ -8,7 +9,10 @@ use std::{
 use clap::error::ContextValue;
 
 use super::output::{Output, write_failure};
-use crate::{error::Kind, formats::text::printable};
+use crate::{
+    error::{Error, Kind, Result},
+    formats::text::printable,
+};
 
 pub fn print(error: &clap::Error) -> ExitCode {
     if !error.use_stderr() {
@@ -30,6 +34,22 @@ pub fn print(error: &clap::Error) -> ExitCode {
         write!(io::stderr(), "{}", printable(&redacted)).ok();
     }
     ExitCode::from(Kind::Usage.exit_code())
+}
+
+/// A password that lost its option would be taken for a path, and results and errors quote those.
+pub fn refuse_stray_password() -> Result<()> {
+    let arguments: Vec<_> = std::env::args_os().take_while(|argument| argument != "--").collect();
+    let is_stray = |pair: &[OsString]| {
+        pair[1].as_encoded_bytes().starts_with(b"pass:")
+            && !pair[0].as_encoded_bytes().ends_with(b"-pass")
+    };
+    if arguments.windows(2).any(is_stray) {
+        return Err(Error::usage(
+            "an argument starts with `pass:`, and follows no password option",
+        )
+        .hint("put it after --ks-pass or --key-pass; write a file of that name as ./pass:…"));
+    }
+    Ok(())
 }
 
 /// A password or an address is cut at its first colon. It is not parsed, since a misplaced argument

@@ -66,12 +66,20 @@ impl Source {
     }
 
     /// The form for anything that ships: without the folders of an address, which may hold a token,
-    /// or of a path that leaves the project, which describe the machine.
+    /// or of a path, which may describe the machine.
     pub fn public(&self) -> Source {
         match self {
             Source::Url(path) => Source::Url(UrlPath(format!("/{}", path.file_name()))),
-            Source::Path(path) if leaves_project(path) => Source::Path(last_segment(path).into()),
+            Source::Path(path) => Source::Path(last_segment(path).into()),
             other => other.clone(),
+        }
+    }
+
+    /// Like `public`, for the project's own documents, in which a path inside it stays whole.
+    pub fn public_in_project(&self) -> Source {
+        match self {
+            Source::Path(path) if !leaves_project(path) => self.clone(),
+            _ => self.public(),
         }
     }
 
@@ -373,7 +381,7 @@ mod tests {
             ("path:a/../../me/tool", "path:tool"),
             ("path:input/tool", "path:input/tool"),
         ] {
-            assert_eq!(text.parse::<Source>().unwrap().public().to_string(), public);
+            assert_eq!(text.parse::<Source>().unwrap().public_in_project().to_string(), public);
         }
     }
 

@@ -23,7 +23,12 @@ use crate::{
         record::{Record, Recorded},
         source::Source,
     },
-    world::{project::Project, sources::Sources, staged::Staged, store::Store},
+    world::{
+        project::Project,
+        sources::{Sources, local_content},
+        staged::Staged,
+        store::Store,
+    },
 };
 
 pub struct Options {
@@ -95,7 +100,7 @@ fn forget_changed_paths(
 ) -> Result<()> {
     for file in &project.manifest.files {
         if let (Source::Path(path), Some(locked)) = (&file.source, lock.entry(file))
-            && let Some(now) = store.content_of(&project.resolve(path))?
+            && let Some(now) = local_content(store, &project.resolve(path))?
             && Some(now.sha256) != locked.archive_sha256
         {
             context.events.notice(&format!("{path} has changed since it was locked"));

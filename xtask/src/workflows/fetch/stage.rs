@@ -257,7 +257,10 @@ impl InputGuard {
 
 /// Whether the manifest took the user's file from the very place where it is staged.
 fn is_its_own_source(project: &Project, old: &Recorded, staged: &Path) -> bool {
-    matches!(&old.origin, Source::Path(source) if project.leads_to(source, staged))
+    project.lock.files.iter().any(|locked| {
+        (locked.abi, &locked.name) == (old.abi, &old.name)
+            && matches!(&locked.package, Source::Path(source) if project.leads_to(source, staged))
+    })
 }
 
 #[cfg(unix)]

@@ -181,13 +181,12 @@ fn of_loose(loose: Vec<(&Path, File)>) -> Result<Vec<Group>> {
     Ok(groups)
 }
 
-/// The libraries in a folder. One that cannot be opened was not asked about, and is passed over.
+/// The libraries in a folder, any of which may decide the verdict on the file that was asked about.
 fn neighbours(folder: &Path) -> Result<Vec<File>> {
-    let entries = fs_err::read_dir(folder)?.take(MAX_ENTRIES).flatten().map(|entry| entry.path());
-    let mut paths: Vec<_> =
-        entries.filter(|it| last_part(it).contains(".so") && it.is_file()).collect();
+    let entries = fs_err::read_dir(folder)?.take(MAX_ENTRIES).map(|entry| Ok(entry?.path()));
+    let mut paths = entries.collect::<Result<Vec<PathBuf>>>()?;
+    paths.retain(|path| last_part(path).contains(".so") && path.is_file());
     paths.sort();
-    let open =
-        |path: PathBuf| Some(File { name: last_part(&path), bytes: files::map(&path).ok()? });
-    Ok(paths.into_iter().filter_map(open).take(MAX_LIBRARIES).collect())
+    let open = |path: PathBuf| Ok(File { name: last_part(&path), bytes: files::map(&path)? });
+    paths.into_iter().take(MAX_LIBRARIES).map(open).collect()
 }

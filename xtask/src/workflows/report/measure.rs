@@ -24,8 +24,9 @@ use crate::{
 
 use super::inside::inside;
 
-pub fn staged(context: &Context, staged: &Staged) -> Result<Report> {
+pub fn staged(context: &Context, project: &Project, staged: &Staged) -> Result<Report> {
     let store = context.store()?;
+    let specs = project.manifest.bundle(staged.record.runtime.as_ref());
     let measure = |recorded: &Recorded| {
         let path = staged.path(recorded.abi, &recorded.name);
         // The record's version and origin would be untrue of any other bytes.
@@ -36,11 +37,15 @@ pub fn staged(context: &Context, staged: &Staged) -> Result<Report> {
                 Error::check(format!("{} {fault}", path.display())).hint("run `jnipack fetch`")
             );
         }
+        let locked = specs
+            .iter()
+            .find(|spec| (spec.abi, &spec.name) == (recorded.abi, &recorded.name))
+            .and_then(|spec| project.lock.entry(spec));
         Ok(File {
             name: recorded.name.clone(),
             abi: recorded.abi,
             version: recorded.version.clone(),
-            origin: Some(recorded.origin.clone()),
+            origin: locked.map(|locked| locked.package.public_in_project()),
             sha256: recorded.sha256,
             size: recorded.size,
             apk_size: packed_size(context, &path, recorded.content())?,
@@ -80,10 +85,10 @@ impl Provenance<'_> {
             Extracted::new(entry, abi, name.as_str())?;
         let recorded = (self.record.as_ref().and_then(|record| record.file(abi, name)))
             .filter(|it| it.sha256 == sha256)
-            .map(|it| (it.version.clone(), it.origin.clone()));
+            .map(|it| (it.version.clone(), it.origin.public()));
         let locked = self.locked(abi, name, sha256).find_map(|locked| {
             let spec = self.project.manifest.files.iter().find(|spec| locked.is_for(spec))?;
-            Some((spec.version_in(&locked.package), locked.package.clone()))
+            Some((spec.version_in(&locked.package), locked.package.public()))
         });
         let (version, origin) = recorded.or(locked).unzip();
         Ok(File {

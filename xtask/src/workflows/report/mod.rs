@@ -71,7 +71,7 @@ pub fn run(context: &Context, project: &Project, options: &Options) -> Result<Re
             require_runtime(context, &staged)?;
             let expected = Expected::new(context, project, Some(&staged.record))?;
             expected.require_record(&staged.record, &[], REFETCH)?;
-            measure::staged(context, &staged)?
+            measure::staged(context, project, &staged)?
         }
     };
     if baseline.is_none() && project.manifest.budgets.growth.is_some() {

@@ -127,7 +127,9 @@ pub struct Stopped {
 /// The first of `names` that is a file in one of PATH's folders, or else in `further`.
 fn find_program(names: &[String], further: &[PathBuf]) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders: Vec<_> = std::env::split_paths(&path).chain(further.iter().cloned()).collect();
+    // A relative folder would let the project supply the program.
+    let on_path = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let folders: Vec<_> = on_path.chain(further.iter().cloned()).collect();
     let mut candidates = names.iter().flat_map(|name| folders.iter().map(move |it| it.join(name)));
     std::path::absolute(candidates.find(|candidate| candidate.is_file())?).ok()
 }

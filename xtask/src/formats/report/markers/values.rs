@@ -56,7 +56,12 @@ impl Pinned<'_> {
             let folder = if abis.len() > 1 { format!("{}/", file.abi) } else { String::new() };
             let name = view::name(folder + file.name.as_str());
             let version = view::version(file.version_in(&locked.package).as_ref());
-            let cells = [name, version, view::origin(&locked.package), view::size(size)];
+            let cells = [
+                name,
+                version,
+                view::origin(&locked.package.public_in_project()),
+                view::size(size),
+            ];
             rows.push(Row::new(cells).share(size, total));
         }
         let (label, total) = (view::strong("Total"), view::strong(human_size(total)));
