@@ -3,12 +3,25 @@
 //! The command line is the interface; this library exists so that a workspace can offer it as its
 //! own `xtask`.
 
+#[macro_use]
+mod support;
+
+mod adopt;
+mod android;
+mod apk;
+mod bundle;
 mod checks;
 mod cli;
-mod error;
-mod formats;
-mod workflows;
-mod world;
+mod context;
+mod elf;
+mod fetch;
+mod inspect;
+mod probe;
+mod project;
+mod release;
+mod report;
+mod sources;
+mod upkeep;
 
 /// Runs the command in the process's arguments and returns its exit code.
 pub fn run() -> std::process::ExitCode {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{judge::Judge, objects::Id, policy::RULES, search::How, symbols};
-use crate::formats::{
+use crate::{
     elf::{Libc, Unreadable, bun::Placement},
-    finding::Finding,
-    record::{Launch, Role},
+    project::record::{Launch, Role},
+    support::finding::Finding,
 };
 
 pub struct Analysis {

@@ -7,7 +7,7 @@ use super::{
     objects::{Id, Place},
     policy::{NOT_PIE, TEXT_RELOCATIONS, WRONG_LIBC},
 };
-use crate::formats::elf::{Facts, Libc};
+use crate::elf::{Facts, Libc};
 
 pub fn check(judge: &mut Judge) {
     let objects = judge.objects;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::objects::{dead_weight, is_native};
-use crate::formats::elf::{
+use crate::elf::{
     Facts,
     bun::{Module, Payload, Placement},
 };

@@ -8,7 +8,7 @@ use super::{
         UNLOADABLE_EMBEDDED, UNREADABLE_CONTENTS,
     },
 };
-use crate::formats::{elf::bun::Placement, record::Launch, units::human_size};
+use crate::{elf::bun::Placement, project::record::Launch, support::units::human_size};
 
 pub fn check(judge: &mut Judge) {
     let objects = judge.objects;

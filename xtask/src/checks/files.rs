@@ -8,10 +8,10 @@ use super::{
         UNUSED_FILE, WRONG_ARCHITECTURE, WRONG_LIBC,
     },
 };
-use crate::formats::{
+use crate::{
+    android::names::{Abi, LibName, installer_accepts},
     elf::{Facts, Foreign, Libc, Unreadable},
-    names::{Abi, LibName, installer_accepts},
-    units::human_size,
+    support::units::human_size,
 };
 
 const GET_AGAIN: &str = "download or copy it again, and check that the disk did not fill up";

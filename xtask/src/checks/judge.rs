@@ -7,7 +7,7 @@ use super::{
     policy::Rule,
     search::{Resolution, Search},
 };
-use crate::formats::{elf::Libc, finding::Finding};
+use crate::{elf::Libc, support::finding::Finding};
 
 pub struct Judge<'a> {
     pub objects: &'a Objects<'a>,

@@ -1,7 +1,6 @@
 //! ELF facts and Android's policy in, findings out. Nothing here reads a file or the network.
 
 mod analysis;
-pub mod apk;
 mod bionic;
 mod composition;
 mod embedded;
@@ -9,7 +8,6 @@ mod files;
 mod judge;
 mod musl;
 mod objects;
-pub mod pins;
 mod policy;
 mod search;
 mod symbols;
@@ -24,9 +22,9 @@ pub use self::{
     search::{How, answers_to},
 };
 use self::{judge::Judge, objects::Objects};
-use crate::formats::{
-    finding::Code,
-    names::{Abi, Soname},
+use crate::{
+    android::names::{Abi, Soname},
+    support::finding::Code,
 };
 
 /// The findings that a manifest may allow for a file.

@@ -12,9 +12,9 @@ use super::{
     search::{How, Resolution},
     symbols,
 };
-use crate::formats::{
+use crate::{
     elf::{Facts, Libc, MuslVersion, Symbols},
-    record::Launch,
+    project::record::Launch,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,15 +3,15 @@
 use std::{borrow::Cow, ops::Index};
 
 use super::{Bundle, BundleFile, Declared, policy};
-use crate::formats::{
+use crate::{
+    android::names::Abi,
     elf::{
         self, Facts, Foreign, Libc, Symbols, Unreadable,
         bun::{Module, Payload},
         one_line,
         zipped::Contents,
     },
-    names::Abi,
-    record::{Launch, Role},
+    project::record::{Launch, Role},
 };
 
 /// An object's place in `Objects`. The bundle's own files come first, in its order.

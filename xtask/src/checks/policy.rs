@@ -1,8 +1,8 @@
 //! The policy, as data: each finding's code and weight, and what musl and Android accept.
 
-use crate::formats::{
+use crate::{
     elf::MuslVersion,
-    finding::{Code, Severity},
+    support::finding::{Code, Severity},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,9 +9,9 @@ use super::{
     objects::{Id, Objects, Place, file_name},
     policy::{self, LINK_NEEDED, MISSING_LIBRARY, RESERVED_NAME},
 };
-use crate::formats::{
+use crate::{
+    android::names::LibName,
     elf::{Facts, Libc, Unreadable},
-    names::LibName,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{judge::some_of, policy};
-use crate::formats::{elf::one_line, units::count};
+use crate::{elf::one_line, support::units::count};
 
 /// A short C++ name can stand for text of exponential length.
 const MAX_DEMANGLED: usize = 1024;

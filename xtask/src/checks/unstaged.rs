@@ -1,7 +1,7 @@
 //! Libraries that jnipack did not stage fail nothing, unless a staged file depends on them.
 
 use super::{judge::Judge, objects::Id, search::How};
-use crate::formats::finding::Severity;
+use crate::support::finding::Severity;
 
 pub fn soften(judge: &mut Judge) {
     let objects = judge.objects;

@@ -2,15 +2,13 @@
 
 use super::output::{Output, findings_text, table};
 use crate::{
-    error::{Error, Result},
-    formats::{
+    adopt::add::{Options, add},
+    android::names::{Abi, LibName},
+    context::Context,
+    support::{
+        error::{Error, Result},
         finding::Severity,
-        names::{Abi, LibName},
         units::{count, human_size},
-    },
-    workflows::{
-        adopt::add::{Options, add},
-        context::Context,
     },
 };
 

@@ -6,18 +6,17 @@ use serde_json::json;
 
 use super::output::{Output, findings_text, table};
 use crate::{
-    error::{Error, Result},
-    formats::{
-        apk::{deflate::Level, manifest::PackageName},
-        units::human_size,
-    },
-    workflows::{
+    android::manifest::PackageName,
+    apk::{
         assemble::{Options, Packed, Purpose, assemble},
-        context::Context,
-    },
-    world::{
-        inputs::Inputs,
         keystore::{DebugKey, Password, Signing},
+    },
+    bundle::inputs::Inputs,
+    context::Context,
+    support::{
+        deflate::Level,
+        error::{Error, Result},
+        units::human_size,
     },
 };
 

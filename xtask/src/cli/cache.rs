@@ -4,13 +4,13 @@ use serde_json::json;
 
 use super::output::{Output, table};
 use crate::{
-    error::{Error, Result},
-    formats::units::{count, human_size},
-    workflows::{
-        context::Context,
-        upkeep::cache::{self, Described, Inventory},
+    context::Context,
+    support::{
+        error::{Error, Result},
+        store::Part,
+        units::{count, human_size},
     },
-    world::store::Part,
+    upkeep::cache::{self, Described, Inventory},
 };
 
 /// Show, verify or prune the cache

@@ -5,7 +5,7 @@ use clap_complete::Shell;
 use serde_json::json;
 
 use super::{Cli, output::Output};
-use crate::error::Result;
+use crate::support::error::Result;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::output::Output;
 use crate::{
-    error::{Error, Result},
-    formats::units::count,
-    workflows::{
-        adopt::doctor::{Examined, Health, examine},
-        context::Context,
+    adopt::doctor::{Examined, Health, examine},
+    context::Context,
+    support::{
+        error::{Error, Result},
+        units::count,
     },
 };
 

@@ -6,14 +6,12 @@ use serde_json::json;
 
 use super::output::{Output, findings_text, table};
 use crate::{
-    error::Result,
-    formats::{
+    context::Context,
+    fetch::{Fetched, Options, fetch},
+    support::{
+        error::Result,
         finding::Severity,
         units::{count, human_size},
-    },
-    workflows::{
-        context::Context,
-        fetch::{Fetched, Options, fetch},
     },
 };
 

@@ -6,9 +6,12 @@ use clap::builder::FalseyValueParser;
 
 use super::terminal::Terminal;
 use crate::{
-    error::{Error, Result},
-    workflows::context::Context,
-    world::{http::Location, sources::Mirrors},
+    context::Context,
+    sources::Mirrors,
+    support::{
+        error::{Error, Result},
+        http::Location,
+    },
 };
 
 #[derive(clap::Args)]

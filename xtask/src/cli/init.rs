@@ -1,11 +1,7 @@
 //! `jnipack init`
 
 use super::output::Output;
-use crate::{
-    error::Result,
-    workflows::{adopt::init::init, context::Context},
-    world::embedded,
-};
+use crate::{adopt::init::init, context::Context, project::embedded, support::error::Result};
 
 /// Start a project here: a manifest with its lock, the Gradle shim and the ignore lines
 #[derive(clap::Args)]

@@ -8,16 +8,14 @@ use std::{
 use super::output::{Output, findings_text};
 use crate::{
     checks::{Bun, FileAnalysis, How, Need},
-    error::Result,
-    formats::{
-        elf::Libc,
+    context::Context,
+    elf::Libc,
+    inspect::{Explained, Inspected, Skipped, inspect},
+    project::record::{Launch, Role},
+    support::{
+        error::Result,
         finding::{Finding, Severity},
-        record::{Launch, Role},
         units::{count, human_size},
-    },
-    workflows::{
-        context::Context,
-        inspect::{Explained, Inspected, Skipped, inspect},
     },
 };
 

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::{global::Global, output::Output};
-use crate::{error::Result, workflows::context::Context};
+use crate::{context::Context, support::error::Result};
 
 /// Puts Linux programs into an Android app and proves that they will start.
 #[derive(Parser)]

@@ -4,11 +4,9 @@ use serde_json::json;
 
 use super::output::{Output, table};
 use crate::{
-    error::Result,
-    workflows::{
-        context::Context,
-        upkeep::outdated::{Standing, Status, outdated, verdict},
-    },
+    context::Context,
+    support::error::Result,
+    upkeep::outdated::{Standing, Status, outdated, verdict},
 };
 
 /// List newer versions, and pins that upstream has dropped

@@ -9,12 +9,10 @@ use std::{
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{
+use crate::support::{
     error::{Error, Result},
-    formats::{
-        finding::{Finding, Severity},
-        text::printable,
-    },
+    finding::{Finding, Severity},
+    text::printable,
 };
 
 const JSON_FORMAT: u32 = 1;

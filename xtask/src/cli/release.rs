@@ -11,18 +11,19 @@ use super::{
     verify_device::{self, DeviceArgs},
 };
 use crate::{
-    error::Result,
-    formats::{
+    apk::{assemble::Purpose, keystore::DebugKey},
+    bundle::inputs::Inputs,
+    context::Context,
+    release::{
+        Options, Released,
+        documents::{NO_APP, Status},
+        release,
+    },
+    support::{
         digest::Sha256,
-        report::release::{NO_APP, Status},
+        error::Result,
         units::{count, human_size},
     },
-    workflows::{
-        assemble::Purpose,
-        context::Context,
-        release::{Options, Released, release},
-    },
-    world::{inputs::Inputs, keystore::DebugKey},
 };
 
 /// Fetch, verify, pack, sign and probe, then write a folder that is ready to publish

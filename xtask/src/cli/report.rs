@@ -6,15 +6,16 @@ use serde_json::json;
 
 use super::output::{Output, table};
 use crate::{
-    error::Result,
-    formats::report::{
-        Report, budgets, html, markdown, svg,
-        view::{self, Align, Row, Span, Table},
+    context::Context,
+    report::{
+        self, budgets, docs,
+        model::Report,
+        render::{
+            html, markdown, svg,
+            view::{self, Align, Row, Span, Table},
+        },
     },
-    workflows::{
-        context::Context,
-        report::{self, docs},
-    },
+    support::error::Result,
 };
 
 const BAR_WIDTH: f64 = 12.0;

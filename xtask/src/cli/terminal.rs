@@ -4,9 +4,9 @@ use std::io::Write;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::{
-    formats::text::printable,
-    world::events::{Events, Progress},
+use crate::support::{
+    events::{Events, Progress},
+    text::printable,
 };
 
 #[derive(Default)]

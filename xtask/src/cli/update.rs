@@ -4,12 +4,12 @@ use serde_json::json;
 
 use super::output::Output;
 use crate::{
-    error::Result,
-    formats::units::{count, human_size},
-    workflows::{
-        context::Context,
-        upkeep::update::{Change, Options, State, update},
+    context::Context,
+    support::{
+        error::Result,
+        units::{count, human_size},
     },
+    upkeep::update::{Change, Options, State, update},
 };
 
 /// Pin newer versions, if the bundle passes the checks with them

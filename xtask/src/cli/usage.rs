@@ -9,9 +9,9 @@ use std::{
 use clap::error::ContextValue;
 
 use super::output::{Output, write_failure};
-use crate::{
+use crate::support::{
     error::{Error, Kind, Result},
-    formats::text::printable,
+    text::printable,
 };
 
 pub fn print(error: &clap::Error) -> ExitCode {

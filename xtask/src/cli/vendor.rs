@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use super::output::{Output, table};
 use crate::{
-    error::Result,
-    formats::units::{count, human_size},
-    workflows::{context::Context, upkeep::vendor::vendor},
+    context::Context,
+    support::{
+        error::Result,
+        units::{count, human_size},
+    },
+    upkeep::vendor::vendor,
 };
 
 /// Write the locked packages as a mirror, for the day that upstream deletes one

@@ -9,9 +9,12 @@ use super::{
     verify_apk,
 };
 use crate::{
-    error::{Error, Result},
-    formats::units::count,
-    workflows::{context::Context, verify},
+    bundle::verify,
+    context::Context,
+    support::{
+        error::{Error, Result},
+        units::count,
+    },
 };
 
 /// Hash every byte against the pins, then run every check

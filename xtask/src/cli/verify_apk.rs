@@ -6,13 +6,14 @@ use serde_json::json;
 
 use super::output::{Output, findings_text};
 use crate::{
-    error::Result,
-    formats::{apk::signing::Signatures, digest::Sha256, names::Abi, units::count},
-    workflows::{
-        context::Context,
-        verify::verdict,
-        verify_apk::{self, Verified},
+    android::names::Abi,
+    apk::{
+        signing::Signatures,
+        verify::{self, Verified},
     },
+    bundle::verify::verdict,
+    context::Context,
+    support::{digest::Sha256, error::Result, units::count},
 };
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -38,9 +39,9 @@ pub fn fingerprint(text: &str) -> Result<Sha256, &'static str> {
 
 pub fn run(archive: &Path, options: Options, context: &Context, output: &Output) -> Result<()> {
     let Options { cert_sha256, allow_unsigned, abi: abis } = options;
-    let options = verify_apk::Options { cert_sha256, allow_unsigned, abis };
+    let options = verify::Options { cert_sha256, allow_unsigned, abis };
     let Verified { app, signatures: Signatures { schemes, signers }, runtime, pins, findings } =
-        verify_apk::archive(context, &context.project()?, archive, &options)?;
+        verify::archive(context, &context.project()?, archive, &options)?;
     let verdict = verdict(&findings);
     let files: Vec<_> = (pins.iter())
         .map(|pin| json!({ "abi": pin.abi, "name": pin.name, "size": pin.size, "sha256": pin.sha256 }))

@@ -6,27 +6,18 @@ use clap::{ArgGroup, builder::TypedValueParser, value_parser};
 
 use super::output::{Output, findings_text, table};
 use crate::{
-    error::Result,
-    formats::{
-        apk::manifest::PackageName,
-        names::Abi,
-        probe::{
-            failure::Failure,
-            report::{Outcome, Probed, Report, junit_of_error},
-            seccomp::Made,
-            validate::MAX_TIMEOUT,
-        },
-        units::count,
+    android::{manifest::PackageName, names::Abi},
+    bundle::inputs::Inputs,
+    context::Context,
+    probe::{
+        self, App, Launch, Options, Target,
+        failure::Failure,
+        report::{Outcome, Probed, Report, junit_of_error},
+        seccomp::Made,
+        sites::{Adb, Emulation},
     },
-    workflows::{
-        context::Context,
-        probe::{self, App, Launch, Options, Target},
-    },
-    world::{
-        atomic,
-        devices::{Adb, Emulation},
-        inputs::Inputs,
-    },
+    project::probes::validate::MAX_TIMEOUT,
+    support::{atomic, error::Result, units::count},
 };
 
 /// Start the programs on a device or under emulation, and run the manifest's probes

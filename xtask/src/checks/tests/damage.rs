@@ -78,7 +78,7 @@ fn edits() -> impl Strategy<Value = Vec<(Index, u64, usize)>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 4000, ..crate::formats::seeded() })]
+    #![proptest_config(ProptestConfig { cases: 4000, ..crate::support::seeded() })]
 
     #[test]
     fn damage_is_survived(which: Index, edits in edits(), cut in prop::option::weighted(0.1, any::<Index>())) {

@@ -1,7 +1,7 @@
 //! Each file by itself, and the files that a bundle could do without.
 
 use super::{elf::*, *};
-use crate::formats::record::Role;
+use crate::project::record::Role;
 
 #[test]
 fn what_is_not_elf_is_named() {

@@ -3,7 +3,7 @@
 use super::{elf::*, *};
 use crate::{
     checks::How,
-    formats::record::{Launch, Role},
+    project::record::{Launch, Role},
 };
 
 fn needing(name: &str) -> File {

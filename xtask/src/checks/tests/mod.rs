@@ -11,7 +11,7 @@ mod manual;
 
 use self::elf::Elf;
 use super::{Analysis, Bundle, BundleFile, Declared, allowable_codes, analyse};
-use crate::formats::names::Abi;
+use crate::android::names::Abi;
 
 /// A name, then after spaces what a manifest says: `data`, `allow=CODE`, or a name that it provides.
 type File = (&'static str, Vec<u8>);

@@ -1,0 +1,219 @@
+//! Finds the package that `add` is asked for, and the programs and libraries in it.
+
+use std::{path::Path, str::FromStr};
+
+use url::Url;
+
+use crate::{
+    android::names::Abi,
+    elf::{Facts, Libc},
+    sources::{
+        Package, Sources, Wanted,
+        npm::platform,
+        package_json,
+        registry::PackageJson,
+        source::{AlpineSpec, Source, UrlPath},
+    },
+    support::{
+        archive::Listing,
+        error::{Error, Kind, Result},
+        events::Events,
+        files,
+        text::without_secrets,
+    },
+};
+
+pub enum Request {
+    Source(Source),
+    Url(Url),
+    /// An Alpine package without its branch and repository, perhaps with `=version`.
+    AlpineName(String),
+}
+
+impl FromStr for Request {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once(':') {
+            Some(("http" | "https", _)) => Url::parse(text)
+                .map(Request::Url)
+                .map_err(|it| format!("not a valid address: {it}")),
+            Some(("alpine", name)) if !name.contains('/') => Ok(Request::AlpineName(name.into())),
+            Some(("npm" | "alpine" | "deb" | "pypi" | "path", _)) => {
+                text.replace('\\', "/").parse().map(Request::Source)
+            }
+            _ => Err(format!(
+                "`{}` does not say where it comes from: write npm:PACKAGE, alpine:PACKAGE, path:FILE or an https address",
+                without_secrets(text)
+            )),
+        }
+    }
+}
+
+/// An ELF file in a package.
+pub struct Native {
+    /// None where the download is the file itself.
+    pub member: Option<String>,
+    pub facts: Facts,
+}
+
+impl Native {
+    /// Why it cannot go into the bundle, to follow its name.
+    pub fn unfit(&self, abi: Abi) -> Option<String> {
+        if self.facts.machine != abi.elf_machine() {
+            return Some(format!("is not built for {abi}"));
+        }
+        (self.facts.libc == Libc::Glibc).then(|| "is built for glibc".to_owned())
+    }
+}
+
+pub struct Contents {
+    pub wanted: Wanted,
+    pub package: Package,
+    pub natives: Vec<Native>,
+    pub listing: Listing,
+    json: PackageJson,
+}
+
+impl Contents {
+    pub fn read(sources: &Sources, wanted: Wanted, scratch: &Path) -> Result<Contents> {
+        let package = sources.obtain(&wanted)?;
+        let native = |member, path: &Path| {
+            Ok(Facts::read(&files::map(path)?).ok().map(|facts| Native { member, facts }))
+        };
+        let (natives, json, listing): (Result<Vec<_>>, _, _) = match package.is_archive()? {
+            true => {
+                let taken =
+                    package.unpack_native(scratch).map_err(|it| it.about(&package.source))?;
+                let natives =
+                    taken.members.iter().map(|(member, it)| native(Some(member.clone()), &it.path));
+                (natives.collect(), package_json(&taken), taken.listing)
+            }
+            false => (native(None, &package.path).map(|it| vec![it]), None, Listing::default()),
+        };
+        sources.remember(&wanted, &package);
+        let (natives, json) = (natives?.into_iter().flatten().collect(), json.unwrap_or_default());
+        Ok(Contents { wanted, package, natives, listing, json })
+    }
+
+    pub fn usable(&self) -> impl Iterator<Item = &Native> {
+        self.natives.iter().filter(|native| native.unfit(self.wanted.abi).is_none())
+    }
+
+    pub fn file_name<'a>(&'a self, native: &'a Native) -> &'a str {
+        let path = native.member.as_deref().unwrap_or(self.package.source.package_name());
+        path.rsplit('/').next().unwrap_or(path)
+    }
+
+    /// The library that answers a DT_NEEDED name: by its file's name or a link's, else by SONAME.
+    pub fn library(&self, needed: &str) -> Option<&Native> {
+        let named = self.listing.paths().filter(|path| path.rsplit('/').next() == Some(needed));
+        let mut targets: Vec<_> = named.filter_map(|path| self.listing.follow(path)).collect();
+        targets.sort_by_key(String::len);
+        (targets.iter().find_map(|path| self.usable().find(|it| it.member.as_ref() == Some(path))))
+            .or_else(|| self.usable().find(|it| it.facts.soname.as_deref() == Some(needed)))
+            .or_else(|| {
+                self.usable().find(|it| it.facts.is_musl_loader && needed.starts_with("libc.musl-"))
+            })
+    }
+
+    /// Why nothing in it can be added.
+    fn shortcoming(&self) -> String {
+        let best = self.natives.iter().max_by_key(|native| native.facts.is_program);
+        match best.and_then(|it| Some((it, it.unfit(self.wanted.abi)?))) {
+            Some((native, why)) => format!("`{}` {why}", self.file_name(native)),
+            None => "it holds no Linux program".to_owned(),
+        }
+    }
+}
+
+/// The Alpine repositories in which a name is looked up, in order.
+pub struct Repositories<'a> {
+    pub sources: &'a Sources<'a>,
+    pub branch: String,
+    pub names: Vec<String>,
+}
+
+impl Repositories<'_> {
+    /// The first package that `pick` finds in an index. Only the first repository must exist.
+    pub fn find(
+        &self,
+        abi: Abi,
+        pick: impl Fn(&crate::sources::alpine::Index) -> Option<&crate::sources::alpine::Listed>,
+    ) -> Result<Option<AlpineSpec>> {
+        for (order, repository) in self.names.iter().enumerate() {
+            let folder = self.spec(repository, "index")?;
+            let index = match self.sources.alpine_index(&folder, abi) {
+                Err(error) if error.is_gone && order > 0 => continue,
+                Err(error) if error.hint.is_none() => {
+                    return Err(error.hint("check the network (`jnipack doctor`) and --branch, or give --alpine-mirror"));
+                }
+                index => index?,
+            };
+            if let Some(listed) = pick(&index) {
+                let (name, version) = (listed.name.clone(), Some(listed.version.clone()));
+                return Ok(Some(AlpineSpec { name, version, ..folder }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn spec(&self, repository: &str, package: &str) -> Result<AlpineSpec> {
+        format!("{}/{repository}/{package}", self.branch).parse().map_err(Error::usage)
+    }
+
+    /// Where no index has the name, the first repository, whose error lists the nearest names.
+    fn named(&self, package: &str, abi: Abi) -> Result<AlpineSpec> {
+        let asked = self.spec(&self.names[0], package)?;
+        let found = self.find(abi, |index| index.versions(&asked.name).first().copied())?;
+        Ok(AlpineSpec {
+            repository: found.map_or(asked.repository.clone(), |it| it.repository),
+            ..asked
+        })
+    }
+}
+
+/// The package that was asked for or, on npm, the relative of it that holds the build for `abi`.
+pub fn discover(
+    request: &Request,
+    abi: Abi,
+    repositories: &Repositories,
+    scratch: &Path,
+    events: &dyn Events,
+) -> Result<Contents> {
+    let (source, urls) = match request {
+        Request::Source(source) => (source.clone(), Vec::new()),
+        Request::Url(url) => (Source::Url(UrlPath::of(url)), vec![url.clone()]),
+        Request::AlpineName(name) => (Source::Alpine(repositories.named(name, abi)?), Vec::new()),
+    };
+    let read = |source, urls| {
+        Contents::read(repositories.sources, Wanted::new(source, abi, urls), scratch)
+    };
+    let asked = read(source, urls)?;
+    let has_program = |contents: &Contents| contents.usable().any(|it| it.facts.is_program);
+    let relatives = match &asked.package.source {
+        Source::Npm(spec) if !has_program(&asked) => {
+            [platform::dependencies(spec, &asked.json, abi), platform::siblings(spec, abi)].concat()
+        }
+        _ => Vec::new(),
+    };
+    let mut message = format!("{}: {}", asked.package.source, asked.shortcoming());
+    for relative in relatives {
+        match read(Source::Npm(relative), Vec::new()) {
+            Ok(found) if has_program(&found) => {
+                events
+                    .notice(&format!("{message}, so {} is taken for {abi}", found.package.source));
+                return Ok(found);
+            }
+            Ok(_) => {}
+            Err(error) if error.is_gone => {}
+            Err(error) => return Err(error),
+        }
+    }
+    if asked.usable().next().is_some() {
+        return Ok(asked);
+    }
+    message += &format!(", and no build for {abi} was found");
+    Err(Error::new(Kind::Check, message)
+        .hint(format!("name a package with a musl or static build for {}", abi.arch())))
+}

@@ -1,0 +1,50 @@
+//! Chooses `lib*.so` names that nothing else has.
+
+use crate::{
+    android::names::LibName,
+    project::manifest::{FileSpec, Manifest},
+};
+
+/// Android looks in an app's folder first, so a musl library under one of these names would be
+/// handed to the app's JNI code in place of the system's. musl itself answers to the rest.
+const TAKEN_BY_SYSTEM: [&str; 14] = [
+    "libandroid.so",
+    "libcrypto.so",
+    "libicu.so",
+    "libicui18n.so",
+    "libicuuc.so",
+    "liblog.so",
+    "libsqlite.so",
+    "libssl.so",
+    "libvulkan.so",
+    "libz.so",
+    "libc.so",
+    "libdl.so",
+    "libm.so",
+    "librt.so",
+];
+
+/// A name for `file`, which upstream calls `upstream`: `libz.so.1` gives `libz-1.so`.
+pub fn free_name(manifest: &Manifest, file: &FileSpec, upstream: &str) -> LibName {
+    let is_beside = |other: &&FileSpec| {
+        other.abi == file.abi
+            && (file.runtime.is_none() || other.runtime.is_none() || other.runtime == file.runtime)
+    };
+    let is_free = |name: &LibName| {
+        let mut beside = manifest.files.iter().filter(is_beside).map(|other| other.name.as_str());
+        !TAKEN_BY_SYSTEM.contains(&name.as_str())
+            && !beside.any(|other| other.eq_ignore_ascii_case(name.as_str()))
+    };
+    // The app starts a program by one name on every ABI.
+    let base = |file: &FileSpec| Some(file.member.as_ref()?.rsplit('/').next()?.to_owned());
+    let twins = (manifest.files.iter()).filter(|other| {
+        other.abi != file.abi && base(other).is_some() && base(other) == base(file)
+    });
+    let plain = LibName::suggest(upstream);
+    let stem = format!("{:.190}", plain.as_str().trim_end_matches(".so"));
+    let major = upstream.split_once(".so.").and_then(|(_, it)| it.split('.').next()?.parse().ok());
+    let numbered =
+        major.into_iter().chain(2u32..).map(|it| LibName::suggest(&format!("{stem}-{it}")));
+    let mut names = twins.map(|twin| twin.name.clone()).chain([plain]).chain(numbered);
+    names.find(is_free).expect("there are more numbers than files")
+}

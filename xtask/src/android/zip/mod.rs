@@ -1,0 +1,209 @@
+//! Reads a zip archive in place, as strictly as Android does, and keeps where each part lies.
+
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    io::{self, Read, Write},
+};
+
+pub use self::write::{Layout, field};
+use crate::support::{
+    cursor::Cursor,
+    error::{Error, Result},
+    units::human_size,
+};
+
+const LOCAL_HEADER: u32 = 0x0403_4b50;
+const CENTRAL_HEADER: u32 = 0x0201_4b50;
+const END_RECORD: u32 = 0x0605_4b50;
+const ZIP64_LOCATOR: u32 = 0x0706_4b50;
+const END_RECORD_SIZE: usize = 22;
+const ZIP64_LOCATOR_SIZE: usize = 20;
+/// Four times what Play accepts of an app.
+const MAX_INFLATED: u64 = 16 << 30;
+const ENCRYPTED: u16 = 1;
+const HAS_DESCRIPTOR: u16 = 1 << 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Stored = 0,
+    Deflated = 8,
+}
+
+pub struct Archive<'a> {
+    pub bytes: &'a [u8],
+    /// In the order of their data.
+    pub entries: Vec<Entry<'a>>,
+    pub directory_offset: usize,
+    pub end_record_offset: usize,
+}
+
+pub struct Entry<'a> {
+    pub name: Cow<'a, str>,
+    pub method: Method,
+    pub size: u64,
+    /// As it lies in the archive.
+    pub data: &'a [u8],
+    pub data_offset: usize,
+    header_offset: usize,
+    raw_name: &'a [u8],
+    flags: u16,
+    dos_time: u32,
+    crc32: u32,
+}
+
+fn damaged(why: impl std::fmt::Display) -> Error {
+    Error::check(format!("the zip archive is damaged: {why}")).hint("build or download it again")
+}
+
+fn zip64() -> Error {
+    Error::check("it uses zip64, in which Android finds no signature")
+        .hint("keep it under 4 GiB and 65,535 entries, and write it without zip64")
+}
+
+impl<'a> Archive<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let (end_record_offset, count, directory_size, directory_offset) = end_record(bytes)
+            .ok_or_else(|| match bytes.starts_with(&LOCAL_HEADER.to_le_bytes()) {
+                true => damaged("it has no end record, so it was probably cut short"),
+                false => Error::check("it is not a zip archive, so it is no APK")
+                    .hint("check that this is the right file"),
+            })?;
+        let locator = end_record_offset.checked_sub(ZIP64_LOCATOR_SIZE);
+        if locator.is_some_and(|at| bytes[at..].starts_with(&ZIP64_LOCATOR.to_le_bytes())) {
+            return Err(zip64());
+        }
+        if directory_offset.checked_add(directory_size) != Some(end_record_offset) {
+            return Err(damaged("its directory is not where its end record says"));
+        }
+        let mut directory = Cursor(&bytes[directory_offset..end_record_offset]);
+        let mut next = || {
+            let entry = Entry::parse(&mut directory, &bytes[..directory_offset]);
+            entry.unwrap_or_else(|| Err(damaged("its directory and its entries disagree")))
+        };
+        let mut entries = (0..count).map(|_| next()).collect::<Result<Vec<_>>>()?;
+        entries.sort_by_key(|entry| entry.header_offset);
+        let mut names = HashSet::new();
+        if let Some(twice) = entries.iter().find(|entry| !names.insert(entry.raw_name)) {
+            return Err(damaged(format!("it holds {} twice, which Android refuses", twice.name)));
+        }
+        if entries.windows(2).any(|pair| pair[0].end() > pair[1].header_offset) {
+            return Err(damaged("its entries overlap"));
+        }
+        if entries.iter().map(|entry| entry.size).sum::<u64>() > MAX_INFLATED {
+            let message = format!("it inflates to over the limit of {}", human_size(MAX_INFLATED));
+            return Err(Error::check(message).hint("check that this is the right file"));
+        }
+        Ok(Archive { bytes, entries, directory_offset, end_record_offset })
+    }
+
+    pub fn entry(&self, name: &str) -> Option<&Entry<'a>> {
+        self.entries.iter().find(|entry| entry.name == name)
+    }
+}
+
+/// The end record's offset, then the directory's entry count, size and offset.
+fn end_record(bytes: &[u8]) -> Option<(usize, u16, usize, usize)> {
+    let last = bytes.len().checked_sub(END_RECORD_SIZE)?;
+    (last.saturating_sub(u16::MAX.into())..=last).rev().find_map(|offset| {
+        let mut record = Cursor::at(bytes, offset)?;
+        record.u32().filter(|&signature| signature == END_RECORD)?;
+        record.take(6)?;
+        let found = (offset, record.u16()?, record.u32()? as usize, record.u32()? as usize);
+        (usize::from(record.u16()?) == record.0.len()).then_some(found)
+    })
+}
+
+impl<'a> Entry<'a> {
+    /// None if a header is cut short, or the two headers of the entry differ.
+    fn parse(directory: &mut Cursor<'a>, body: &'a [u8]) -> Option<Result<Self>> {
+        directory.u32().filter(|&signature| signature == CENTRAL_HEADER)?;
+        directory.take(4)?;
+        let (flags, method, dos_time) = (directory.u16()?, directory.u16()?, directory.u32()?);
+        let sums = [directory.u32()?, directory.u32()?, directory.u32()?];
+        let [crc32, compressed_size, size] = sums;
+        let [name_length, extra_length, comment_length] =
+            [directory.u16()?, directory.u16()?, directory.u16()?].map(usize::from);
+        directory.take(8)?;
+        let header_offset = directory.u32()?;
+        let raw_name = directory.take(name_length)?;
+        directory.take(extra_length + comment_length)?;
+
+        let name = String::from_utf8_lossy(raw_name);
+        if [compressed_size, size, header_offset].contains(&u32::MAX) {
+            return Some(Err(zip64()));
+        }
+        let method = match (method, flags & ENCRYPTED) {
+            (0, 0) => Method::Stored,
+            (8, 0) => Method::Deflated,
+            _ => {
+                let message = format!("{name} is encrypted, or compressed in a way Android lacks");
+                return Some(Err(Error::check(message).hint("store or deflate every entry")));
+            }
+        };
+
+        let header_offset = header_offset as usize;
+        let mut local = Cursor::at(body, header_offset)?;
+        local.u32().filter(|&signature| signature == LOCAL_HEADER)?;
+        local.take(2)?;
+        let has_descriptor = local.u16()? & HAS_DESCRIPTOR != 0;
+        local.take(6)?;
+        let local_sums = [local.u32()?, local.u32()?, local.u32()?];
+        let (name_length, extra_length) = (local.u16()?, local.u16()?);
+        let agrees = local.take(name_length.into())? == raw_name;
+        local.take(extra_length.into())?;
+        let data_offset = body.len() - local.0.len();
+        let data = local.take(compressed_size as usize)?;
+        (agrees && (has_descriptor || local_sums == sums)).then_some(Ok(Entry {
+            name,
+            method,
+            size: size.into(),
+            data,
+            data_offset,
+            header_offset,
+            raw_name,
+            flags,
+            dos_time,
+            crc32,
+        }))
+    }
+
+    fn end(&self) -> usize {
+        self.data_offset + self.data.len()
+    }
+
+    /// Hands `out` the entry's content in runs, and checks its size and checksum.
+    pub fn extract(&self, mut out: impl FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
+        let content: Box<dyn Read> = match self.method {
+            Method::Stored => Box::new(self.data),
+            Method::Deflated => Box::new(flate2::bufread::DeflateDecoder::new(self.data)),
+        };
+        let mut content = content.take(self.size + 1);
+        let mut buffer = vec![0; (self.size as usize).saturating_add(1).min(256 << 10)];
+        let mut crc32 = crc32fast::Hasher::new();
+        let broken = || damaged(format!("{} does not match its checksum", self.name));
+        while let length @ 1.. = content.read(&mut buffer).map_err(|_| broken())? {
+            crc32.update(&buffer[..length]);
+            out(&buffer[..length])?;
+        }
+        if content.limit() == 1 && crc32.finalize() == self.crc32 { Ok(()) } else { Err(broken()) }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.extract(|_| Ok(()))
+    }
+
+    pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
+        if self.size > limit {
+            let message = format!("{} is over the limit of {}", self.name, human_size(limit));
+            return Err(Error::check(message).hint("check that this is the right file"));
+        }
+        let mut content = Vec::with_capacity(self.size as usize);
+        self.extract(|run| content.write_all(run))?;
+        Ok(content)
+    }
+}

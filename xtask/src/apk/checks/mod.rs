@@ -1,0 +1,138 @@
+//! What Android demands of an APK before it installs it and lets its programs start.
+
+mod signatures;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use self::signatures::{SignerPolicy, check_signatures};
+use crate::{
+    android::{
+        bundle_config,
+        manifest::App,
+        names::Abi,
+        zip::{Archive, Method},
+    },
+    bundle::layout::{MANIFEST_ENTRY, RESOURCES_ENTRY},
+    support::finding::{Code, Finding, Severity},
+};
+
+pub const DAMAGED_ENTRY: Code = Code("damaged-entry");
+pub const MISSING_RECORD: Code = Code("missing-record");
+const NOT_EXTRACTED: Code = Code("not-extracted");
+const UNMAPPABLE_RESOURCES: Code = Code("unmappable-resources");
+const UNALIGNED_ENTRY: Code = Code("unaligned-entry");
+const LOW_MIN_SDK: Code = Code("low-min-sdk");
+const UNEVEN_ABIS: Code = Code("uneven-abis");
+
+fn not_extracted(file: &str, because: &str) -> Finding {
+    let cause = format!(
+        "{because}, so Android leaves the libraries inside the APK, where nothing can be executed"
+    );
+    let fix = "set `android { packaging { jniLibs { useLegacyPackaging = true } } }` in the app's Gradle build";
+    Finding::new(NOT_EXTRACTED, Severity::Error, file, cause, fix)
+}
+
+/// `min_sdk` is the oldest API level that the programs are meant for.
+pub fn check_app(app: &App, min_sdk: u32) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if !app.extracts_libraries {
+        findings.push(not_extracted(MANIFEST_ENTRY, "it sets extractNativeLibs=false"));
+    }
+    if app.min_sdk < min_sdk {
+        let cause = format!(
+            "the app installs from API level {}, but its programs are meant for {min_sdk} and later",
+            app.min_sdk
+        );
+        let fix = "raise the app's minSdk, or lower `min-sdk` in the manifest once you have probed that release";
+        findings.push(Finding::new(LOW_MIN_SDK, Severity::Warning, MANIFEST_ENTRY, cause, fix));
+    }
+    findings
+}
+
+/// An AAB has its say on extraction in its configuration, and not in its manifest.
+pub fn check_bundle_config(config: &[u8]) -> Option<Finding> {
+    let file = bundle_config::ENTRY;
+    match bundle_config::extracts_libraries(config) {
+        Some(true) => None,
+        Some(false) => Some(not_extracted(file, "it asks for uncompressed native libraries")),
+        None => Some(Finding::new(
+            DAMAGED_ENTRY,
+            Severity::Error,
+            file,
+            "it cannot be read",
+            "build the bundle again",
+        )),
+    }
+}
+
+pub fn check_alignment(archive: &Archive) -> Vec<Finding> {
+    let fix = "store it and run `zipalign 4` before signing, or pass the APK through `jnipack apk --base`";
+    let (mut findings, mut unaligned) = (Vec::new(), Vec::new());
+    for entry in &archive.entries {
+        let fault = match entry.method {
+            Method::Stored if entry.data_offset % 4 != 0 => "does not start on a 4-byte boundary",
+            Method::Deflated if entry.name == RESOURCES_ENTRY => "is compressed",
+            _ => continue,
+        };
+        if entry.name == RESOURCES_ENTRY {
+            let cause = format!(
+                "it {fault}, which Android 11 and later refuse with install error -124 from targetSdk 30"
+            );
+            findings.push(Finding::new(
+                UNMAPPABLE_RESOURCES,
+                Severity::Error,
+                RESOURCES_ENTRY,
+                cause,
+                fix,
+            ));
+        } else if entry.size > 0 {
+            unaligned.push(&entry.name);
+        }
+    }
+    findings.extend(unaligned.first().map(|first| {
+        let cause = format!("it is stored off a 4-byte boundary ({} in all), so Android copies it and cannot map it", unaligned.len());
+        Finding::new(UNALIGNED_ENTRY, Severity::Warning, first, cause, "run `zipalign 4` before signing")
+    }));
+    findings
+}
+
+/// Android extracts one ABI's folder and ignores the rest, so each must be complete by itself.
+/// `own` is the folder and name of each library that jnipack did not stage.
+pub fn check_abis<'a>(
+    served: &[Abi],
+    own: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Vec<Finding> {
+    let mut folders: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for (folder, name) in own {
+        folders.entry(folder).or_default().insert(name);
+    }
+    let warn = |folder: &str, cause: String, fix| {
+        Finding::new(UNEVEN_ABIS, Severity::Warning, format!("lib/{folder}"), cause, fix)
+    };
+    let mut findings = Vec::new();
+    for folder in folders.keys().filter(|it| served.iter().all(|abi| abi.as_str() != **it)) {
+        let cause = "a device that takes this folder installs the app without its programs";
+        findings.push(warn(
+            folder,
+            cause.to_owned(),
+            "list only the manifest's ABIs in `ndk.abiFilters`",
+        ));
+    }
+    let all: BTreeSet<_> = folders.values().flatten().copied().collect();
+    for abi in served {
+        let held = folders.remove(abi.as_str()).unwrap_or_default();
+        let lacking: Vec<_> = all.difference(&held).copied().take(5).collect();
+        if !lacking.is_empty() {
+            let cause = format!(
+                "a device that takes this folder for the programs loses {}",
+                lacking.join(", ")
+            );
+            findings.push(warn(
+                abi.as_str(),
+                cause,
+                "build the app's own libraries for this ABI too",
+            ));
+        }
+    }
+    findings
+}

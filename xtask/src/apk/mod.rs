@@ -1,0 +1,10 @@
+//! Assembles, signs and verifies APKs.
+
+pub mod assemble;
+pub mod checks;
+pub mod keys;
+pub mod keystore;
+pub mod signing;
+#[cfg(test)]
+mod tests;
+pub mod verify;

@@ -1,0 +1,217 @@
+//! Checks a finished APK or AAB: the bytes inside it, their links, its manifest and its signatures.
+
+use std::path::Path;
+
+use memmap2::Mmap;
+use rayon::prelude::*;
+
+use super::{
+    checks::{self, DAMAGED_ENTRY, MISSING_RECORD, SignerPolicy},
+    signing::Signatures,
+};
+use crate::{
+    android::{
+        bundle_config,
+        manifest::App,
+        names::{Abi, RuntimeName},
+        zip::Archive,
+    },
+    bundle::{
+        expected::Expected,
+        extracted::{Extracted, parse_within_limits},
+        layout::{Container, RECORD_ENTRY, recorded},
+        pins::{Pin, STALE_RECORD},
+    },
+    context::Context,
+    project::{Project, record::Record},
+    support::{
+        digest::Sha256,
+        error::{Error, Kind, Result},
+        files,
+        finding::{Finding, Severity},
+        text::MAX_TEXT,
+    },
+};
+
+const REBUILD: &str =
+    "run `jnipack fetch` and build again, with the staged folder among the app's jniLibs";
+const KEEP_SYMBOLS: &str = "if Gradle stripped it, add it to `packaging.jniLibs.keepDebugSymbols`; else run `jnipack fetch` and build again";
+
+#[derive(Default)]
+pub struct Options {
+    pub cert_sha256: Option<Sha256>,
+    pub allow_unsigned: bool,
+    /// The ABIs that it must serve, if not all of the manifest's.
+    pub abis: Vec<Abi>,
+}
+
+pub struct Verified {
+    /// None for an AAB.
+    pub app: Option<App>,
+    pub signatures: Signatures,
+    pub runtime: Option<RuntimeName>,
+    pub pins: Vec<Pin>,
+    pub findings: Vec<Finding>,
+}
+
+/// Maps a file or a pipe that the user named as an APK or AAB.
+pub fn map_archive(path: &Path) -> Result<Mmap> {
+    if path.is_dir() || !path.exists() {
+        let why = if path.exists() { "is not a file" } else { "does not exist" };
+        return Err(Error::usage(format!("{} {why}", path.display())).hint("check the path"));
+    }
+    files::map(path)
+}
+
+pub fn archive(
+    context: &Context,
+    project: &Project,
+    path: &Path,
+    options: &Options,
+) -> Result<Verified> {
+    let about = |error: Error| error.about(path.display());
+    let bytes = map_archive(path)?;
+    let archive = parse_within_limits(&bytes).map_err(about)?;
+    let container = Container::of(&archive);
+    let abis = chosen_abis(project, &options.abis)?;
+    let policy = match (options.cert_sha256, container) {
+        (Some(_), Container::Aab) => {
+            return Err(Error::usage(
+                "--cert-sha256 applies to an APK: the store signs those that it makes from an AAB",
+            )
+            .hint("leave it out; `keytool -printcert -jarfile` shows an AAB's upload key"));
+        }
+        (Some(expected), _) => SignerPolicy::Only(expected),
+        (None, _) if options.allow_unsigned => SignerPolicy::AnyoneOrNobody,
+        (None, _) => SignerPolicy::Anyone,
+    };
+    let app =
+        (container == Container::Apk).then(|| App::read(&archive)).transpose().map_err(about)?;
+
+    let (record, mut findings) = match recorded(&archive) {
+        Ok(Some(record)) => (Some(record), Vec::new()),
+        Ok(None) => {
+            let cause = "the app has no record, so the launcher cannot start its programs";
+            let fix = "apply jnipack.gradle or build with `jnipack apk`, unless the app has its own launcher";
+            (None, vec![Finding::new(MISSING_RECORD, Severity::Warning, RECORD_ENTRY, cause, fix)])
+        }
+        Err(error) if error.kind == Kind::Check => {
+            (None, vec![Finding::new(STALE_RECORD, Severity::Error, RECORD_ENTRY, error, REBUILD)])
+        }
+        Err(error) => return Err(about(error)),
+    };
+    let expected = expectations(context, project, &archive, record.as_ref())?;
+
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let (inside, signed) = rayon::join(
+        || check_content(&archive, &abis, &expected, record.as_ref()),
+        || app.as_ref().map(|app| checks::check_signatures(&archive, &name, app, policy)),
+    );
+    findings.extend(inside?);
+    let Expected { runtime, mut pins, .. } = expected;
+    pins.retain(|pin| abis.contains(&pin.abi));
+    let is_own = |(folder, name): &(&str, &str)| {
+        !pins.iter().any(|pin| pin.abi.as_str() == *folder && pin.name.as_str() == *name)
+    };
+    let libraries = archive.entries.iter().filter_map(|entry| container.library(&entry.name));
+    findings.extend(checks::check_abis(&abis, libraries.filter(is_own)));
+    if let Some(app) = &app {
+        findings.extend(checks::check_app(app, project.manifest.min_sdk));
+        findings.extend(checks::check_alignment(&archive));
+    } else if let Some(config) = archive.entry(bundle_config::ENTRY) {
+        findings.extend(checks::check_bundle_config(&config.read(MAX_TEXT).map_err(about)?));
+    }
+    let (signatures, of_signatures) = signed.unwrap_or_default();
+    findings.extend(of_signatures);
+    Ok(Verified { app, signatures, runtime: runtime.cloned(), pins, findings })
+}
+
+fn chosen_abis(project: &Project, asked: &[Abi]) -> Result<Vec<Abi>> {
+    let all = &project.manifest.abis;
+    match asked.iter().find(|abi| !all.contains(abi)) {
+        Some(abi) => Err(Error::usage(format!("{} has no files for {abi}", project.label()))
+            .hint("leave out --abi")),
+        None => {
+            Ok(all.iter().copied().filter(|abi| asked.is_empty() || asked.contains(abi)).collect())
+        }
+    }
+}
+
+/// An archive with no record is taken to hold the runtime whose sizes it matches best.
+fn expectations<'a>(
+    context: &Context,
+    project: &'a Project,
+    archive: &Archive,
+    record: Option<&Record>,
+) -> Result<Expected<'a>> {
+    if record.is_some() || context.runtime.is_some() {
+        return Expected::new(context, project, record);
+    }
+    let is_held = |size| archive.entries.iter().any(|entry| Some(entry.size) == size);
+    let likeness = |name: &&RuntimeName| {
+        let files = project.manifest.files_of(Some(name));
+        files.filter_map(|file| project.lock.entry(file)).filter(|it| is_held(it.size)).count()
+    };
+    // Of equals the last wins, and that must be the manifest's first.
+    let runtime = project.manifest.runtimes.iter().rev().max_by_key(likeness);
+    Expected::of_runtime(context, project, runtime)
+}
+
+/// Inflates every entry, compares the libraries and the record with the pins, and runs the link checks.
+fn check_content(
+    archive: &Archive,
+    abis: &[Abi],
+    expected: &Expected,
+    record: Option<&Record>,
+) -> Result<Vec<Finding>> {
+    let container = Container::of(archive);
+    let mut entries: Vec<_> = archive.entries.iter().collect();
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.size));
+    let inflated: Vec<_> = (entries.par_iter().with_max_len(1))
+        .map(|entry| {
+            let place = container.library(&entry.name).and_then(|(folder, name)| {
+                Some((*abis.iter().find(|abi| abi.as_str() == folder)?, name))
+            });
+            match place {
+                Some((abi, name)) => Extracted::new(entry, abi, name).map(Some),
+                None => entry.check().map(|()| None),
+            }
+        })
+        .collect();
+    let (mut libraries, mut damaged, mut findings) = (Vec::new(), Vec::new(), Vec::new());
+    for (entry, inflated) in entries.into_iter().zip(inflated) {
+        match inflated {
+            Err(error) if error.kind == Kind::Check => {
+                let (cause, fix) =
+                    ("it does not match its checksum", "build or download the file again");
+                findings.push(Finding::new(
+                    DAMAGED_ENTRY,
+                    Severity::Error,
+                    &entry.name,
+                    cause,
+                    fix,
+                ));
+                damaged.extend(container.library(&entry.name));
+            }
+            inflated => libraries.extend(inflated?),
+        }
+    }
+    let of_abi = |abi: Abi| libraries.iter().filter(move |library| library.abi == abi);
+    let analyse = |&abi: &Abi| expected.analyse(abi, of_abi(abi).map(Extracted::named_bytes));
+    let analyses: Vec<_> = abis.iter().map(analyse).collect();
+    findings.extend(record.and_then(|record| expected.check_record(record, &analyses, REBUILD)));
+    for pin in expected.pins.iter().filter(|pin| abis.contains(&pin.abi)) {
+        if damaged.contains(&(pin.abi.as_str(), pin.name.as_str())) {
+            continue;
+        }
+        // Several modules of an AAB may each hold a file of this name.
+        let mut copies =
+            of_abi(pin.abi).filter(|library| library.name == pin.name.as_str()).peekable();
+        if copies.peek().is_none() {
+            findings.extend(pin.compare(None, REBUILD));
+        }
+        findings.extend(copies.filter_map(|copy| pin.compare(Some(copy.content), KEEP_SYMBOLS)));
+    }
+    findings.extend(analyses.into_iter().flat_map(|(_, analysis)| analysis.findings));
+    Ok(findings)
+}

@@ -1,0 +1,79 @@
+//! The files that a command reads, none of which it may write over.
+
+use std::path::{Path, PathBuf};
+
+use super::staged::library_path;
+use crate::{
+    project::{MANIFEST_FILE, Project, record},
+    sources::source::Source,
+    support::{
+        atomic,
+        error::{Error, Result},
+        files,
+    },
+};
+
+#[derive(Clone)]
+pub struct Inputs(Vec<PathBuf>);
+
+impl Inputs {
+    /// The manifest, its lock, and the files that it takes from the project.
+    pub fn of(project: &Project) -> Inputs {
+        let manifest = &project.manifest;
+        let sources = manifest.files.iter().filter_map(|file| match &file.source {
+            Source::Path(path) => Some(project.resolve(path)),
+            _ => None,
+        });
+        let keys = manifest.alpine.keys.iter().map(|key| project.resolve(key));
+        let own = project.path.clone().into_iter().chain(project.lock_path());
+        Inputs(own.chain(sources).chain(keys).collect())
+    }
+
+    /// What is known of a project whose manifest cannot be read.
+    pub fn of_manifest(asked: Option<&str>) -> Inputs {
+        let manifest = Path::new(asked.unwrap_or(MANIFEST_FILE));
+        Inputs(vec![manifest.to_owned(), manifest.with_extension("lock")])
+    }
+
+    pub fn with(mut self, path: impl AsRef<Path>) -> Inputs {
+        self.0.push(path.as_ref().to_owned());
+        self
+    }
+
+    pub fn with_all(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Inputs {
+        paths.into_iter().fold(self, Inputs::with)
+    }
+
+    /// Adds what `fetch` stages in `folder`.
+    pub fn with_staged(self, project: &Project, folder: &Path) -> Inputs {
+        let files = project.manifest.files.iter();
+        self.with(folder.join(record::FILE_NAME))
+            .with_all(files.map(|file| library_path(folder, file.abi, &file.name)))
+    }
+
+    /// Refuses an output file that is an input, by any name, or that is no regular file.
+    pub fn require_distinct(&self, output: &Path) -> Result<()> {
+        let target = atomic::replaceable(output)?;
+        let Some(input) = self.find(|input| input == target) else { return Ok(()) };
+        Err(clash(output, input).hint("name a new file for the output"))
+    }
+
+    /// Refuses an output folder, to be replaced whole, that holds an input.
+    pub fn require_outside(&self, output: &Path) -> Result<()> {
+        let folder = files::real_path(output)?;
+        let Some(input) = self.find(|input| input.starts_with(&folder)) else { return Ok(()) };
+        Err(clash(output, input).hint("give --out a new folder of its own"))
+    }
+
+    fn find(&self, is_hit: impl Fn(&Path) -> bool) -> Option<&PathBuf> {
+        self.0.iter().find(|input| files::real_path(input).is_ok_and(|real| is_hit(&real)))
+    }
+}
+
+fn clash(output: &Path, input: &Path) -> Error {
+    Error::usage(format!(
+        "the output {} would replace {}, which this command reads",
+        output.display(),
+        input.display()
+    ))
+}

@@ -1,0 +1,85 @@
+//! The ELF files inside a zip that poses as a library. One member is in memory at a time.
+
+use std::io::{Cursor, Read};
+
+use super::{Facts, Foreign, Unreadable, is_elf};
+use crate::support::{
+    archive::{Node, walk},
+    error::{Error, Result},
+    units::human_size,
+};
+
+const MAX_MEMBER: u64 = 256 << 20;
+const MAX_INFLATED: u64 = 2 << 30;
+const MAX_MEMBERS: usize = 4096;
+const MAX_DEPTH: usize = 2;
+
+pub struct Member {
+    /// A `!` follows the name of each inner zip.
+    pub path: String,
+    pub size: u64,
+    pub facts: Result<Facts, Unreadable>,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub members: Vec<Member>,
+    /// Each symbolic link's path and target.
+    pub links: Vec<(String, String)>,
+    /// Why the rest of the zip was not read.
+    pub failure: Option<String>,
+    inflated: u64,
+}
+
+impl Contents {
+    pub fn read(zip: &[u8]) -> Contents {
+        let mut contents = Contents::default();
+        contents.failure = contents.add_zip("", zip, 1).err().map(|error| error.message);
+        contents
+    }
+
+    fn add_zip(&mut self, prefix: &str, zip: &[u8], depth: usize) -> Result<()> {
+        walk(&mut Cursor::new(zip), &mut |path, node, content| {
+            let path = format!("{prefix}{path}");
+            match node {
+                Node::Link(target) => self.links.push((path, target)),
+                Node::File => self.add_file(path, content, depth)?,
+            }
+            match self.members.len().max(self.links.len()) > MAX_MEMBERS {
+                true => {
+                    Err(Error::check(format!("it holds over {MAX_MEMBERS} ELF files or links")))
+                }
+                false => Ok(()),
+            }
+        })
+    }
+
+    fn add_file(&mut self, path: String, content: &mut dyn Read, depth: usize) -> Result<()> {
+        // From a power of two, doubling ends at the limit, provided that the last byte stays free.
+        let mut bytes = Vec::with_capacity(64);
+        content.take(4).read_to_end(&mut bytes)?;
+        let is_zip = Foreign::of(&bytes) == Foreign::Zip && depth < MAX_DEPTH;
+        if !is_elf(&bytes) && !is_zip {
+            return Ok(());
+        }
+        content.take(MAX_MEMBER - 4 - 1).read_to_end(&mut bytes)?;
+        let size = bytes.len() as u64 + std::io::copy(&mut content.take(1), &mut std::io::sink())?;
+        self.inflated += size;
+        if size >= MAX_MEMBER {
+            return Err(Error::check(format!("{path} has {} or more", human_size(MAX_MEMBER))));
+        }
+        if self.inflated > MAX_INFLATED {
+            return Err(Error::check(format!("its code is over {}", human_size(MAX_INFLATED))));
+        }
+        if is_zip {
+            // Libraries ship damaged zips as test data, and those are no fault of this one.
+            let within_limits = |it: &Self| {
+                it.inflated <= MAX_INFLATED && it.members.len().max(it.links.len()) <= MAX_MEMBERS
+            };
+            let inner = self.add_zip(&format!("{path}!"), &bytes, depth + 1);
+            return if within_limits(self) { Ok(()) } else { inner };
+        }
+        self.members.push(Member { path, size, facts: Facts::read(&bytes) });
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! Downloads, verifies, checks and stages a manifest's files.
+
+pub mod check;
+pub mod choose;
+mod stage;
+
+use std::path::PathBuf;
+
+pub use self::stage::Changes;
+use self::{
+    check::{Judged, judge},
+    choose::Chooser,
+    stage::Stage,
+};
+use crate::{
+    android::names::RuntimeName,
+    bundle::{
+        resolve::{Ready, Resolver, known_entries, wanted, with_stale},
+        staged::Staged,
+        verify::{require_clean, require_files},
+    },
+    context::Context,
+    project::{
+        Project,
+        lock::Lock,
+        record::{Record, Recorded},
+    },
+    sources::{Sources, local_content, source::Source},
+    support::{
+        digest::Sha256,
+        error::{Kind, Result},
+        finding::Finding,
+        store::Store,
+    },
+};
+
+pub struct Options {
+    pub out: PathBuf,
+    /// The lock must be valid as it is, and no other runtime is tried.
+    pub locked: bool,
+}
+
+pub struct Fetched {
+    pub staged: Staged,
+    pub changes: Changes,
+    /// None of them fails.
+    pub findings: Vec<Finding>,
+}
+
+/// Leaves `project.lock` as it is on disk.
+pub fn fetch(context: &Context, project: &mut Project, options: &Options) -> Result<Fetched> {
+    let store = context.store()?;
+    let editing = if options.locked { None } else { project.lock_for_editing(&store)? };
+    require_files(project)?;
+    let asked = project.manifest.runtime(context.runtime.as_ref())?;
+    let mut lock = known_entries(&project.manifest.files, &project.lock);
+    if options.locked {
+        project.require_current_lock(asked, &lock)?;
+    } else {
+        forget_changed_paths(context, project, &store, &mut lock)?;
+    }
+    let stage = Stage::open(&options.out, &store, &*context.events, editing.as_ref())?;
+    let sources = context.sources(project, &store);
+    let versions = with_stale(&lock, &project.lock);
+    let resolver = Resolver { sources: &sources, lock: &versions, scratch: &options.out };
+    let previous = stage.confirmed_record();
+    let chooser =
+        Chooser { context, project, folder: &options.out, previous: previous.as_ref(), resolver };
+    let may_fall_back = !options.locked && context.runtime.is_none();
+    let (runtime, ready) = match chooser.choose(asked, may_fall_back) {
+        // The manifest's own pins settle the whole lock, so it needs none of the downloads.
+        Err(error)
+            if error.kind == Kind::Unavailable
+                && lock.files.len() == project.manifest.files.len() =>
+        {
+            return project.save_lock(lock).and(Err(error));
+        }
+        chosen => chosen?,
+    };
+
+    let judged = judge(&ready)?;
+    require_clean(&judged.findings).map_err(|error| error.hint("nothing was staged"))?;
+    let record = record(project, runtime, &judged);
+    let findings = judged.findings;
+    lock = lock.with(ready.iter().map(|file| file.locked.clone()));
+    if lock != project.lock && may_fall_back {
+        lock = chooser.lock_later_runtimes(runtime, lock)?;
+    }
+    let in_use = in_use(&sources, project, &lock, &record);
+    store.keep_for(project.path.as_deref(), &project.name, &in_use);
+    let plan = stage.plan(project, ready, &record)?;
+    project.save_lock(lock)?;
+    let changes = stage.commit(plan)?;
+    Ok(Fetched { staged: Staged { folder: options.out.clone(), record }, changes, findings })
+}
+
+/// A `path` is the user's own file, so a change to it is taken up, unless the manifest pins it.
+fn forget_changed_paths(
+    context: &Context,
+    project: &Project,
+    store: &Store,
+    lock: &mut Lock,
+) -> Result<()> {
+    for file in &project.manifest.files {
+        if let (Source::Path(path), Some(locked)) = (&file.source, lock.entry(file))
+            && let Some(now) = local_content(store, &project.resolve(path))?
+            && Some(now.sha256) != locked.archive_sha256
+        {
+            context.events.notice(&format!("{path} has changed since it was locked"));
+            lock.files.retain(|locked| !locked.is_for(file));
+        }
+    }
+    Ok(())
+}
+
+/// What pruning must keep for this project: its archives, and what is made from its staged files.
+fn in_use(sources: &Sources, project: &Project, lock: &Lock, record: &Record) -> Vec<Sha256> {
+    let archives = (project.manifest.files.iter())
+        .filter_map(|file| sources.known_archive(&wanted(file, lock)));
+    archives.chain(record.files.iter().map(|file| file.sha256)).collect()
+}
+
+fn record(project: &Project, runtime: Option<&RuntimeName>, judged: &Judged) -> Record {
+    let files =
+        judged.files.iter().map(|(Ready { spec, locked, content, .. }, analysis)| Recorded {
+            name: spec.name.clone(),
+            abi: spec.abi,
+            origin: locked.package.clone(),
+            version: spec.version_in(&locked.package),
+            member: locked.member.clone(),
+            archive_sha256: locked.archive_sha256,
+            size: content.size,
+            sha256: content.sha256,
+            upstream_sha256: locked.sha256.filter(|upstream| *upstream != content.sha256),
+            provides: spec.provides.clone(),
+            role: analysis.role,
+            launch: analysis.launch,
+        });
+    Record::new(project.name.clone(), runtime.cloned(), project.manifest.min_sdk, files.collect())
+}

@@ -1,0 +1,278 @@
+//! Puts files into the staging folder so that, whenever it is stopped, each is old or new, and whole.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use tempfile::TempPath;
+
+use crate::{
+    android::names::{Abi, LibName},
+    bundle::{
+        inputs::Inputs,
+        resolve::{Place, Ready},
+        staged::{Staged, library_path},
+    },
+    project::{
+        Project,
+        lock::Lock,
+        manifest::FileSpec,
+        record::{self, Record, Recorded, Role},
+    },
+    sources::source::Source,
+    support::{
+        atomic,
+        digest::{Content, Sha256},
+        error::{Kind, Result},
+        events::Events,
+        files,
+        shared_folder::{Occupant, SharedFolder, put},
+        store::{FolderLock, Store, WrittenFiles},
+    },
+};
+
+/// The staging folder, which no other run touches until this is dropped.
+pub struct Stage<'a> {
+    folder: SharedFolder<'a>,
+    store: &'a Store,
+    previous: Option<Record>,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub written: Vec<(PathBuf, Content)>,
+    pub removed: Vec<PathBuf>,
+}
+
+/// What is to be done, worked out first so that a refusal changes nothing.
+pub struct Plan {
+    steps: Vec<Step>,
+    /// The new record's text, if it differs, and the user's file that is in its way.
+    record: Option<(String, Option<Occupant>)>,
+    /// What jnipack owns afterwards.
+    written: WrittenFiles,
+}
+
+struct Step {
+    path: PathBuf,
+    /// What is there now, if it is not jnipack's.
+    foreign: Option<Occupant>,
+    /// None removes the file.
+    new: Option<(TempPath, Content)>,
+}
+
+fn relative(abi: Abi, name: &LibName) -> String {
+    format!("{abi}/{name}")
+}
+
+impl<'a> Stage<'a> {
+    pub fn open(
+        folder: &'a Path,
+        store: &'a Store,
+        events: &'a dyn Events,
+        held: Option<&FolderLock>,
+    ) -> Result<Self> {
+        let folder = SharedFolder::open(folder, store, events, held)?;
+        let previous = match Staged::read(folder.path) {
+            Err(error) if error.kind == Kind::Check => {
+                events.notice(&format!("{error}; it is written again"));
+                None
+            }
+            read => read?.map(|staged| staged.record),
+        };
+        Ok(Stage { folder, store, previous })
+    }
+
+    /// The old record with only the files that jnipack is known to have written, so that an edit
+    /// of it cannot stand in for a pin.
+    pub fn confirmed_record(&self) -> Option<Record> {
+        let mut record = self.previous.clone()?;
+        record.files.retain(|file| {
+            self.folder.wrote(&relative(file.abi, &file.name), Occupant::File(file.sha256))
+        });
+        Some(record)
+    }
+
+    fn listed(&self, abi: Abi, name: &LibName) -> Option<&Recorded> {
+        self.previous.as_ref()?.file(abi, name)
+    }
+
+    /// Where the store has no note, as after it was emptied, the lock can confirm a download's bytes.
+    fn is_ours(&self, old: &Recorded, found: Occupant, lock: &Lock) -> bool {
+        self.folder.wrote(&relative(old.abi, &old.name), found)
+            || found == Occupant::File(old.sha256)
+                && lock.files.iter().any(|locked| {
+                    (locked.abi, &locked.name) == (old.abi, &old.name)
+                        && locked.staged_sha256() == Some(old.sha256)
+                        && !matches!(locked.package, Source::Path(_))
+                })
+    }
+
+    /// `project` still has the lock that the folder was staged from.
+    pub fn plan(&self, project: &Project, ready: Vec<Ready>, record: &Record) -> Result<Plan> {
+        let mut inputs = InputGuard { inputs: Inputs::of(project), clear: BTreeSet::new() };
+        let mut steps = Vec::new();
+        let mut written = WrittenFiles::new();
+        for Ready { spec, content, place, .. } in ready {
+            let name = relative(spec.abi, &spec.name);
+            let step = match place {
+                Place::Temporary(temp) => {
+                    self.replace(project, &mut inputs, &spec, temp, content)?
+                }
+                Place::Staged(_) => None,
+            };
+            // A file that was found equal to its `path` may be the user's other copy.
+            if step.is_some()
+                || !matches!(spec.source, Source::Path(_))
+                || self.folder.wrote(&name, Occupant::File(content.sha256))
+            {
+                written.insert((name, content.sha256));
+            }
+            steps.extend(step);
+        }
+        for old in self.previous.iter().flat_map(|previous| &previous.files) {
+            let path = library_path(self.folder.path, old.abi, &old.name);
+            if record.file(old.abi, &old.name).is_some()
+                || steps.iter().any(|step| step.path == path)
+                || is_its_own_source(project, old, &path)
+                || inputs.require_distinct(&path).is_err()
+            {
+                continue;
+            }
+            if let Some(found) = Occupant::of(&path)? {
+                let foreign = Some(found).filter(|_| !self.is_ours(old, found, &project.lock));
+                steps.push(Step { path, foreign, new: None });
+            }
+        }
+        let record = self.plan_record(&inputs.inputs, record, &mut written)?;
+        Ok(Plan { steps, record, written })
+    }
+
+    /// None if the folder has these bytes already.
+    fn replace(
+        &self,
+        project: &Project,
+        inputs: &mut InputGuard,
+        spec: &FileSpec,
+        temp: TempPath,
+        content: Content,
+    ) -> Result<Option<Step>> {
+        let path = library_path(self.folder.path, spec.abi, &spec.name);
+        let found = Occupant::of(&path)?;
+        if found == Some(Occupant::File(content.sha256))
+            || found == Some(Occupant::Link) && self.store.content_of(&path)? == Some(content)
+        {
+            return Ok(None);
+        }
+        inputs.require_distinct(&path).map_err(|error| {
+            error.hint("move the source out of the staging folder, and change its `path`")
+        })?;
+        let own = self.listed(spec.abi, &spec.name).filter(|old| {
+            found.is_some_and(|found| self.is_ours(old, found, &project.lock))
+                && !is_its_own_source(project, old, &path)
+        });
+        if own.is_some() {
+            atomic::copy_owner_and_mode(&fs_err::metadata(&path)?, &temp, &path)?;
+        }
+        if !spec.data && own.is_none_or(|old| old.role == Role::Data) {
+            make_executable(&temp)?;
+        }
+        let foreign = found.filter(|_| own.is_none());
+        Ok(Some(Step { path, foreign, new: Some((temp, content)) }))
+    }
+
+    fn plan_record(
+        &self,
+        inputs: &Inputs,
+        record: &Record,
+        written: &mut WrittenFiles,
+    ) -> Result<Option<(String, Option<Occupant>)>> {
+        let text = record.to_json();
+        written.insert((record::FILE_NAME.to_owned(), Sha256::of(&text)));
+        if self.previous.as_ref() == Some(record) {
+            return Ok(None);
+        }
+        let path = self.folder.path.join(record::FILE_NAME);
+        inputs.require_distinct(&path)?;
+        let content = files::content(&path)?.map(|content| Occupant::File(content.sha256));
+        // With no note of the folder, a record counts as jnipack's if it would write those very bytes.
+        let is_ours = match &self.previous {
+            Some(previous) if self.folder.written().is_empty() => {
+                content == Some(Occupant::File(Sha256::of(previous.to_json())))
+            }
+            _ => content.is_some_and(|found| self.folder.wrote(record::FILE_NAME, found)),
+        };
+        Ok(Some((text, Occupant::of(&path)?.filter(|_| !is_ours))))
+    }
+
+    /// A file is noted and recorded before it appears and until it is gone, so an interrupted run
+    /// leaves nothing that the next does not own.
+    pub fn commit(mut self, plan: Plan) -> Result<Changes> {
+        let mut changes = Changes::default();
+        self.folder.set_written(self.folder.written() | &plan.written);
+        for Step { path, foreign, .. } in plan.steps.iter().filter(|step| step.new.is_none()) {
+            match foreign {
+                Some(found) => self.folder.set_aside(path, *found)?,
+                None => files::remove(path)?,
+            }
+            // An empty folder would tell Gradle of an ABI that is no longer served.
+            path.parent().map(std::fs::remove_dir);
+            changes.removed.push(path.clone());
+        }
+        if let Some((text, foreign)) = plan.record {
+            let path = self.folder.path.join(record::FILE_NAME);
+            foreign.map(|found| self.folder.set_aside(&path, found)).transpose()?;
+            atomic::write(&path, text)?;
+        }
+        for Step { path, foreign, new } in plan.steps {
+            let Some((temp, content)) = new else { continue };
+            foreign.map(|found| self.folder.set_aside(&path, found)).transpose()?;
+            put(temp, &path)?;
+            changes.written.push((path, content));
+        }
+        self.folder.set_written(plan.written);
+        self.store.remember(&changes.written)?;
+        Ok(changes)
+    }
+}
+
+/// Compares each file with each input only in a folder that holds an input.
+struct InputGuard {
+    inputs: Inputs,
+    /// Folders that hold none.
+    clear: BTreeSet<PathBuf>,
+}
+
+impl InputGuard {
+    fn require_distinct(&mut self, path: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        if path.is_symlink()
+            || !self.clear.contains(folder) && self.inputs.require_outside(folder).is_err()
+        {
+            return self.inputs.require_distinct(path);
+        }
+        self.clear.insert(folder.to_owned());
+        Ok(())
+    }
+}
+
+/// Whether the manifest took the user's file from the very place where it is staged.
+fn is_its_own_source(project: &Project, old: &Recorded, staged: &Path) -> bool {
+    project.lock.files.iter().any(|locked| {
+        (locked.abi, &locked.name) == (old.abi, &old.name)
+            && matches!(&locked.package, Source::Path(source) if project.leads_to(source, staged))
+    })
+}
+
+#[cfg(unix)]
+fn make_executable(path: &Path) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = fs_err::metadata(path)?.permissions().mode();
+    Ok(fs_err::set_permissions(path, PermissionsExt::from_mode(mode | (mode & 0o444) >> 2))?)
+}
+
+#[cfg(not(unix))]
+fn make_executable(_: &Path) -> Result<()> {
+    Ok(())
+}

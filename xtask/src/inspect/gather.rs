@@ -1,0 +1,191 @@
+//! Sorts what `inspect` is given into bundles: the files that would share a library folder.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use memmap2::Mmap;
+
+use super::package::Package;
+use crate::{
+    bundle::{layout::MAX_LIBRARIES, staged::Staged, verify::map_found},
+    elf::{self, Foreign},
+    project::record::Record,
+    support::{
+        error::{Error, Result},
+        files,
+    },
+};
+
+const MAX_ENTRIES: usize = 100_000;
+const ABI_FOLDERS: [&str; 8] =
+    ["arm64-v8a", "x86_64", "armeabi-v7a", "x86", "armeabi", "mips", "mips64", "riscv64"];
+
+pub struct File {
+    pub name: String,
+    pub bytes: Mmap,
+}
+
+pub struct Group {
+    /// As it is shown.
+    pub path: String,
+    /// The ABI's folder; None where the files are in no such folder.
+    pub folder: Option<String>,
+    pub files: Vec<File>,
+    pub record: Option<Record>,
+    /// Present for files named one by one: what else lies in their folder.
+    pub neighbours: Option<Vec<File>>,
+}
+
+pub fn groups(paths: &[PathBuf]) -> Result<Vec<Group>> {
+    let mut groups = Vec::new();
+    let mut loose: Vec<(&Path, File)> = Vec::new();
+    for path in paths {
+        let found = if path.is_dir() {
+            in_folder(path)?
+        } else if !path.exists() {
+            return Err(Error::usage(format!("{} does not exist", path.display()))
+                .hint("name an ELF file, a folder, an APK, an AAR or an AAB"));
+        } else {
+            let file = File { name: last_part(path), bytes: files::map(path)? };
+            if !is_package(&file) {
+                loose.push((path, file));
+                continue;
+            }
+            in_package(path, &file.bytes)?
+        };
+        if found.is_empty() {
+            return Err(Error::check(format!("{} holds no native code to check", path.display()))
+                .hint("if it should, run `jnipack fetch` before the app is built"));
+        }
+        groups.extend(found);
+    }
+    groups.extend(of_loose(loose)?);
+    Ok(groups)
+}
+
+/// By content, or by name so that a damaged one is reported as the archive that it should be.
+fn is_package(file: &File) -> bool {
+    let name = file.name.to_lowercase();
+    match Foreign::of(&file.bytes) {
+        Foreign::Zip => !name.ends_with(".so"),
+        _ => {
+            [".apk", ".aar", ".aab"].iter().any(|it| name.ends_with(it))
+                && file.bytes.starts_with(b"PK")
+        }
+    }
+}
+
+fn last_part(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn in_package(path: &Path, bytes: &[u8]) -> Result<Vec<Group>> {
+    let Package { libraries, record } =
+        Package::read(bytes).map_err(|error| error.about(path.display()))?;
+    let mut by_folder: BTreeMap<String, Vec<File>> = BTreeMap::new();
+    for library in libraries {
+        let file = File { name: library.name, bytes: library.bytes };
+        by_folder.entry(library.folder).or_default().push(file);
+    }
+    let group = |(folder, files): (String, _)| Group {
+        path: path.display().to_string(),
+        folder: Some(folder),
+        files,
+        record: record.clone(),
+        neighbours: None,
+    };
+    Ok(by_folder.into_iter().map(group).collect())
+}
+
+/// The ABI that a folder is named after, and the record that speaks for it.
+fn setting(folder: &Path) -> Result<(Option<String>, Option<Record>)> {
+    // A link may have an ABI's name where its target has not.
+    let is_named = ABI_FOLDERS.contains(&last_part(folder).as_str());
+    let folder =
+        if is_named { std::path::absolute(folder)? } else { fs_err::canonicalize(folder)? };
+    let abi = Some(last_part(&folder)).filter(|name| ABI_FOLDERS.contains(&name.as_str()));
+    let staged = folder.parent().filter(|_| abi.is_some()).map(Staged::read).transpose()?;
+    Ok((abi, staged.flatten().map(|staged| staged.record)))
+}
+
+/// Each folder that is named after an ABI is a bundle, and so is whatever native code is left.
+fn in_folder(root: &Path) -> Result<Vec<Group>> {
+    let (mut groups, mut roots, mut entries) = (Vec::new(), vec![root.to_owned()], 0);
+    while let Some(root) = roots.pop() {
+        let (folder, record) = setting(&root)?;
+        let (mut found, mut pending) = (Vec::new(), vec![(root.clone(), String::new())]);
+        while let Some((below, prefix)) = pending.pop() {
+            for entry in fs_err::read_dir(below)? {
+                let entry = entry?;
+                let (path, own) = (entry.path(), last_part(&entry.path()));
+                let name = format!("{prefix}{own}");
+                entries += 1;
+                if own.starts_with('.') {
+                    continue;
+                }
+                let is_library = folder.is_some() || own.ends_with(".so");
+                if folder.is_none() && ABI_FOLDERS.contains(&own.as_str()) && path.is_dir() {
+                    roots.push(path);
+                } else if entry.file_type()?.is_dir() {
+                    pending.push((path, name + "/"));
+                } else if path.is_file() || (is_library && !path.is_dir()) {
+                    let bytes = map_found(&path)?;
+                    if is_library || elf::is_elf(&bytes) {
+                        found.push(File { name, bytes });
+                    }
+                }
+                if entries > MAX_ENTRIES || found.len() > MAX_LIBRARIES {
+                    return Err(Error::usage(format!(
+                        "{} is over the limit of {MAX_ENTRIES} entries or {MAX_LIBRARIES} native files",
+                        root.display()
+                    ))
+                    .hint("name the folder that holds the bundle"));
+                }
+            }
+        }
+        if !found.is_empty() {
+            let path = root.display().to_string();
+            groups.push(Group { path, folder, files: found, record, neighbours: None });
+        }
+    }
+    groups.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(groups)
+}
+
+/// Files that are named together are judged together, unless they lie in different ABIs' folders.
+fn of_loose(loose: Vec<(&Path, File)>) -> Result<Vec<Group>> {
+    let mut groups: Vec<Group> = Vec::new();
+    for (path, file) in loose {
+        let parent = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+        let (folder, record) = setting(parent)?;
+        let fits = |group: &&mut Group| {
+            group.folder == folder && group.files.iter().all(|it| it.name != file.name)
+        };
+        match groups.iter_mut().find(fits) {
+            Some(group) => {
+                group.path += &format!(" {}", path.display());
+                group.files.push(file);
+            }
+            None => groups.push(Group {
+                path: path.display().to_string(),
+                folder,
+                files: vec![file],
+                record,
+                neighbours: Some(neighbours(parent)?),
+            }),
+        }
+    }
+    Ok(groups)
+}
+
+/// The libraries in a folder, any of which may decide the verdict on the file that was asked about.
+fn neighbours(folder: &Path) -> Result<Vec<File>> {
+    let entries = fs_err::read_dir(folder)?.take(MAX_ENTRIES).map(|entry| Ok(entry?.path()));
+    let mut paths = entries.collect::<Result<Vec<PathBuf>>>()?;
+    paths.retain(|path| last_part(path).contains(".so") && path.is_file());
+    paths.sort();
+    let open = |path: PathBuf| Ok(File { name: last_part(&path), bytes: files::map(&path)? });
+    paths.into_iter().take(MAX_LIBRARIES).map(open).collect()
+}

@@ -1,0 +1,179 @@
+//! Explains ELF files, folders and Android packages, with no manifest.
+
+mod gather;
+pub mod package;
+
+use std::{cmp::Reverse, collections::BTreeMap, path::PathBuf};
+
+use serde::Serialize;
+
+use self::gather::{File, Group};
+use crate::{
+    android::names::Abi,
+    bundle::verify::verdict,
+    checks::{self, Analysis, Bundle, BundleFile, Declared, FileAnalysis, How},
+    context::Context,
+    elf::{Facts, MuslVersion, bun},
+    project::{Project, record::Role},
+    support::{
+        error::{Error, Result},
+        finding::Finding,
+    },
+};
+
+#[derive(Default, Serialize)]
+pub struct Inspection {
+    pub bundles: Vec<Inspected>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Serialize)]
+pub struct Inspected {
+    pub path: String,
+    pub abi: Abi,
+    pub files: Vec<Explained>,
+    /// The links that the app must make: each name, and the file that it leads to.
+    pub links: BTreeMap<String, String>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct Explained {
+    #[serde(flatten)]
+    pub analysis: FileAnalysis,
+    pub musl_version: Option<String>,
+    pub bun_version: Option<String>,
+}
+
+/// The libraries of an ABI that jnipack does not support.
+#[derive(Serialize)]
+pub struct Skipped {
+    pub path: String,
+    pub abi: String,
+    pub files: usize,
+}
+
+impl Inspection {
+    /// Checking nothing is a failure too.
+    pub fn verdict(&self) -> Result<()> {
+        verdict(&self.bundles.iter().flat_map(|it| it.findings.clone()).collect::<Vec<_>>())?;
+        let mut files = self.bundles.iter().flat_map(|it| &it.files).map(|it| &it.analysis);
+        if files.any(|file| file.role != Role::Data || !file.embedded.is_empty()) {
+            return Ok(());
+        }
+        Err(Error::check("nothing was checked: there is no code for arm64-v8a or x86_64")
+            .hint("name a 64-bit ELF file, or a folder or package that holds one"))
+    }
+}
+
+pub fn inspect(context: &Context, paths: &[PathBuf]) -> Result<Inspection> {
+    // Only a manifest that is asked for: the nearest one may have nothing to do with these files.
+    let project = context.manifest.is_some().then(|| context.project()).transpose()?;
+    let mut inspection = Inspection::default();
+    for group in gather::groups(paths)? {
+        let abi = match &group.folder {
+            None => commonest_abi(&group.files),
+            Some(folder) => match folder.parse() {
+                Ok(abi) => abi,
+                Err(_) => {
+                    let (path, abi, files) = (group.path, folder.clone(), group.files.len());
+                    inspection.skipped.push(Skipped { path, abi, files });
+                    continue;
+                }
+            },
+        };
+        inspection.bundles.push(explain(group, abi, project.as_ref()));
+    }
+    Ok(inspection)
+}
+
+/// A tie goes to the ABI of phones.
+fn commonest_abi(files: &[File]) -> Abi {
+    let machines: Vec<_> =
+        files.iter().filter_map(|it| Facts::read(&it.bytes).ok()?.headers.machine_64()).collect();
+    let count = |abi: &Abi| machines.iter().filter(|it| **it == abi.elf_machine()).count();
+    Abi::ALL.into_iter().min_by_key(|abi| Reverse(count(abi))).unwrap_or_default()
+}
+
+fn explain(group: Group, abi: Abi, project: Option<&Project>) -> Inspected {
+    let Group { path, mut files, record, neighbours, .. } = group;
+    let declared = |name: &str| {
+        let runtime = record.as_ref().and_then(|it| it.runtime.as_ref());
+        let listed = project.iter().flat_map(|it| &it.manifest.files);
+        let listed = listed.filter(|it| it.abi == abi && it.name.as_str() == name);
+        let listed = listed.min_by_key(|it| it.runtime.as_ref() != runtime).map(Declared::from);
+        let mut recorded = record.iter().flat_map(|it| &it.files);
+        let recorded = recorded.find(|it| it.abi == abi && it.name.as_str() == name);
+        listed.or(recorded.map(|file| Declared {
+            provides: file.provides.clone(),
+            data: file.role == Role::Data,
+            allow: Vec::new(),
+        }))
+    };
+    let analyse = |files: &[File]| {
+        let files = (files.iter()).map(|File { name, bytes }| BundleFile {
+            name: name.clone(),
+            bytes,
+            declared: declared(name),
+        });
+        checks::analyse(&Bundle { abi, files: files.collect() })
+    };
+    files.sort_by(|a, b| a.name.cmp(&b.name));
+    let mut analysis = analyse(&files);
+    if let Some(mut neighbours) = neighbours {
+        neighbours.retain(|it| files.iter().all(|named| named.name != it.name));
+        while let wanted @ [_, ..] = &wanted(&analysis, &neighbours, &declared)[..] {
+            files.extend(wanted.iter().rev().map(|at| neighbours.remove(*at)));
+            analysis = analyse(&files);
+        }
+        analysis.findings.retain(|finding| !checks::is_about_placement(finding.code));
+    }
+    let Analysis { files: analysed, findings } = analysis;
+    let links = links(&analysed);
+    let files = analysed.into_iter().zip(&files).map(|(it, file)| with_versions(it, &file.bytes));
+    Inspected { path, abi, files: files.collect(), links, findings }
+}
+
+/// The places, in order, of the neighbours that supply something which the bundle lacks.
+fn wanted(
+    analysis: &Analysis,
+    neighbours: &[File],
+    declared: &dyn Fn(&str) -> Option<Declared>,
+) -> Vec<usize> {
+    let facts: Vec<_> = neighbours.iter().map(|it| Facts::read(&it.bytes).ok()).collect();
+    let supplier = |needed: &String| {
+        let provides = |it: Declared| it.provides.iter().any(|name| name.as_str() == needed);
+        let is_named = |it: &File| it.name == *needed || declared(&it.name).is_some_and(provides);
+        neighbours.iter().position(is_named).or_else(|| {
+            neighbours.iter().zip(&facts).position(|(file, facts)| {
+                facts.as_ref().is_some_and(|facts| checks::answers_to(&file.name, facts, needed))
+            })
+        })
+    };
+    let loader = facts.iter().position(|it| it.as_ref().is_some_and(|it| it.is_musl_loader));
+    let loader = loader.filter(|_| analysis.files.iter().any(|it| it.lacks_loader));
+    let missing = analysis.files.iter().flat_map(|it| &it.missing);
+    let mut wanted: Vec<_> = missing.filter_map(supplier).chain(loader).collect();
+    wanted.sort_unstable();
+    wanted.dedup();
+    wanted
+}
+
+fn links(files: &[FileAnalysis]) -> BTreeMap<String, String> {
+    let all = files.iter().flat_map(|file| [file].into_iter().chain(&file.embedded));
+    let needs = all.flat_map(|file| &file.needs);
+    let linked = needs.filter(|need| matches!(need.how, How::Provides | How::Soname));
+    linked.filter_map(|need| Some((need.name.clone(), need.file.clone()?))).collect()
+}
+
+/// No check needs Bun's version, and finding it reads megabytes, so only `inspect` looks for it.
+fn with_versions(analysis: FileAnalysis, bytes: &[u8]) -> Explained {
+    let facts = Facts::read(bytes).ok();
+    let loader = facts.as_ref().filter(|it| it.is_musl_loader);
+    let bun = facts.as_ref().filter(|it| bun::is_runtime(bytes, it));
+    Explained {
+        analysis,
+        musl_version: loader.and_then(|_| MuslVersion::of_loader(bytes)).map(|it| it.to_string()),
+        bun_version: bun.and_then(|facts| bun::version(bytes, facts)),
+    }
+}

@@ -1,0 +1,219 @@
+//! One probe from start to stop: its ports, its conversation, and why it failed.
+
+use std::time::{Duration, Instant};
+
+use super::{
+    bundle::Bundle,
+    failure::{End, Failure, Reason, SIGSYS_STATUS},
+    kinds::{command, http, rpc},
+    model::{Heard, ScriptedModel},
+    secrets::Secrets,
+    sites::{AppProcess, PASSWORD_EXTRA, Phone, Running, Site, Stopped},
+    watch::{Halt, TICK, Watch},
+};
+use crate::{
+    project::probes::{
+        Kind, Model, Probe,
+        values::{HOME, LIBS, MODEL_URL, PORT, TMP, Values},
+    },
+    support::error::{Error, Result},
+};
+
+pub struct Attempt<'a> {
+    pub probe: &'a Probe,
+    pub values: Values,
+    pub secrets: &'a mut Secrets,
+    pub limit: Duration,
+    /// The release whose seccomp filter explains a trap.
+    pub sdk: u32,
+    pub seen: Seen,
+}
+
+/// What is known of an attempt, however it ends.
+#[derive(Default)]
+pub struct Seen {
+    pub steps: Vec<String>,
+    pub output: String,
+    pub stopped: Stopped,
+}
+
+/// The probe's own port if nothing else has it, since another's server must not answer for ours.
+/// Else a free one, from below the range that Linux gives to outgoing connections.
+fn claim_port(probe: &Probe, site: &dyn Site) -> Result<u16> {
+    let taken: Vec<_> = site.listeners()?.iter().map(|listener| listener.port).collect();
+    let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) as usize;
+    let ports = 20_000..32_768;
+    let mut candidates: Vec<u16> =
+        ports.clone().cycle().skip(random % ports.len()).take(ports.len()).collect();
+    if let Some(fixed) = &probe.port {
+        candidates = vec![fixed.get_ref().get()];
+    }
+    candidates.iter().copied().find(|port| !taken.contains(port)).ok_or_else(|| {
+        Error::environment(format!(
+            "port {} is in use, so another server would answer",
+            candidates[0]
+        ))
+        .hint("stop that server, or pass the program `{{port}}` and remove `port`")
+    })
+}
+
+fn judge_model(script: &Model, heard: Heard, values: &Values) -> Result<(), Halt> {
+    let verdict = match heard.tool_result {
+        Some(result) => (script.result.get_ref().check_text(&result, values))
+            .map_err(|why| format!("the tool's result {why}")),
+        None if heard.requests == 0 => Err("the scripted model was never asked".to_owned()),
+        None if heard.offered_tools.contains(&script.tool) => {
+            Err(format!("the model got no result from the tool `{}`", script.tool))
+        }
+        None => Err(format!(
+            "the model was offered no tool `{}`, only {:?}",
+            script.tool, heard.offered_tools
+        )),
+    };
+    Ok(verdict.map_err(Failure::wrong_answer)?)
+}
+
+impl Attempt<'_> {
+    fn hide_credentials(&mut self) {
+        if let Some(token) = http::basic_token(self.probe, &self.values) {
+            self.secrets.add(&token);
+        }
+    }
+
+    /// Stops the program. A device that is lost meanwhile outweighs whatever the probe found.
+    fn stop(
+        &mut self,
+        running: &mut (impl Running + ?Sized),
+        verdict: Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        let stopped = running.stop();
+        let streams = running.streams();
+        let tails = [&streams.stdout, &streams.stderr].map(|it| self.secrets.tail(&it.text()));
+        self.seen.output = tails.join("\n").trim_matches('\n').to_owned();
+        if let Err(Halt::Error(_)) = verdict {
+            return verdict;
+        }
+        self.seen.stopped = stopped?;
+        verdict
+    }
+
+    /// Starts the program at `site`. None is a pass.
+    pub fn on_site(&mut self, bundle: &Bundle, site: &dyn Site) -> Result<Option<Failure>> {
+        let (probe, scratch) = (self.probe, site.scratch());
+        for (name, value) in
+            [(HOME, &*scratch.home), (TMP, &scratch.tmp), (LIBS, site.library_dir())]
+        {
+            self.values.set(name, value);
+        }
+        let mut port = 0;
+        if probe.port_pattern.is_none() && (probe.kind() == Kind::Http || probe.uses(PORT)) {
+            port = claim_port(probe, site)?;
+            self.values.set(PORT, port);
+        }
+        let mut model = None;
+        if let Some(script) = &probe.model {
+            let server = ScriptedModel::listen()?;
+            let tunnel = site.reverse(server.port)?;
+            self.values.set(MODEL_URL, format!("http://127.0.0.1:{}/v1", tunnel.port));
+            server.play(script.tool.clone(), self.values.fill_json(script.arguments.get_ref()));
+            model = Some((script, server, tunnel));
+        }
+        self.hide_credentials();
+        let mut running =
+            site.start(bundle.invocation(probe, &self.values, site.library_dir(), scratch)?)?;
+        let mut watch = Watch::new(&mut *running, Instant::now(), self.limit);
+        let verdict = match probe.kind() {
+            Kind::Command => command::await_end(probe, &mut watch),
+            Kind::Rpc => rpc::converse(probe, &mut self.values, &mut watch),
+            Kind::Http => self.serve(site, port, &mut watch),
+        };
+        self.seen.steps = watch.passed;
+        let verdict = self.stop(&mut *running, verdict).and_then(|()| {
+            command::judge_output(probe, running.streams(), &self.values)?;
+            model.iter().try_for_each(|(script, server, _)| {
+                judge_model(script, server.heard(), &self.values)
+            })
+        });
+        let failure = match verdict {
+            Ok(()) => return Ok(None),
+            Err(Halt::Error(error)) => return Err(error),
+            Err(Halt::Failed(failure)) => failure,
+            Err(Halt::Ended(end)) => {
+                let log = (end == End::Status(SIGSYS_STATUS)).then(|| running.system_log());
+                (log.and_then(|log| Failure::of_log(&log)))
+                    .or_else(|| Failure::of_loader(&running.streams().stderr.text()))
+                    .unwrap_or_else(|| Failure::of_end(end, self.sdk))
+            }
+        };
+        Ok(Some(failure))
+    }
+
+    fn serve(
+        &mut self,
+        site: &dyn Site,
+        mut port: u16,
+        watch: &mut Watch<impl Running + ?Sized>,
+    ) -> Result<(), Halt> {
+        if let Some(pattern) = &self.probe.port_pattern {
+            port = http::announced_port(pattern.get_ref(), watch)?;
+            self.values.set(PORT, port);
+        }
+        http::converse(self.probe, site.forward(port)?.port, &mut self.values, watch)
+    }
+
+    /// Probes the server of an app that has just been started. None is a pass.
+    pub fn in_app(
+        &mut self,
+        phone: &Phone,
+        mut app: AppProcess,
+        port: Option<u16>,
+    ) -> Result<Option<Failure>> {
+        self.hide_credentials();
+        let port = port.or(self.probe.app_port.as_ref().map(|port| port.get_ref().get()));
+        let mut watch = Watch::new(&mut app, Instant::now(), self.limit);
+        let verdict = await_app_port(port, &mut watch).and_then(|port| {
+            self.values.set(PORT, port);
+            http::converse(self.probe, phone.forward(port)?.port, &mut self.values, &mut watch)
+        });
+        self.seen.steps = watch.passed;
+        let mut failure = match self.stop(&mut app, verdict) {
+            Ok(()) => return Ok(None),
+            Err(Halt::Error(error)) => return Err(error),
+            Err(Halt::Failed(failure)) => failure,
+            Err(Halt::Ended(end)) => Failure::of_end(end, self.sdk),
+        };
+        if failure.code == Reason::WrongAnswer && failure.cause.contains("but is 401") {
+            failure.fix = format!(
+                "put the password of the app's server in JNIPACK_APP_PASSWORD, or have a debug \
+                 build take the intent's extra `{PASSWORD_EXTRA}`"
+            );
+            return Ok(Some(failure));
+        }
+        // The server is the app's child, so only the log can tell how it ended.
+        let logged = Failure::of_log(&app.system_log()).or(Failure::of_loader(&self.seen.output));
+        Ok(Some(match logged {
+            Some(logged) => {
+                Failure { cause: format!("{}\n{}", logged.cause, failure.cause), ..logged }
+            }
+            None => failure,
+        }))
+    }
+}
+
+fn await_app_port(wanted: Option<u16>, watch: &mut Watch<AppProcess>) -> Result<u16, Halt> {
+    loop {
+        let awaited = match (wanted, &watch.running.ports[..]) {
+            (Some(port), ports) if ports.contains(&port) => return Ok(port),
+            (None, [only]) => return Ok(*only),
+            (None, []) => "the app to listen on a port".to_owned(),
+            (Some(port), ports) => format!("the app to listen on port {port}; it has {ports:?}"),
+            (None, ports) => {
+                return Err(Halt::Error(
+                    Error::usage(format!("the app listens on the ports {ports:?}"))
+                        .hint("say which is the server's, with `app-port` or --app-port"),
+                ));
+            }
+        };
+        watch.tend(TICK, &awaited)?;
+    }
+}

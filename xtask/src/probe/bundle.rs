@@ -1,0 +1,192 @@
+//! One ABI's pinned files, and how the record says to start them.
+
+use std::{collections::BTreeMap, path::Path};
+
+use rayon::prelude::*;
+
+use super::{
+    report::Report,
+    sites::{Invocation, LocalFile, Phone, Scratch, adb::android::Device},
+};
+use crate::{
+    android::{names::Abi, zip::Archive},
+    bundle::{
+        expected::Expected,
+        extracted::Extracted,
+        pins::Pin,
+        staged::{Staged, library_path},
+        verify,
+    },
+    context::Context,
+    project::{
+        Project,
+        probes::{
+            Kind, Probe,
+            values::{BASE_VERSION, VERSION, Values},
+        },
+        record::{Launch, Record, Recorded, Role},
+    },
+    support::{
+        error::{Error, Result},
+        files,
+        finding::Finding,
+    },
+};
+
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Folder(&'a Path),
+    Apk(&'a Archive<'a>),
+}
+
+pub struct Bundle<'a> {
+    pub project: &'a Project,
+    record: Record,
+    pub abi: Abi,
+    pub pins: Vec<Pin>,
+}
+
+impl<'a> Bundle<'a> {
+    /// `origin` holds the files that `record` is checked against.
+    pub fn new(
+        context: &Context,
+        project: &'a Project,
+        record: Record,
+        abi: Abi,
+        origin: Origin,
+    ) -> Result<Self> {
+        let expected = Expected::new(context, project, Some(&record))?;
+        let pins: Vec<_> = expected.pins.iter().filter(|pin| pin.abi == abi).cloned().collect();
+        let analysis = match origin {
+            Origin::Folder(libs) => {
+                let paths = pins.iter().map(|pin| (pin, library_path(libs, abi, &pin.name)));
+                // A missing file is reported with its pin.
+                let maps = (paths.filter(|(_, path)| path.exists()))
+                    .map(|(pin, path)| Ok((pin.name.as_str(), verify::map_found(&path)?)))
+                    .collect::<Result<Vec<_>>>()?;
+                expected.analyse(abi, maps.iter().map(|(name, bytes)| (*name, &bytes[..])))
+            }
+            Origin::Apk(archive) => {
+                let is_pinned = |name: &str| expected.pin(abi, name).is_some();
+                let libraries = Extracted::from_apk(archive, abi, is_pinned)?;
+                expected.analyse(abi, libraries.iter().map(Extracted::named_bytes))
+            }
+        };
+        expected.require_record(&record, &[analysis], verify::REFETCH)?;
+        Ok(Bundle { project, record, abi, pins })
+    }
+
+    pub fn staged(context: &Context, project: &'a Project, libs: &Path, abi: Abi) -> Result<Self> {
+        Bundle::new(context, project, Staged::open(libs)?.record, abi, Origin::Folder(libs))
+    }
+
+    pub fn report(&self) -> Report {
+        Report {
+            manifest: self.project.name.clone(),
+            runtime: self.record.runtime.clone(),
+            abi: self.abi,
+            min_sdk: self.project.manifest.min_sdk,
+            ..Report::default()
+        }
+    }
+
+    pub fn report_on(&self, phone: &Phone, device: Device, library_dir: &str) -> Report {
+        let (serial, library_dir) = (Some(phone.serial().into()), Some(library_dir.into()));
+        Report { device, serial, library_dir, ..self.report() }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Recorded> {
+        self.record.files.iter().filter(|file| file.abi == self.abi)
+    }
+
+    /// The files that are in a staged folder, and how they differ from the pins.
+    pub fn local_files(&self, libs: &Path) -> Result<(Vec<LocalFile>, Vec<Finding>)> {
+        let look = |pin: &Pin| {
+            let path = library_path(libs, pin.abi, &pin.name);
+            let content = files::content(&path)?;
+            let file = content.map(|content| LocalFile { name: pin.name.clone(), path, content });
+            Ok((file, pin.compare(content, verify::REFETCH)))
+        };
+        let (files, findings): (Vec<_>, Vec<_>) =
+            self.pins.par_iter().with_max_len(1).map(look).collect::<Result<_>>()?;
+        Ok((files.into_iter().flatten().collect(), findings.into_iter().flatten().collect()))
+    }
+
+    fn program(&self, probe: &Probe) -> Result<&Recorded> {
+        self.files().find(|file| file.name.as_str() == probe.program()).ok_or_else(|| {
+            Error::usage(format!("{} is not among the files for {}", probe.program(), self.abi))
+                .hint("choose other probes with --probe, or another --runtime or --abi")
+        })
+    }
+
+    /// The values that follow from the lock.
+    pub fn values(&self, probe: &Probe) -> Result<Values> {
+        let mut values = Values::default();
+        let program = self.program(probe)?;
+        let specs = self.project.manifest.bundle(self.record.runtime.as_ref());
+        let spec = specs.iter().find(|spec| (spec.abi, &spec.name) == (self.abi, &program.name));
+        match spec.and_then(|spec| spec.version_in(&self.project.lock.entry(spec)?.package)) {
+            Some(version) => {
+                values.set(BASE_VERSION, version.split(['-', '+']).next());
+                values.set(VERSION, version);
+            }
+            None if probe.uses(VERSION) || probe.uses(BASE_VERSION) => {
+                return Err(Error::usage(format!(
+                    "the source of {} gives no version",
+                    program.name
+                ))
+                .hint("add `version = \"…\"` to its table"));
+            }
+            None => {}
+        }
+        Ok(values)
+    }
+
+    /// Starts the program as the app's launcher does.
+    pub fn invocation(
+        &self,
+        probe: &Probe,
+        values: &Values,
+        libs: &str,
+        scratch: Scratch,
+    ) -> Result<Invocation> {
+        let program = self.program(probe)?;
+        let path = |file: &Recorded| format!("{libs}/{}", file.name);
+        let mut words = match (program.role, program.launch) {
+            (_, Some(Launch::Loader)) => {
+                let loader =
+                    self.files().find(|file| file.role == Role::Loader).ok_or_else(|| {
+                        Error::check(format!("{} needs a loader, and none is staged", program.name))
+                            .hint("add a `[[runtime]]` with musl's loader")
+                    })?;
+                vec![path(loader), path(program)]
+            }
+            (Role::Loader, _) | (_, Some(_)) => vec![path(program)],
+            (_, None) => {
+                return Err(Error::usage(format!("{} is not a program", program.name))
+                    .hint("name a program first in the probe's `run`"));
+            }
+        };
+        words.extend(probe.arguments().iter().map(|word| values.fill(word.get_ref())));
+        let mut env = BTreeMap::from([
+            ("HOME".to_owned(), scratch.home.clone()),
+            ("TMPDIR".to_owned(), scratch.tmp.clone()),
+            ("BUN_TMPDIR".to_owned(), scratch.tmp.clone()),
+            ("LD_LIBRARY_PATH".to_owned(), format!("{}:{libs}", scratch.links)),
+        ]);
+        env.extend(probe.env.iter().map(|(name, it)| (name.clone(), values.fill(it.get_ref()))));
+        let links = self.files().flat_map(|file| file.provides.iter().map(move |it| (it, file)));
+        let links = links.map(|(name, file)| (format!("{}/{name}", scratch.links), path(file)));
+        let stdin = probe.stdin.as_ref().map(|text| values.fill(text.get_ref()));
+        let executes_itself = program.launch == Some(Launch::FromLibraryDir);
+        Ok(Invocation {
+            words,
+            folder: if executes_itself { libs.to_owned() } else { scratch.home.clone() },
+            env,
+            links: links.collect(),
+            input: (probe.kind() == Kind::Command).then(|| stdin.unwrap_or_default()),
+            executes_itself,
+            scratch,
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! Probes of an installed app: its extracted files, and the server that it starts itself.
+
+use std::path::Path;
+
+use memmap2::Mmap;
+
+use super::{
+    App, Options,
+    bundle::{Bundle, Origin},
+    report::Report,
+    session::Session,
+    sites::{Phone, Shell, adb::android::Package},
+};
+use crate::{
+    android::{
+        manifest::{self, PackageName},
+        zip::Archive,
+    },
+    bundle::{
+        extracted::parse_within_limits, layout::recorded, staged::Staged, verify::require_clean,
+    },
+    context::Context,
+    project::{
+        Project,
+        probes::{Kind, Probe},
+        record::Record,
+    },
+    support::{
+        error::{Error, Result},
+        files,
+    },
+};
+
+const REBUILD: &str = "run `jnipack fetch`, then build and install the app again; \
+    `keepDebugSymbols` stops Gradle from stripping the file";
+
+fn map_apk(path: &Path) -> Result<Mmap> {
+    if !path.is_file() || !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("apk")) {
+        return Err(Error::usage("it is not an existing .apk file")
+            .hint("give the app's APK; an AAB must go through bundletool first"));
+    }
+    files::map(path)
+}
+
+fn identify(app: &App, archive: Option<&Archive>, libs: &Path) -> Result<(PackageName, Record)> {
+    let staged = || Staged::open(libs).map(|staged| staged.record);
+    match (app.apk.as_ref().zip(archive), &app.package) {
+        (Some((apk, archive)), asked) => {
+            let about = |error: Error| error.about(apk.display());
+            let name = manifest::App::read(archive).map_err(about)?.package;
+            let record = recorded(archive).map_err(about)?;
+            if let Some(asked) = asked.as_ref().filter(|asked| **asked != name) {
+                return Err(Error::usage(format!("{} is {name}, not {asked}", apk.display()))
+                    .hint("leave out --package"));
+            }
+            Ok((name, record.map_or_else(staged, Ok)?))
+        }
+        (None, Some(name)) => Ok((name.clone(), staged()?)),
+        (None, None) => Err(Error::usage("no app is named").hint("give --apk or --package")),
+    }
+}
+
+/// The ABI whose files the installer extracted.
+fn extracted_abi<'a>(name: &PackageName, package: &'a Package) -> Result<&'a String> {
+    if package.extracts_libraries == Some(false) {
+        return Err(Error::check(format!(
+            "{name} keeps its libraries in the APK, where nothing can execute them"
+        ))
+        .hint("set `packaging { jniLibs { useLegacyPackaging = true } }`, and build it again"));
+    }
+    package.abi.as_ref().ok_or_else(|| {
+        Error::check(format!("{name} was installed with no native libraries"))
+            .hint("run `jnipack fetch` before the build, and `jnipack verify` on the APK")
+    })
+}
+
+/// The probes to aim at the app's own server: those with `app-port`, else every plain server's.
+fn for_the_app<'a>(probes: &[&'a Probe]) -> Result<Vec<&'a Probe>> {
+    let any_marked = probes.iter().any(|probe| probe.app_port.is_some());
+    let suits = |probe: &&Probe| match any_marked {
+        true => probe.app_port.is_some(),
+        false => probe.kind() == Kind::Http && probe.model.is_none(),
+    };
+    match probes.iter().copied().filter(suits).collect::<Vec<_>>() {
+        none if none.is_empty() => Err(Error::usage("--launch has no server to probe")
+            .hint("choose or add a probe with `[[probe.http]]` steps and no scripted model")),
+        suited => Ok(suited),
+    }
+}
+
+pub fn run(
+    context: &Context,
+    project: &Project,
+    libs: &Path,
+    options: &Options,
+    phone: &Phone,
+    app: &App,
+) -> Result<Report> {
+    let about_apk = |error: Error| match &app.apk {
+        Some(apk) => error.about(apk.display()),
+        None => error,
+    };
+    let bytes = app.apk.as_deref().map(map_apk).transpose().map_err(about_apk)?;
+    let archive = bytes.as_deref().map(parse_within_limits).transpose().map_err(about_apk)?;
+    let (name, record) = identify(app, archive.as_ref(), libs)?;
+    let origin = archive.as_ref().map_or(Origin::Folder(libs), Origin::Apk);
+    let mut probes = options.chosen(project)?;
+    let launched = if app.launch.is_some() { for_the_app(&probes)? } else { Vec::new() };
+    probes.retain(|probe| !launched.iter().any(|it| it.name() == probe.name()));
+    let device = phone.describe()?;
+    // An APK of other pins is refused before it replaces the installed app.
+    let preferred_abi = options.abi(project, &device.abis)?;
+    let mut bundle = Bundle::new(context, project, record.clone(), preferred_abi, origin)?;
+    if let Some(apk) = &app.apk {
+        context.events.status(&format!("installing {name}"));
+        phone.install(apk)?;
+    }
+    let package = phone.package(&name)?;
+    let abi = extracted_abi(&name, &package)?;
+    let abi = options.abi(project, std::slice::from_ref(abi)).map_err(|_| {
+        Error::check(format!("{name} was installed for {abi}, which is not the ABI to probe"))
+            .hint("give the app the manifest's ABIs alone, with `abiFilters`")
+    })?;
+    if abi != preferred_abi {
+        bundle = Bundle::new(context, project, record, abi, origin)?;
+    }
+    if archive.is_none() {
+        // The record was checked against the staged files, so they must be the pinned ones.
+        require_clean(&bundle.local_files(libs)?.1)?;
+    }
+    let folder = package.native_library_dir(abi);
+    let names: Vec<_> = bundle.pins.iter().map(|pin| pin.name.as_str()).collect();
+    let found = phone.contents(&folder, &names, bundle.files().map(|file| file.size).sum())?;
+    let findings = (bundle.pins.iter())
+        .filter_map(|pin| pin.compare(found.get(pin.name.as_str()).copied(), REBUILD))
+        .collect();
+    let report = bundle.report_on(phone, device, &folder);
+    let report = Report { package: Some(name.to_string()), findings, ..report };
+    let mut session = Session::new(context, &bundle, options, report);
+    let shell = Shell::new(phone, folder);
+    session.run_on(&if package.debuggable { shell.run_as(&name)? } else { shell }, &probes)?;
+    if let Some(launch) = &app.launch {
+        let app_id = package.app_id.ok_or_else(|| {
+            Error::environment(format!("`dumpsys package` gives no user id for {name}"))
+                .hint("leave out --launch on this device")
+        })?;
+        session.run_in_app(phone, &name, app_id, launch, &launched)?;
+    }
+    Ok(session.finish())
+}

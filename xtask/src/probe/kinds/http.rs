@@ -1,0 +1,148 @@
+//! A probe that waits for an HTTP server, and then takes its steps in order.
+
+use std::{collections::BTreeMap, sync::mpsc::Receiver, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::Value;
+
+use super::loopback::{self, Reply, Request};
+use crate::{
+    probe::{
+        failure::Failure,
+        sites::Running,
+        watch::{Halt, TICK, Watch},
+    },
+    project::probes::{HttpStep, Probe, expect::compile, values::Values},
+};
+
+const RETRY_AFTER: Duration = Duration::from_millis(50);
+/// A dying server hangs up a moment before its end is known.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// The credentials as the Authorization header carries them.
+pub fn basic_token(probe: &Probe, values: &Values) -> Option<String> {
+    probe.basic_auth.as_ref().map(|pair| BASE64_STANDARD.encode(values.fill(pair.get_ref())))
+}
+
+/// Reads the server's output until a line names its port.
+pub fn announced_port(
+    pattern: &str,
+    watch: &mut Watch<impl Running + ?Sized>,
+) -> Result<u16, Halt> {
+    let compiled = compile(pattern).map_err(Failure::wrong_answer)?;
+    loop {
+        let streams = watch.running.streams();
+        while let Some(line) = streams.stdout.next_line().or_else(|| streams.stderr.next_line()) {
+            let port = compiled.captures(&line).and_then(|it| it.get(1)?.as_str().parse().ok());
+            if let Some(port @ 1..) = port {
+                return Ok(port);
+            }
+        }
+        watch.tend(TICK, &format!("a line that matches `{pattern}`"))?;
+    }
+}
+
+fn request(probe: &Probe, step: &HttpStep, port: u16, values: &Values) -> Request {
+    let mut headers = BTreeMap::new();
+    let body = step.send.as_ref().map(|sent| match sent.get_ref() {
+        Value::String(text) => values.fill(text),
+        json => {
+            headers.insert("content-type".to_owned(), "application/json".to_owned());
+            values.fill_json(json).to_string()
+        }
+    });
+    if step.first_event {
+        headers.insert("accept".into(), "text/event-stream".into());
+    }
+    if let Some(token) = basic_token(probe, values).filter(|_| !step.anonymous) {
+        headers.insert("authorization".into(), format!("Basic {token}"));
+    }
+    let written = probe.headers.iter().filter(|_| !step.anonymous).chain(&step.headers);
+    headers.extend(written.map(|(name, it)| (name.to_lowercase(), values.fill(it.get_ref()))));
+    let line = step.request.get_ref();
+    Request {
+        method: line.method.clone(),
+        port,
+        path: values.fill(&line.path),
+        headers: headers.into_iter().collect(),
+        body: body.unwrap_or_default(),
+        first_event: step.first_event,
+    }
+}
+
+fn judge(step: &HttpStep, status: u16, body: &str, values: &mut Values) -> Result<(), String> {
+    let quoted = || Value::from(body.trim());
+    if status != step.status() {
+        return Err(format!(
+            "the status should be {}, but is {status}: {}",
+            step.status(),
+            quoted()
+        ));
+    }
+    if let Some(expect) = &step.body {
+        expect.get_ref().check_text(body, values).map_err(|why| format!("the body {why}"))?;
+    }
+    if step.reads_json() {
+        let document = serde_json::from_str(body.trim_start_matches('\u{feff}'))
+            .map_err(|_| format!("the body should be JSON, but is {}", quoted()))?;
+        values.judge_and_capture(&document, &step.json, &step.capture)?;
+    }
+    Ok(())
+}
+
+fn await_reply(
+    replies: &Receiver<Reply>,
+    awaited: &str,
+    watch: &mut Watch<impl Running + ?Sized>,
+) -> Result<Reply, Halt> {
+    loop {
+        if let Ok(reply) = replies.recv_timeout(TICK) {
+            return Ok(reply);
+        }
+        if let Some(end) = watch.poll(Duration::ZERO, awaited)? {
+            // It may have answered, and then ended.
+            return match replies.recv_timeout(LAST_WORDS) {
+                Ok(reply @ Reply::Answered { .. }) => Ok(reply),
+                _ => Err(Halt::Ended(end)),
+            };
+        }
+    }
+}
+
+/// `port` is on this machine. The first step also waits for the server to come up.
+pub fn converse(
+    probe: &Probe,
+    port: u16,
+    values: &mut Values,
+    watch: &mut Watch<impl Running + ?Sized>,
+) -> Result<(), Halt> {
+    for (index, step) in probe.http.iter().map(|step| step.get_ref()).enumerate() {
+        let label = step.label();
+        let mut awaited = format!("an answer to {label}");
+        loop {
+            // The watch notices the deadline first, and has more to say of it.
+            let timeout = watch.time_left() + 2 * LAST_WORDS;
+            let replies = loopback::send(request(probe, step, port, values), timeout);
+            let (why, is_starting) = match await_reply(&replies, &awaited, watch)? {
+                Reply::Answered { status, body } => match judge(step, status, &body, values) {
+                    Ok(()) => break,
+                    Err(why) => (why, index == 0 && matches!(status, 502..=504)),
+                },
+                Reply::Silent(why) => {
+                    if index > 0 {
+                        watch.pause(LAST_WORDS, &awaited)?;
+                    }
+                    (format!("no answer: {why}"), index == 0)
+                }
+                Reply::Unusable(why) => (why, false),
+            };
+            if !is_starting && !step.wait {
+                return Err(Failure::wrong_answer(format!("{label}: {why}")).into());
+            }
+            awaited = format!("{label} to pass; at the last try, {why}");
+            watch.pause(RETRY_AFTER * if is_starting { 1 } else { 4 }, &awaited)?;
+        }
+        watch.passed.push(label);
+    }
+    watch.confirm_health()
+}

@@ -1,0 +1,121 @@
+//! Runs the manifest's probes on a device or under emulation.
+
+mod attempt;
+mod bundle;
+pub mod chat;
+pub mod failure;
+mod installed;
+pub mod junit;
+pub mod kinds;
+pub mod model;
+mod options;
+pub mod report;
+pub mod seccomp;
+pub mod secrets;
+mod session;
+pub mod sites;
+#[cfg(test)]
+mod tests;
+mod watch;
+
+use std::path::Path;
+
+pub use self::options::{App, Launch, Options, Target};
+use self::{
+    bundle::Bundle,
+    report::Report,
+    session::Session,
+    sites::{Adb, Emulation, Phone, Qemu, Shell, adb::android::Device, interrupt},
+};
+use crate::{
+    android::names::Abi,
+    context::Context,
+    project::{MANIFEST_FILE, Project},
+    support::error::{Error, Result},
+};
+
+/// Where the probes will run.
+enum Machine {
+    Emulator(Qemu, Emulation, Abi),
+    Phone(Phone),
+}
+
+fn connect(project: &Project, options: &Options) -> Result<Machine> {
+    options.chosen(project)?;
+    match &options.target {
+        Target::Device { serial, timeout } => {
+            Ok(Machine::Phone(Adb::find()?.with_timeout(*timeout).choose(serial.as_deref())?))
+        }
+        Target::Emulator(emulation) => {
+            let abi = options.abi(project, &[])?;
+            if emulation.trace_syscalls && abi != Abi::Arm64 {
+                return Err(Error::usage(format!(
+                    "--syscalls knows Android's filter only for {}",
+                    Abi::Arm64
+                ))
+                .hint("leave it out, or choose that ABI with --abi"));
+            }
+            Ok(Machine::Emulator(Qemu::find(abi)?, *emulation, abi))
+        }
+    }
+}
+
+/// Fails as `run` would for want of probes, a device or qemu, so that no slow work comes first.
+pub fn check_ready(project: &Project, options: &Options) -> Result<()> {
+    connect(project, options).map(drop)
+}
+
+/// What tells this project's files on a device from another's.
+fn project_key(project: &Project) -> String {
+    let own = project.path.as_ref().filter(|path| path.ends_with(MANIFEST_FILE));
+    let folder = own.and_then(|path| Some(fs_err::canonicalize(path).ok()?.parent()?.to_owned()));
+    let name = folder.as_deref().and_then(Path::file_name);
+    name.map_or(project.name.clone(), |name| name.display().to_string())
+}
+
+/// `libs` is a staged folder. Probes that fail are in the report; an error means that none ran.
+pub fn run(context: &Context, project: &Project, libs: &Path, options: &Options) -> Result<Report> {
+    let machine = connect(project, options)?;
+    interrupt::deferred(|| match (machine, &options.app) {
+        (Machine::Emulator(qemu, emulation, abi), _) => {
+            let bundle = Bundle::staged(context, project, libs, abi)?;
+            let (files, findings) = bundle.local_files(libs)?;
+            let device = Device { page_size: emulation.page_size, ..Device::default() };
+            let report =
+                Report { qemu: Some(qemu.version()?), device, findings, ..bundle.report() };
+            let mut session = Session::new(context, &bundle, options, report);
+            session.run_on(&*qemu.site(&files, emulation)?, &options.chosen(project)?)?;
+            Ok(session.finish())
+        }
+        (Machine::Phone(phone), None) => pushed(context, project, libs, options, &phone),
+        (Machine::Phone(phone), Some(app)) => {
+            installed::run(context, project, libs, options, &phone, app)
+        }
+    })
+}
+
+fn pushed(
+    context: &Context,
+    project: &Project,
+    libs: &Path,
+    options: &Options,
+    phone: &Phone,
+) -> Result<Report> {
+    let device = phone.describe()?;
+    let abi = options.abi(project, &device.abis)?;
+    let bundle = Bundle::staged(context, project, libs, abi)?;
+    let (files, findings) = bundle.local_files(libs)?;
+    let folder = Phone::library_dir(&project_key(project), abi);
+    let report = phone.sync(&folder, &files, &*context.events).and_then(|pushed| {
+        let report = Report { pushed: Some(pushed), ..bundle.report_on(phone, device, &folder) };
+        let mut session = Session::new(context, &bundle, options, Report { findings, ..report });
+        session.run_on(&Shell::new(phone, folder.clone()), &options.chosen(project)?)?;
+        Ok(session.finish())
+    });
+    if options.clean
+        && let Err(error) = phone.remove(&folder)
+    {
+        context.events.notice(&format!("{folder} is still on the device: {error}"));
+    }
+    report
+}

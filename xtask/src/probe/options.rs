@@ -1,0 +1,113 @@
+//! What a run is asked to do, and which probes and ABI follow from that.
+
+use std::path::PathBuf;
+
+use super::sites::Emulation;
+use crate::{
+    android::{manifest::PackageName, names::Abi},
+    project::{
+        Project,
+        probes::{Probe, values::DNS_NAME},
+    },
+    support::error::{Error, Result},
+};
+
+pub struct Options {
+    pub target: Target,
+    pub abi: Option<Abi>,
+    /// Probes an app's extracted files, in place of the staged ones.
+    pub app: Option<App>,
+    /// The probes to run; empty for all that are not optional.
+    pub only: Vec<String>,
+    /// Optional probes to run as well.
+    pub with: Vec<String>,
+    pub dns_name: Option<String>,
+    /// Seconds for each probe, in place of the manifest's.
+    pub timeout: Option<u32>,
+    /// Removes the pushed files afterwards.
+    pub clean: bool,
+}
+
+pub enum Target {
+    /// `timeout` is in seconds, for each adb call.
+    Device {
+        serial: Option<String>,
+        timeout: u32,
+    },
+    Emulator(Emulation),
+}
+
+pub struct App {
+    pub apk: Option<PathBuf>,
+    pub package: Option<PackageName>,
+    pub launch: Option<Launch>,
+}
+
+/// How to reach the server that the app starts.
+pub struct Launch {
+    pub port: Option<u16>,
+    pub password: Option<String>,
+}
+
+fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+impl Options {
+    /// In the manifest's order, and never none: probing nothing is no pass.
+    pub(super) fn chosen<'a>(&self, project: &'a Project) -> Result<Vec<&'a Probe>> {
+        let (probes, label) = (&project.manifest.probes, project.label());
+        if probes.is_empty() {
+            return Err(Error::usage(format!("{label} has no probes")).hint(
+                "add `[[probe]]` with a line such as `run = [\"libtool.so\", \"--version\"]`",
+            ));
+        }
+        let names = format!("the probes are: {}", joined(probes.iter().map(Probe::name)));
+        for name in self.only.iter().chain(&self.with) {
+            let probe = probes.iter().find(|probe| probe.name() == *name).ok_or_else(|| {
+                Error::usage(format!("{label} has no probe `{name}`")).hint(&names)
+            })?;
+            if probe.uses(DNS_NAME) && self.dns_name.is_none() {
+                return Err(Error::usage(format!("the probe `{name}` needs a name to look up"))
+                    .hint("give one with --dns"));
+            }
+        }
+        if self.dns_name.is_some() && !probes.iter().any(|probe| probe.uses(DNS_NAME)) {
+            return Err(Error::usage(format!("{label} has no probe for --dns"))
+                .hint("add one that has the program look up `{{dns-name}}`"));
+        }
+        let is_chosen = |probe: &&Probe| match probe.uses(DNS_NAME) {
+            true => self.dns_name.is_some(),
+            false => {
+                self.only.iter().chain(&self.with).any(|name| *name == probe.name())
+                    || (self.only.is_empty() && !probe.optional)
+            }
+        };
+        match probes.iter().filter(is_chosen).collect::<Vec<_>>() {
+            none if none.is_empty() => {
+                Err(Error::usage(format!("every probe of {label} is optional"))
+                    .hint(format!("name one with --with; {names}")))
+            }
+            chosen => Ok(chosen),
+        }
+    }
+
+    /// The first of a device's ABIs that the manifest has. `offered` is empty if it does not say.
+    pub(super) fn abi(&self, project: &Project, offered: &[String]) -> Result<Abi> {
+        let staged = &project.manifest.abis;
+        let wanted = match self.abi {
+            Some(abi) if !staged.contains(&abi) => {
+                return Err(Error::usage(format!("{} has no files for {abi}", project.label()))
+                    .hint(format!("choose one of: {}", joined(staged))));
+            }
+            Some(abi) => vec![abi],
+            None => staged.clone(),
+        };
+        let mut common = offered.iter().flat_map(|it| it.parse()).filter(|it| wanted.contains(it));
+        common.next().or(wanted.first().copied().filter(|_| offered.is_empty())).ok_or_else(|| {
+            let (offered, wanted) = (joined(offered), joined(&wanted));
+            Error::environment(format!("the device runs {offered}, and the files are for {wanted}"))
+                .hint("use another device, or --emulate")
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! What a run of the probes came to.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{
+    failure::{Failure, Reason},
+    junit::{Case, Suite, Verdict},
+    seccomp::Made,
+    sites::adb::android::Device,
+};
+use crate::{
+    android::names::{Abi, LibName, RuntimeName},
+    project::probes::Kind,
+    support::{
+        error::{Error, Result},
+        finding::Finding,
+        units::count,
+    },
+};
+
+/// What a program ran in, from the least like an app to the app itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sandbox {
+    Emulator,
+    Shell,
+    RunAs,
+    App,
+}
+
+impl Sandbox {
+    /// What a pass here does not show.
+    pub fn unproven(self) -> &'static str {
+        match self {
+            Sandbox::Emulator => {
+                "all of Android: its kernel, seccomp filter, SELinux rules, installer and DNS"
+            }
+            Sandbox::Shell => "the app's seccomp filter, SELinux rules, user and memory limits",
+            Sandbox::RunAs => {
+                "the app's seccomp filter, and its ban on executing files in the data folder"
+            }
+            Sandbox::App => "other devices and Android releases, and life in the background",
+        }
+    }
+}
+
+impl fmt::Display for Sandbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Sandbox::Emulator => "emulator",
+            Sandbox::Shell => "shell",
+            Sandbox::RunAs => "run-as",
+            Sandbox::App => "app",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// It could not be tried, or not to its end.
+    Error,
+}
+
+impl Outcome {
+    pub fn of(failure: Option<&Failure>) -> Outcome {
+        match failure {
+            None => Outcome::Passed,
+            Some(Failure { code: Reason::NotRun, .. }) => Outcome::Error,
+            Some(_) => Outcome::Failed,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Probed {
+    pub name: String,
+    pub kind: Kind,
+    pub context: Sandbox,
+    pub unproven: &'static str,
+    pub outcome: Outcome,
+    pub seconds: f64,
+    /// The requests or calls that passed, as the manifest writes them.
+    pub steps: Vec<String>,
+    pub failure: Option<Failure>,
+    /// The last lines of stdout, then of stderr.
+    pub output: String,
+    pub needed_sigkill: bool,
+    /// The calls that are trapped at `min-sdk`, if they were traced.
+    pub syscalls: Option<Vec<Made>>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Report {
+    pub manifest: String,
+    pub runtime: Option<RuntimeName>,
+    pub abi: Abi,
+    pub min_sdk: u32,
+    pub device: Device,
+    pub serial: Option<String>,
+    /// qemu's version.
+    pub qemu: Option<String>,
+    pub package: Option<String>,
+    /// On the device.
+    pub library_dir: Option<String>,
+    /// None where nothing is pushed: under emulation, and for an app.
+    pub pushed: Option<Vec<LibName>>,
+    /// Files that differ from their pins.
+    pub findings: Vec<Finding>,
+    pub probes: Vec<Probed>,
+    /// The probes that were not asked for, or that came after an error.
+    pub skipped: Vec<String>,
+}
+
+fn explained(Failure { code, cause, fix }: &Failure) -> String {
+    format!("[{}] {cause}\nfix: {fix}", <&str>::from(*code))
+}
+
+impl Report {
+    /// An error unless the files are the pinned ones and every probe passed.
+    pub fn verdict(&self) -> Result<()> {
+        let failures = self.probes.iter().filter_map(|it| Some((&it.name, it.failure.as_ref()?)));
+        let mut lines = Vec::new();
+        for (name, Failure { code, cause, fix }) in failures {
+            if *code == Reason::NotRun {
+                return Err(Error::environment(cause).about(format!("probe `{name}`")).hint(fix));
+            }
+            lines.push(format!("\n  {name}: {}", cause.lines().next().unwrap_or_default()));
+        }
+        let files = self.findings.iter().map(|it| format!("\n  {}: {}", it.file, it.cause));
+        let what = match (lines.len(), self.findings.len()) {
+            (0, 0) => return Ok(()),
+            (0, _) => "the probed files are not the pinned ones".to_owned(),
+            (failed, _) => format!("{failed} of {} failed", count(self.probes.len(), "probe")),
+        };
+        Err(Error::check(what + &lines.into_iter().chain(files).collect::<String>()))
+    }
+
+    pub fn junit(&self) -> Result<Vec<u8>> {
+        let finding =
+            |it: &Finding| format!("[{}] {}: {}\nfix: {}", it.code, it.file, it.cause, it.fix);
+        let findings: Vec<_> = self.findings.iter().map(finding).collect();
+        let pins = if findings.is_empty() {
+            Verdict::Passed
+        } else {
+            Verdict::Failed(findings.join("\n"))
+        };
+        let probe = |it: &Probed| Case {
+            name: it.name.clone(),
+            class: format!("{}.{}", self.manifest, it.context),
+            seconds: it.seconds,
+            verdict: match &it.failure {
+                None => Verdict::Passed,
+                Some(failure) if it.outcome == Outcome::Error => Verdict::Error(explained(failure)),
+                Some(failure) => Verdict::Failed(explained(failure)),
+            },
+            output: format!("context: {}\nunproven: {}\n{}", it.context, it.unproven, it.output),
+        };
+        let mut cases = vec![Case::untimed("files match their pins", &self.manifest, pins)];
+        cases.extend(self.probes.iter().map(probe));
+        cases.extend(
+            self.skipped.iter().map(|it| Case::untimed(it, &self.manifest, Verdict::Skipped)),
+        );
+        let properties = [
+            ("abi", Some(self.abi.to_string())),
+            ("runtime", self.runtime.as_ref().map(ToString::to_string)),
+            ("qemu", self.qemu.clone()),
+            ("serial", self.serial.clone()),
+            ("model", self.device.model.clone()),
+            ("android", self.device.android.clone()),
+            ("page-size", self.device.page_size.map(|size| size.to_string())),
+            ("package", self.package.clone()),
+        ];
+        let properties = properties.into_iter().filter_map(|(key, it)| Some((key, it?))).collect();
+        Ok(Suite { name: self.manifest.clone(), properties, cases }.to_xml()?)
+    }
+}
+
+/// For a run that never reached its probes, so that no earlier report passes for this one.
+pub fn junit_of_error(error: &Error) -> Result<Vec<u8>> {
+    let hint: String = error.hint.iter().map(|hint| format!("\nfix: {hint}")).collect();
+    let cases = vec![Case::untimed("start", "jnipack", Verdict::Error(format!("{error}{hint}")))];
+    Ok(Suite { name: "jnipack".into(), properties: Vec::new(), cases }.to_xml()?)
+}

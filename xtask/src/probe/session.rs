@@ -1,0 +1,144 @@
+//! The probes of one run, one after another, gathered into a report that holds no password.
+
+use std::time::{Duration, Instant};
+
+use super::{
+    Launch, Options,
+    attempt::{Attempt, Seen},
+    bundle::Bundle,
+    failure::{Failure, Reason},
+    report::{Outcome, Probed, Report, Sandbox},
+    secrets::Secrets,
+    sites::{Phone, Site, interrupt, random_token},
+};
+use crate::{
+    android::manifest::PackageName,
+    context::Context,
+    project::probes::{
+        Probe,
+        values::{DNS_NAME, PASSWORD},
+    },
+    support::error::{Kind, Result},
+};
+
+const DEFAULT_SECONDS: u32 = 120;
+
+pub struct Session<'a> {
+    context: &'a Context,
+    bundle: &'a Bundle<'a>,
+    options: &'a Options,
+    password: String,
+    secrets: Secrets,
+    report: Report,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        context: &'a Context,
+        bundle: &'a Bundle,
+        options: &'a Options,
+        report: Report,
+    ) -> Self {
+        if let Some(sdk) = report.device.sdk.filter(|sdk| *sdk < report.min_sdk) {
+            context
+                .events
+                .notice(&format!("the device has API {sdk}, and min-sdk is {}", report.min_sdk));
+        }
+        let (password, mut secrets) = (random_token(), Secrets::default());
+        secrets.add(&password);
+        Session { context, bundle, options, password, secrets, report }
+    }
+
+    pub fn run_on(&mut self, site: &dyn Site, probes: &[&Probe]) -> Result<()> {
+        let bundle = self.bundle;
+        probes.iter().try_for_each(|probe| {
+            self.record(probe, site.sandbox(), |attempt| attempt.on_site(bundle, site))
+        })
+    }
+
+    pub fn run_in_app(
+        &mut self,
+        phone: &Phone,
+        name: &PackageName,
+        app_id: u32,
+        launch: &Launch,
+        probes: &[&Probe],
+    ) -> Result<()> {
+        let offered = launch.password.is_none().then(|| self.password.clone());
+        probes.iter().try_for_each(|probe| {
+            self.record(probe, Sandbox::App, |attempt| {
+                if let Some(password) = &launch.password {
+                    attempt.secrets.add(password);
+                    attempt.values.set(PASSWORD, password.as_str());
+                }
+                attempt.in_app(phone, phone.launch(name, app_id, offered.as_deref())?, launch.port)
+            })
+        })
+    }
+
+    /// Once the device has failed, further probes would only repeat that.
+    fn record(
+        &mut self,
+        probe: &Probe,
+        context: Sandbox,
+        run: impl FnOnce(&mut Attempt) -> Result<Option<Failure>>,
+    ) -> Result<()> {
+        interrupt::check()?;
+        if self.report.probes.iter().any(|earlier| earlier.outcome == Outcome::Error) {
+            return Ok(());
+        }
+        self.context.events.status(&format!("probing {} ({context})", probe.name()));
+        let mut values = self.bundle.values(probe)?;
+        values.set(PASSWORD, self.password.as_str());
+        values.set(DNS_NAME, self.options.dns_name.as_deref());
+        let seconds = self.options.timeout.or(probe.timeout.as_ref().map(|it| *it.get_ref()));
+        let mut attempt = Attempt {
+            probe,
+            values,
+            secrets: &mut self.secrets,
+            limit: Duration::from_secs(seconds.unwrap_or(DEFAULT_SECONDS).into()),
+            sdk: self.report.device.sdk.unwrap_or(self.report.min_sdk),
+            seen: Seen::default(),
+        };
+        let started = Instant::now();
+        let verdict = run(&mut attempt);
+        let Seen { steps, output, stopped } = attempt.seen;
+        let failure = match verdict {
+            Ok(failure) => failure,
+            Err(error) => {
+                let code = match error.kind {
+                    Kind::Check => Reason::NotStarted,
+                    Kind::Environment | Kind::Unavailable => Reason::NotRun,
+                    Kind::Usage | Kind::Interrupted => return Err(error),
+                };
+                let fix = error.hint.as_deref().unwrap_or("run it again");
+                Some(Failure::new(code, error.message, fix))
+            }
+        };
+        let failure = failure.map(|Failure { code, cause, fix }| {
+            let is_its_own = matches!(code, Reason::WrongAnswer | Reason::Exited | Reason::Timeout);
+            let hint = probe.hint.clone().filter(|_| is_its_own && context != Sandbox::App);
+            Failure { code, cause: self.secrets.shown(&cause), fix: hint.unwrap_or(fix) }
+        });
+        self.report.probes.push(Probed {
+            name: probe.name(),
+            kind: probe.kind(),
+            context,
+            unproven: context.unproven(),
+            outcome: Outcome::of(failure.as_ref()),
+            seconds: started.elapsed().as_millis() as f64 / 1000.0,
+            steps,
+            failure,
+            output,
+            needed_sigkill: stopped.needed_sigkill,
+            syscalls: stopped.trace.map(|trace| trace.trapped_at(self.report.min_sdk)),
+        });
+        Ok(())
+    }
+
+    pub fn finish(self) -> Report {
+        let names = self.bundle.project.manifest.probes.iter().map(Probe::name);
+        let skipped = names.filter(|name| self.report.probes.iter().all(|it| it.name != *name));
+        Report { skipped: skipped.collect(), ..self.report }
+    }
+}

@@ -1,0 +1,177 @@
+//! A device's shell: quoting for it, and what getprop, dumpsys, sha256sum and /proc/net/tcp print.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::{
+    android::names::Abi,
+    support::digest::{Content, Sha256},
+};
+
+/// One word for the device's shell, whatever it holds.
+pub fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// What the device says of itself. Each part may be missing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Device {
+    pub model: Option<String>,
+    pub android: Option<String>,
+    pub sdk: Option<u32>,
+    /// In the device's order of preference.
+    pub abis: Vec<String>,
+    pub page_size: Option<u32>,
+}
+
+/// The value of the first `key=value` line.
+fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    let value = text.lines().find_map(|line| line.trim().strip_prefix(key)?.strip_prefix('='));
+    value.filter(|value| !value.is_empty())
+}
+
+impl Device {
+    /// Prints what `parse` reads.
+    pub const SCRIPT: &str = r#"
+        for key in ro.product.model ro.build.version.release ro.build.version.sdk ro.product.cpu.abilist
+        do echo "$key=$(getprop $key)"; done
+        echo "page-size=$(getconf PAGESIZE)""#;
+
+    pub fn parse(text: &str) -> Device {
+        let abis = field(text, "ro.product.cpu.abilist").into_iter().flat_map(|it| it.split(','));
+        Device {
+            model: field(text, "ro.product.model").map(str::to_owned),
+            android: field(text, "ro.build.version.release").map(str::to_owned),
+            sdk: field(text, "ro.build.version.sdk").and_then(|sdk| sdk.parse().ok()),
+            abis: abis.map(str::to_owned).collect(),
+            page_size: field(text, "page-size").and_then(|size| size.parse().ok()),
+        }
+    }
+}
+
+/// An installed app, from `dumpsys package`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Package {
+    pub app_id: Option<u32>,
+    /// None for an app without native code.
+    pub abi: Option<String>,
+    pub debuggable: bool,
+    /// Older releases do not say.
+    pub extracts_libraries: Option<bool>,
+    library_root: String,
+}
+
+impl Package {
+    /// None if it is not installed.
+    pub fn parse(dump: &str, name: &str) -> Option<Package> {
+        let (_, rest) = dump.split_once(&format!("Package [{name}] "))?;
+        // A system app that was updated is listed again, as it first was.
+        let block = rest.split("Package [").next()?;
+        let id = field(block, "appId").or(field(block, "userId"));
+        let library_root = field(block, "legacyNativeLibraryDir").map(str::to_owned);
+        Some(Package {
+            app_id: id.and_then(|id| id.split(' ').next()?.parse().ok()),
+            abi: field(block, "primaryCpuAbi").filter(|abi| *abi != "null").map(str::to_owned),
+            debuggable: field(block, "flags").is_some_and(|flags| flags.contains(" DEBUGGABLE ")),
+            extracts_libraries: field(block, "extractNativeLibs").and_then(|it| it.parse().ok()),
+            library_root: library_root
+                .or_else(|| Some(format!("{}/lib", field(block, "codePath")?)))?,
+        })
+    }
+
+    /// The folder is named after the instruction set, not the ABI.
+    pub fn native_library_dir(&self, abi: Abi) -> String {
+        let instruction_set = match abi {
+            Abi::Arm64 => "arm64",
+            Abi::X86_64 => "x86_64",
+        };
+        format!("{}/{instruction_set}", self.library_root)
+    }
+}
+
+/// File names and their hashes, from sha256sum.
+pub fn hashes(text: &str) -> BTreeMap<String, Sha256> {
+    let row = |line: &str| {
+        let (hash, name) = line.split_once(' ')?;
+        Some((name.trim().to_owned(), hash.parse().ok()?))
+    };
+    text.lines().filter_map(row).collect()
+}
+
+/// Each file's size on one line, and then its line from sha256sum.
+pub fn contents(text: &str) -> BTreeMap<String, Content> {
+    let file = |lines: &[&str]| {
+        let (name, sha256) = hashes(lines.get(1)?).pop_first()?;
+        Some((name, Content { size: lines[0].trim().parse().ok()?, sha256 }))
+    };
+    text.lines().collect::<Vec<_>>().chunks(2).filter_map(file).collect()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Listener {
+    pub port: u16,
+    pub uid: u32,
+}
+
+/// An app's uid is its id plus a multiple of 100,000 for each user of the device.
+pub fn app_id(uid: u32) -> u32 {
+    uid % 100_000
+}
+
+/// The lines of a log that name the package or hold a loader's complaint. The rest is other apps'.
+pub fn lines_about(log: &str, package: &str) -> String {
+    let signs = [package, "Error loading shared library", "Error relocating"];
+    log.split_inclusive('\n').filter(|line| signs.iter().any(|it| line.contains(it))).collect()
+}
+
+/// The listening sockets in /proc/net/tcp and tcp6.
+pub fn listeners(table: &str) -> Vec<Listener> {
+    const LISTEN: &str = "0A";
+    let row = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, local, _, LISTEN, _, _, _, uid, ..] => Some(Listener {
+            port: u16::from_str_radix(local.split_once(':')?.1, 16).ok()?,
+            uid: uid.parse().ok()?,
+        }),
+        _ => None,
+    };
+    table.lines().filter_map(row).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DUMP: &str = include_str!("../../../../../tests/fixtures/device/dumpsys-package.txt");
+
+    #[test]
+    fn a_package_on_a_recent_release() {
+        let package = Package::parse(DUMP, "com.example.app").unwrap();
+        assert_eq!(
+            package.native_library_dir(Abi::Arm64),
+            "/data/app/~~l6tHbjufc_oo0aALvWzQZw==/com.example.app-6UZto2rQBqG5oq8MF8tFuA==/lib/arm64"
+        );
+        assert_eq!((package.app_id, package.extracts_libraries), (Some(10333), Some(true)));
+        assert!(!package.debuggable);
+        assert_eq!(Package::parse(DUMP, "com.example"), None);
+    }
+
+    #[test]
+    fn a_debuggable_package_without_native_code_on_an_older_release() {
+        let dump = (DUMP.replace("appId", "userId").replace("    extractNativeLibs=true\n", ""))
+            .replace("primaryCpuAbi=arm64-v8a", "primaryCpuAbi=null")
+            .replace("flags=[", "flags=[ DEBUGGABLE");
+        let package = Package::parse(&dump, "com.example.app").unwrap();
+        assert_eq!((package.app_id, package.extracts_libraries), (Some(10333), None));
+        assert_eq!((package.abi, package.debuggable), (None, true));
+    }
+
+    #[test]
+    fn only_listening_sockets_count() {
+        let table = "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid\n\
+            0: 0100007F:1000 00000000:0000 0A 00000000:00000000 00:00000000 00000000 1010333 0 7\n\
+            1: 0100007F:1001 0100007F:9C40 06 00000000:00000000 00:00000000 00000000 0 0 8\n";
+        assert_eq!(listeners(table), [Listener { port: 4096, uid: 1_010_333 }]);
+        assert_eq!(app_id(listeners(table)[0].uid), 10333);
+    }
+}

@@ -1,0 +1,182 @@
+//! An app on a device: installing, finding, starting and stopping it. Nothing here removes its data.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use super::{
+    android::{self, Package, quote},
+    install,
+};
+use crate::{
+    android::manifest::PackageName,
+    probe::{
+        failure::End,
+        sites::{Phone, Running, Stopped, Streams},
+    },
+    support::{
+        digest::Content,
+        error::{Error, Result},
+    },
+};
+
+/// The string extra with which the app's activity is started.
+pub const PASSWORD_EXTRA: &str = "jnipack.password";
+/// Each look at the app is an adb call.
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+impl Phone {
+    /// Replaces an installed version, and keeps its data.
+    pub fn install(&self, apk: &Path) -> Result<()> {
+        let (path, size) = (std::path::absolute(apk)?, fs_err::metadata(apk)?.len());
+        let arguments = [OsStr::new("-r"), OsStr::new("-t"), path.as_os_str()];
+        let answer = self.call("install", &arguments, self.adb.limit.for_size(size))?;
+        let said = answer.streams.both();
+        match answer.succeeded && said.lines().any(|line| line.trim() == "Success") {
+            true => Ok(()),
+            false => {
+                Err(install::explain(&said).about(format!("cannot install {}", apk.display())))
+            }
+        }
+    }
+
+    /// Asked anew each time, since every install moves the app's folder.
+    pub fn package(&self, name: &PackageName) -> Result<Package> {
+        let dump =
+            self.script("list the app", &format!("dumpsys package {name}"), self.adb.limit)?;
+        Package::parse(&dump, name.as_str()).ok_or_else(|| {
+            Error::environment(format!("{name} is not installed on {}", self.serial())).hint(
+                "install it with --apk, or look its name up with `adb shell pm list packages`",
+            )
+        })
+    }
+
+    /// The size and hash of each of `names` that is in `folder`. They hold about `size` bytes.
+    pub fn contents(
+        &self,
+        folder: &str,
+        names: &[&str],
+        size: u64,
+    ) -> Result<BTreeMap<String, Content>> {
+        let names: Vec<_> = names.iter().map(|name| quote(name)).collect();
+        let script = format!(
+            r#"set -e
+            cd {} || exit 0
+            for file in {}; do
+              [ -f "$file" ] || continue
+              stat -c %s "$file"
+              sha256sum "$file"
+            done"#,
+            quote(folder),
+            names.join(" ")
+        );
+        let limit = self.adb.limit.for_size(size);
+        Ok(android::contents(&self.script("hash the app's files", &script, limit)?))
+    }
+
+    /// Starts the app's launcher activity in a new process.
+    pub fn launch(
+        &self,
+        name: &PackageName,
+        app_id: u32,
+        password: Option<&str>,
+    ) -> Result<AppProcess<'_>> {
+        let script = format!(
+            "date +%s; cmd package resolve-activity --brief -a android.intent.action.MAIN \
+             -c android.intent.category.LAUNCHER {name}"
+        );
+        let said = self.script("find the app's activity", &script, self.adb.limit)?;
+        let started = said.lines().next().and_then(|line| line.trim().parse().ok());
+        let activity = said.lines().map(str::trim).rfind(|it| it.starts_with(&format!("{name}/")));
+        let activity = activity.ok_or_else(|| {
+            Error::check(format!("{name} has no launcher activity, so it cannot be started"))
+                .hint("leave out --launch, or give an APK of the real app")
+        })?;
+        let app = AppProcess {
+            phone: self,
+            name: name.clone(),
+            app_id,
+            started: started.unwrap_or_default(),
+            next_look: Instant::now(),
+            ports: Vec::new(),
+            streams: Streams::default(),
+            stopped: false,
+        };
+        let extra = password.map(|it| format!(" --es {PASSWORD_EXTRA} {}", quote(it)));
+        let script = format!("am start -W -S -n {}{}", quote(activity), extra.unwrap_or_default());
+        let answer = self.try_script(&script, self.adb.limit.uninterrupted())?;
+        // am reports most failures with status 0.
+        let said = answer.streams.both();
+        let error = said.lines().rfind(|line| line.starts_with("Error"));
+        match error.or((!answer.succeeded).then_some(&said)) {
+            None => Ok(app),
+            Some(error) => Err(Error::check(format!("{activity} did not start: {error}"))
+                .hint("check that the activity is exported, and unlock the device")),
+        }
+    }
+}
+
+/// A started app. Dropping it stops it.
+pub struct AppProcess<'a> {
+    phone: &'a Phone,
+    name: PackageName,
+    app_id: u32,
+    /// By the device's clock.
+    started: u64,
+    next_look: Instant,
+    /// Where the app's own user listened at the last poll; another's server proves nothing.
+    pub ports: Vec<u16>,
+    /// Holds the log's lines about the app, once it has stopped.
+    streams: Streams,
+    stopped: bool,
+}
+
+impl Running for AppProcess<'_> {
+    fn poll(&mut self, patience: Duration) -> Result<Option<End>> {
+        if Instant::now() < self.next_look {
+            std::thread::sleep(patience);
+            return Ok(None);
+        }
+        let script = "cat /proc/net/tcp /proc/net/tcp6; ps -A -o UID";
+        let said = self.phone.script("list its processes", script, self.phone.adb.limit)?;
+        self.next_look = Instant::now() + LOOK_EVERY;
+        let is_app = |uid| android::app_id(uid) == self.app_id;
+        let listeners = android::listeners(&said).into_iter().filter(|it| is_app(it.uid));
+        self.ports = listeners.map(|listener| listener.port).collect();
+        self.ports.sort_unstable();
+        self.ports.dedup();
+        let lives = said.lines().any(|line| line.trim().parse().is_ok_and(is_app));
+        Ok((!lives).then_some(End::Gone))
+    }
+
+    fn streams(&mut self) -> &mut Streams {
+        &mut self.streams
+    }
+
+    /// An app has no stdin.
+    fn send(&mut self, _: &str) {}
+
+    fn stop(&mut self) -> Result<Stopped> {
+        self.stopped = true;
+        let about_app = android::lines_about(&self.system_log(), self.name.as_str());
+        self.streams.stderr.append(about_app.as_bytes());
+        let script = format!("am force-stop {}", self.name);
+        self.phone.script("stop the app", &script, self.phone.adb.limit.uninterrupted())?;
+        Ok(Stopped::default())
+    }
+
+    fn system_log(&self) -> String {
+        self.phone.log_since(self.started)
+    }
+}
+
+impl Drop for AppProcess<'_> {
+    fn drop(&mut self) {
+        if !self.stopped {
+            self.stop().ok();
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The bundle's copy on a device, which stays between runs so that only changes are pushed.
+
+use std::{collections::BTreeMap, ffi::OsStr};
+
+use super::android::{self, quote};
+use crate::{
+    android::names::{Abi, LibName},
+    probe::sites::{LocalFile, Phone},
+    support::{
+        digest::Sha256,
+        error::{Error, Result},
+        events::Events,
+    },
+};
+
+/// The one folder in which the shell user may both write and execute.
+pub(super) const SHELL_TMP: &str = "/data/local/tmp";
+
+/// Prints each file's hash as sha256sum would, and removes the files that are not asked for, since
+/// one of them could stand in for a missing library. A hash is remembered beside the file's size,
+/// inode and times of change, which no write leaves as they were.
+const SURVEY: &str = r#"
+    set -e
+    umask 077
+    mkdir -p "$folder" "$folder.sha256"
+    chmod 700 "$root"
+    cd "$folder"
+    for file in *; do
+      case " $wanted " in *" $file "*) ;; *) rm -rf "./$file" "$folder.sha256/$file"; continue ;; esac
+      [ -x "$file" ] || chmod 755 "$file"
+      now=$(stat -c '%s %i %y %z' "$file")
+      hash= was=
+      [ ! -f "$folder.sha256/$file" ] || read -r hash was <"$folder.sha256/$file" || was=
+      if [ "$was" != "$now" ]; then
+        hash=$(sha256sum "$file")
+        hash=${hash%% *}
+        echo "$hash $now" >"$folder.sha256/$file"
+      fi
+      echo "$hash $file"
+    done"#;
+
+fn root() -> String {
+    format!("{SHELL_TMP}/jnipack")
+}
+
+impl Phone {
+    /// Where a project's files are kept on any device.
+    pub fn library_dir(project: &str, abi: Abi) -> String {
+        let plain = |c: char| if c.is_ascii_alphanumeric() || "-_.".contains(c) { c } else { '_' };
+        let project: String = project.chars().map(plain).take(64).collect();
+        format!("{}/{project}-{abi}", root())
+    }
+
+    fn survey(&self, folder: &str, files: &[LocalFile]) -> Result<BTreeMap<String, Sha256>> {
+        let wanted: Vec<_> = files.iter().map(|file| file.name.as_str()).collect();
+        let [root, folder, wanted] = [&root(), folder, &wanted.join(" ")].map(quote);
+        let script = format!("root={root} folder={folder} wanted={wanted}{SURVEY}");
+        let limit = self.adb.limit.for_size(files.iter().map(|file| file.content.size).sum());
+        Ok(android::hashes(&self.script("keep the files", &script, limit)?))
+    }
+
+    /// Makes `folder` hold exactly `files`, and returns those that had to be pushed.
+    pub fn sync(
+        &self,
+        folder: &str,
+        files: &[LocalFile],
+        events: &dyn Events,
+    ) -> Result<Vec<LibName>> {
+        let differing = || -> Result<Vec<&LocalFile>> {
+            let there = self.survey(folder, files)?;
+            let differs = |it: &&LocalFile| there.get(it.name.as_str()) != Some(&it.content.sha256);
+            Ok(files.iter().filter(differs).collect())
+        };
+        let failed = |file: &LocalFile, why: &str| {
+            Error::environment(format!("pushing {} failed: {why}", file.name))
+                .hint("check the device's free space and the connection, and run it again")
+        };
+        let changed = differing()?;
+        for file in &changed {
+            events.status(&format!("pushing {}", file.name));
+            let (from, to) = (std::path::absolute(&file.path)?, format!("{folder}/{}", file.name));
+            let limit = self.adb.limit.for_size(file.content.size);
+            let answer = self.call("push", &[from.as_os_str(), OsStr::new(&to)], limit)?;
+            if !answer.succeeded {
+                // adb counts the file as pushed even then.
+                let said = answer.streams.both();
+                let error = said.lines().find(|line| line.contains("error"));
+                return Err(failed(file, error.unwrap_or(&said)));
+            }
+        }
+        if !changed.is_empty()
+            && let Some(file) = differing()?.first()
+        {
+            return Err(failed(file, "the copy on the device has another SHA-256"));
+        }
+        Ok(changed.into_iter().map(|file| file.name.clone()).collect())
+    }
+
+    /// Removes what `sync` put there.
+    pub fn remove(&self, folder: &str) -> Result<()> {
+        let [root, folder] = [&root(), folder].map(quote);
+        let script = format!("rm -rf {folder} {folder}.sha256 && {{ rmdir {root} || true; }}");
+        self.script("remove the files", &script, self.adb.limit.uninterrupted()).map(drop)
+    }
+}

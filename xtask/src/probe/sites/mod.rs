@@ -1,0 +1,123 @@
+//! Places where a program can be started, watched and stopped: a device through adb, or qemu.
+
+pub mod adb;
+pub mod interrupt;
+mod process;
+pub mod sandbox;
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use ring::rand::SecureRandom;
+
+use self::adb::android::Listener;
+pub use self::{
+    adb::{
+        Adb,
+        app::{AppProcess, PASSWORD_EXTRA},
+        phone::{Phone, Tunnel},
+        shell::Shell,
+    },
+    process::Streams,
+    sandbox::qemu::{Emulation, Qemu},
+};
+use super::{failure::End, report::Sandbox, seccomp::Trace};
+use crate::{
+    android::names::LibName,
+    support::{digest::Content, error::Result},
+};
+
+/// How long a program has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(3);
+/// Children inherit this variable, which finds them after they have left their parent.
+const MARK: &str = "JNIPACK_RUN";
+
+/// 128 random bits, in hex.
+pub fn random_token() -> String {
+    let mut bytes = [0; 16];
+    ring::rand::SystemRandom::new().fill(&mut bytes).expect("the system has a random source");
+    hex::encode(bytes)
+}
+
+/// A staged file, as it was found on this machine.
+pub struct LocalFile {
+    pub name: LibName,
+    pub path: PathBuf,
+    pub content: Content,
+}
+
+/// The folders of one start of a program. The site makes them, and removes them afterwards.
+pub struct Scratch {
+    id: String,
+    root: String,
+    pub home: String,
+    pub tmp: String,
+    pub links: String,
+}
+
+impl Scratch {
+    fn under(parent: &str) -> Scratch {
+        let id = random_token();
+        // Programs put Unix sockets in here, whose paths must be short.
+        let root = format!("{parent}/jnipack-{}", &id[..8]);
+        let [home, tmp, links] = ["home", "tmp", "links"].map(|name| format!("{root}/{name}"));
+        Scratch { id, root, home, tmp, links }
+    }
+}
+
+/// One start of a program, in the site's own paths.
+pub struct Invocation {
+    pub scratch: Scratch,
+    /// The file to execute, then its arguments.
+    pub words: Vec<String>,
+    pub folder: String,
+    pub env: BTreeMap<String, String>,
+    /// Each link, and the file that it leads to.
+    pub links: Vec<(String, String)>,
+    /// All of its input; None to keep stdin open for `Running::send`.
+    pub input: Option<String>,
+    /// It may start itself again by its own path.
+    pub executes_itself: bool,
+}
+
+pub trait Site {
+    fn sandbox(&self) -> Sandbox;
+    fn library_dir(&self) -> &str;
+    fn scratch(&self) -> Scratch;
+    fn start(&self, invocation: Invocation) -> Result<Box<dyn Running + '_>>;
+    fn listeners(&self) -> Result<Vec<Listener>>;
+    /// Makes a port of the site's reachable from here.
+    fn forward(&self, port: u16) -> Result<Tunnel<'_>>;
+    /// Makes a port of ours reachable from the site.
+    fn reverse(&self, port: u16) -> Result<Tunnel<'_>>;
+}
+
+/// A started program. Dropping it stops it.
+pub trait Running {
+    /// Waits at most `patience` for output, and says how the program ended if it has.
+    fn poll(&mut self, patience: Duration) -> Result<Option<End>>;
+    fn streams(&mut self) -> &mut Streams;
+    fn send(&mut self, text: &str);
+    /// Ends the program and all that it started. Its output is complete afterwards.
+    fn stop(&mut self) -> Result<Stopped>;
+    /// What the system has logged since the start.
+    fn system_log(&self) -> String {
+        String::new()
+    }
+}
+
+#[derive(Default)]
+pub struct Stopped {
+    /// Something outlived the grace period.
+    pub needed_sigkill: bool,
+    pub trace: Option<Trace>,
+}
+
+/// The first of `names` that is a file in one of PATH's folders, or else in `further`.
+fn find_program(names: &[String], further: &[PathBuf]) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    // A relative folder would let the project supply the program.
+    let on_path = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let folders: Vec<_> = on_path.chain(further.iter().cloned()).collect();
+    let mut candidates = names.iter().flat_map(|name| folders.iter().map(move |it| it.join(name)));
+    std::path::absolute(candidates.find(|candidate| candidate.is_file())?).ok()
+}

@@ -1,0 +1,73 @@
+//! A process and all that it started, found in /proc. supervise.sh does the same on a device.
+
+use std::{collections::BTreeSet, fs};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::error::Result;
+
+pub struct Family {
+    /// Kept between looks, since a child cannot be traced to a parent that has ended.
+    members: BTreeSet<i32>,
+    /// An entry of the environment that the first process was given.
+    mark: String,
+}
+
+struct Entry {
+    pid: i32,
+    parent: i32,
+    group: i32,
+    is_zombie: bool,
+}
+
+fn entry(pid: i32) -> Option<Entry> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The name before these fields is in brackets, and may hold anything.
+    let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+    let mut fields = fields.split_whitespace();
+    let is_zombie = fields.next()? == "Z";
+    Some(Entry {
+        pid,
+        is_zombie,
+        parent: fields.next()?.parse().ok()?,
+        group: fields.next()?.parse().ok()?,
+    })
+}
+
+impl Family {
+    /// `leader` leads a process group.
+    pub fn new(leader: u32, mark: String) -> Family {
+        Family { members: BTreeSet::from([leader.cast_signed()]), mark }
+    }
+
+    fn is_marked(&self, pid: i32) -> bool {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|entry| entry == self.mark.as_bytes())
+    }
+
+    pub fn alive(&mut self) -> Result<Vec<i32>> {
+        let listed = fs_err::read_dir("/proc")?.flatten();
+        let table: Vec<_> =
+            listed.filter_map(|it| entry(it.file_name().to_str()?.parse().ok()?)).collect();
+        let marked: Vec<_> =
+            table.iter().map(|it| it.pid).filter(|it| self.is_marked(*it)).collect();
+        self.members.extend(marked);
+        let members = &mut self.members;
+        while let Some(child) = table.iter().find(|it| {
+            !members.contains(&it.pid)
+                && [it.parent, it.group].iter().any(|it| members.contains(it))
+        }) {
+            members.insert(child.pid);
+        }
+        let alive = table.iter().filter(|it| !it.is_zombie && members.contains(&it.pid));
+        Ok(alive.map(|it| it.pid).collect())
+    }
+
+    pub fn signal(&mut self, signal: Signal) -> Result<()> {
+        for pid in self.alive()?.into_iter().filter_map(Pid::from_raw) {
+            // It may have ended since it was seen.
+            kill_process(pid, signal).ok();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! The qemu-user program: finding it, and asking what it can do.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
+
+use crate::{
+    android::names::Abi,
+    probe::sites::{
+        LocalFile, Site, find_program,
+        process::{Limit, Process},
+    },
+    support::error::{Error, Result},
+};
+
+/// For calls that start no real program.
+pub(super) const PROMPTLY: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Qemu {
+    path: PathBuf,
+    pub(super) abi: Abi,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Emulation {
+    pub page_size: Option<u32>,
+    pub trace_syscalls: bool,
+}
+
+impl Qemu {
+    pub fn find(abi: Abi) -> Result<Qemu> {
+        if !cfg!(target_os = "linux") {
+            return Err(Error::environment("qemu-user runs only on Linux")
+                .hint("use a device or Android's emulator through adb, or a Linux container"));
+        }
+        let name = format!("qemu-{}", abi.arch());
+        let path =
+            find_program(&[format!("{name}-static"), name.clone()], &[]).ok_or_else(|| {
+                Error::environment(format!("neither {name}-static nor {name} is on PATH"))
+                    .hint("install it, for example with `apt install qemu-user-static`")
+            })?;
+        Ok(Qemu { path, abi })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// `7.2.22`
+    pub fn version(&self) -> Result<String> {
+        let mut process = Process::spawn(Command::new(&self.path).arg("--version"))?;
+        process.finish(Limit::of(PROMPTLY))?;
+        let said = process.streams.both();
+        let version = said.split_whitespace().skip_while(|word| *word != "version").nth(1);
+        version.map(str::to_owned).ok_or_else(|| {
+            Error::environment(format!("{} gave no version: {said}", self.path.display()))
+                .hint("install qemu-user-static again")
+        })
+    }
+
+    /// A site whose library folder holds `files` and nothing else.
+    #[cfg(target_os = "linux")]
+    pub fn site(self, files: &[LocalFile], emulation: Emulation) -> Result<Box<dyn Site>> {
+        Ok(Box::new(super::emulator::Emulator::new(self, files, emulation)?))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn site(self, _: &[LocalFile], _: Emulation) -> Result<Box<dyn Site>> {
+        unreachable!("no qemu for {} is found on this system", self.abi)
+    }
+}

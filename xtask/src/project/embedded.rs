@@ -1,0 +1,41 @@
+//! What ships inside the binary: manifests, each with its lock, and the Gradle shim.
+
+pub struct Embedded {
+    pub name: &'static str,
+    pub manifest: &'static str,
+    pub lock: &'static str,
+}
+
+macro_rules! embed {
+    ($($name:literal),*) => {
+        &[$(Embedded {
+            name: $name,
+            manifest: include_str!(concat!("../../../manifests/", $name, ".toml")),
+            lock: include_str!(concat!("../../../manifests/", $name, ".lock")),
+        }),*]
+    };
+}
+
+pub const DEFAULT: &str = "opencode";
+pub const MANIFESTS: &[Embedded] =
+    embed!("opencode", "opencode-2.0.27", "opencode-acp", "codex", "bun");
+
+/// The manifest whose `portable` runtime serves both ABIs.
+pub const WITH_PORTABLE_RUNTIME: &str = "bun";
+
+/// The Gradle shim, by where it goes in a project.
+pub const GRADLE_SHIM: [(&str, &str); 2] = [
+    ("jnipack/jnipack.gradle", include_str!("../../../gradle-shim/jnipack.gradle")),
+    (
+        "jnipack/java/dev/jnipack/Launcher.java",
+        include_str!("../../../gradle-shim/java/dev/jnipack/Launcher.java"),
+    ),
+];
+
+pub fn named(name: &str) -> crate::support::error::Result<&'static Embedded> {
+    MANIFESTS.iter().find(|embedded| embedded.name == name).ok_or_else(|| {
+        let names: Vec<_> = MANIFESTS.iter().map(|embedded| embedded.name).collect();
+        crate::support::error::Error::usage(format!("no manifest is called `{name}`"))
+            .hint(format!("give a path to a .toml file, or one of: {}", names.join(", ")))
+    })
+}

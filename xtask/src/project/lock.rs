@@ -1,0 +1,171 @@
+//! The lock: which package and which bytes answer each file of a manifest.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    manifest::{FileSpec, Interpreter},
+    record::Record,
+};
+use crate::{
+    android::names::{Abi, LibName, RuntimeName},
+    sources::source::Source,
+    support::{
+        digest::Sha256,
+        error::{Error, Result},
+        text::Mistake,
+    },
+};
+
+const FORMAT: u32 = 1;
+const HEADER: &str = "# Written by jnipack. Commit it; change it with `jnipack update`.\n";
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    format: u32,
+    #[serde(rename = "file", default)]
+    pub files: Vec<Locked>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Locked {
+    pub name: LibName,
+    pub abi: Abi,
+    pub runtime: Option<RuntimeName>,
+    /// What the manifest asked for, where that was not an exact package.
+    pub request: Option<Source>,
+    pub package: Source,
+    pub member: Option<String>,
+    pub license: Option<String>,
+    pub archive_sha256: Option<Sha256>,
+    pub size: Option<u64>,
+    /// Of upstream's bytes. Absent only where `archive_sha256` pins them instead.
+    pub sha256: Option<Sha256>,
+    pub interpreter: Option<Interpreter>,
+    /// Of the staged bytes, where `interpreter` changes them.
+    pub patched_sha256: Option<Sha256>,
+}
+
+impl Locked {
+    /// An entry with nothing but what the manifest says.
+    pub fn bare(file: &FileSpec) -> Locked {
+        Locked {
+            name: file.name.clone(),
+            abi: file.abi,
+            runtime: file.runtime.clone(),
+            request: None,
+            package: file.source.clone(),
+            member: file.member.clone(),
+            license: None,
+            archive_sha256: file.archive_sha256,
+            size: file.size,
+            sha256: file.sha256,
+            interpreter: file.interpreter.clone(),
+            patched_sha256: None,
+        }
+    }
+
+    /// The entry for a file whose version and bytes the manifest pins itself, which needs no network.
+    pub fn from_pins(file: &FileSpec) -> Option<Locked> {
+        let is_alpine = matches!(file.source, Source::Alpine(_));
+        let is_pinned = (is_alpine && file.archive_sha256.is_some())
+            || (file.sha256.is_some() && file.size.is_some());
+        (is_pinned && file.source.version().is_some() && file.interpreter.is_none())
+            .then(|| Locked::bare(file))
+    }
+
+    /// What the staged file must hash to. Where only its archive is pinned, the record of the
+    /// `fetch` that took it from that archive says.
+    pub fn expected_sha256(&self, record: Option<&Record>) -> Option<Sha256> {
+        self.staged_sha256().or_else(|| {
+            let recorded = record?.file(self.abi, &self.name)?;
+            let is_same =
+                (recorded.archive_sha256, &recorded.member) == (self.archive_sha256, &self.member);
+            (is_same && recorded.upstream_sha256.is_none()).then_some(recorded.sha256)
+        })
+    }
+
+    pub fn staged_sha256(&self) -> Option<Sha256> {
+        if self.interpreter.is_some() { self.patched_sha256 } else { self.sha256 }
+    }
+
+    pub fn is_for(&self, file: &FileSpec) -> bool {
+        (&self.name, self.abi, &self.runtime) == (&file.name, file.abi, &file.runtime)
+    }
+
+    /// Whether the manifest still asks for this package.
+    pub fn answers(&self, file: &FileSpec) -> bool {
+        file.asks_for(self.request.as_ref().unwrap_or(&self.package))
+    }
+
+    /// Whether the manifest still asks for exactly these bytes.
+    pub fn satisfies(&self, file: &FileSpec) -> bool {
+        fn agrees<T: PartialEq>(pin: Option<T>, locked: Option<T>) -> bool {
+            pin.is_none() || pin == locked
+        }
+        self.is_for(file)
+            && self.answers(file)
+            && self.member == file.member
+            && self.interpreter == file.interpreter
+            && self.interpreter.is_some() == self.patched_sha256.is_some()
+            && (self.sha256.is_some() || self.archive_sha256.is_some())
+            && agrees(file.size, self.size)
+            && agrees(file.sha256, self.sha256)
+            && agrees(file.archive_sha256, self.archive_sha256)
+    }
+}
+
+impl Default for Lock {
+    fn default() -> Self {
+        Lock::new(Vec::new())
+    }
+}
+
+impl Lock {
+    pub fn new(mut files: Vec<Locked>) -> Self {
+        files.sort_by(|a, b| (&a.runtime, a.abi, &a.name).cmp(&(&b.runtime, b.abi, &b.name)));
+        Lock { format: FORMAT, files }
+    }
+
+    /// With `entries` in place of any for the same files.
+    pub fn with(mut self, entries: impl IntoIterator<Item = Locked>) -> Lock {
+        for new in entries {
+            self.files.retain(|old| {
+                (&old.runtime, old.abi, &old.name) != (&new.runtime, new.abi, &new.name)
+            });
+            self.files.push(new);
+        }
+        Lock::new(self.files)
+    }
+
+    /// The entry for `file`, if it is still valid.
+    pub fn entry(&self, file: &FileSpec) -> Option<&Locked> {
+        self.files.iter().find(|locked| locked.satisfies(file))
+    }
+
+    pub fn parse(label: &str, text: &str) -> Result<Lock> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let damaged = |error| {
+            Mistake::from(error)
+                .show(label, text)
+                .hint("restore the lock from version control, or delete it and run `jnipack fetch`")
+        };
+        match toml::from_str::<Version>(text).map_err(damaged)?.format {
+            FORMAT => Ok(Lock::new(toml::from_str::<Lock>(text).map_err(damaged)?.files)),
+            format => Err(newer_format(label, format)),
+        }
+    }
+
+    pub fn to_toml(&self) -> String {
+        HEADER.to_owned() + &toml::to_string(self).expect("a lock holds only strings and sizes")
+    }
+}
+
+pub fn newer_format(label: &str, format: u32) -> Error {
+    Error::usage(format!("{label} has format {format}, which this release does not know"))
+        .hint("upgrade jnipack")
+}

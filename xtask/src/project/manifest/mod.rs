@@ -1,0 +1,182 @@
+//! The manifest: which files a bundle holds and where they come from.
+
+mod edit;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::{fmt, str::FromStr};
+
+use url::Url;
+
+pub use self::edit::Editor;
+use super::{
+    budget::{Budgets, ReportSettings},
+    probes::Probe,
+};
+use crate::{
+    android::names::{Abi, LibName, RuntimeName, Soname},
+    sources::source::{Source, UrlPath},
+    support::{
+        digest::Sha256,
+        error::{Error, Result},
+        finding::Code,
+    },
+};
+
+#[derive(Debug, Clone)]
+pub struct Manifest {
+    pub abis: Vec<Abi>,
+    pub min_sdk: u32,
+    /// Where `fetch` stages.
+    pub out: Option<String>,
+    /// A mirror that `vendor` wrote.
+    pub mirror: Option<String>,
+    pub alpine: AlpineSettings,
+    /// In order of preference.
+    pub runtimes: Vec<RuntimeName>,
+    /// One for each file and ABI, the runtimes' files included.
+    pub files: Vec<FileSpec>,
+    pub probes: Vec<Probe>,
+    pub budgets: Budgets,
+    pub report: ReportSettings,
+}
+
+#[derive(Debug, Clone, serde::Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct AlpineSettings {
+    pub mirrors: Vec<String>,
+    /// Paths of public keys to trust beside Alpine's own.
+    pub keys: Vec<String>,
+}
+
+impl Default for AlpineSettings {
+    fn default() -> Self {
+        let mirrors = vec!["https://dl-cdn.alpinelinux.org/alpine".to_owned()];
+        AlpineSettings { mirrors, keys: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileSpec {
+    pub name: LibName,
+    pub abi: Abi,
+    pub runtime: Option<RuntimeName>,
+    pub source: Source,
+    /// The addresses of a `url` source, in order.
+    pub urls: Vec<Url>,
+    pub member: Option<String>,
+    pub provides: Vec<Soname>,
+    pub size: Option<u64>,
+    pub sha256: Option<Sha256>,
+    pub archive_sha256: Option<Sha256>,
+    pub data: bool,
+    pub allow: Vec<Code>,
+    pub interpreter: Option<Interpreter>,
+    /// For sources that carry none.
+    pub version: Option<String>,
+    /// An SPDX expression, in place of the package's own.
+    pub license: Option<String>,
+    /// Where its source code is, for the third-party notices.
+    pub source_code: Option<String>,
+    /// A sentence for the third-party notices.
+    pub notice: Option<String>,
+    /// Its table's place among the `[[file]]` tables, or among its runtime's.
+    pub position: usize,
+}
+
+impl FileSpec {
+    /// A file of the manifest's own, with no pins.
+    pub fn new(name: LibName, abi: Abi, source: Source, member: Option<String>) -> Self {
+        FileSpec {
+            name,
+            abi,
+            runtime: None,
+            source,
+            urls: Vec::new(),
+            member,
+            provides: Vec::new(),
+            size: None,
+            sha256: None,
+            archive_sha256: None,
+            data: false,
+            allow: Vec::new(),
+            interpreter: None,
+            version: None,
+            license: None,
+            source_code: None,
+            notice: None,
+            position: 0,
+        }
+    }
+
+    /// Whether the two stand for the same staged file, whatever their bytes.
+    pub fn is(&self, other: &FileSpec) -> bool {
+        (&self.name, self.abi, &self.runtime) == (&other.name, other.abi, &other.runtime)
+    }
+
+    pub fn asks_for(&self, source: &Source) -> bool {
+        self.names(source)
+            || self.urls.iter().any(|url| Source::Url(UrlPath::without_host(url)) == *source)
+    }
+
+    /// Stricter than `asks_for`: an address must be known to be on one of this file's hosts.
+    pub fn names(&self, source: &Source) -> bool {
+        self.source == *source
+            || self.urls.iter().any(|url| Source::Url(UrlPath::of(url)) == *source)
+    }
+
+    /// The version of this file when it comes from `package`.
+    pub fn version_in(&self, package: &Source) -> Option<String> {
+        self.version.as_deref().or(package.version()).map(str::to_owned)
+    }
+}
+
+impl Manifest {
+    /// What is staged with `runtime`: the manifest's own files, then the runtime's.
+    pub fn bundle(&self, runtime: Option<&RuntimeName>) -> Vec<&FileSpec> {
+        let chosen = |file: &&FileSpec| file.runtime.is_none() || file.runtime.as_ref() == runtime;
+        self.files.iter().filter(chosen).collect()
+    }
+
+    /// One runtime's files alone or, without one, the manifest's own.
+    pub fn files_of(&self, runtime: Option<&RuntimeName>) -> impl Iterator<Item = &FileSpec> {
+        self.files.iter().filter(move |file| file.runtime.as_ref() == runtime)
+    }
+
+    /// The runtime that was asked for, else the first choice. Without runtimes there is nothing to
+    /// choose, so that one JNIPACK_RUNTIME can be set for every project on a machine.
+    pub fn runtime(&self, asked: Option<&RuntimeName>) -> Result<Option<&RuntimeName>> {
+        let Some(asked) = asked.filter(|_| !self.runtimes.is_empty()) else {
+            return Ok(self.runtimes.first());
+        };
+        self.runtimes.iter().find(|name| *name == asked).map(Some).ok_or_else(|| {
+            let names: Vec<_> = self.runtimes.iter().map(RuntimeName::as_str).collect();
+            Error::usage(format!("the manifest has no runtime `{asked}`"))
+                .hint(format!("choose one of: {}", names.join(", ")))
+        })
+    }
+}
+
+/// A new PT_INTERP, `./libldmusl.so`: the bundle's loader, seen from the library folder.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Interpreter(pub LibName);
+
+impl FromStr for Interpreter {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.strip_prefix("./").ok_or_else(|| {
+            format!("`{text}` is not in the library folder: write `./` and the loader's name, such as `./libldmusl.so`")
+        })?;
+        name.parse().map(Interpreter)
+    }
+}
+
+impl fmt::Display for Interpreter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "./{}", self.0)
+    }
+}
+
+serde_as_text!(Interpreter);

@@ -1,0 +1,320 @@
+//! From a manifest's TOML to a `Manifest`, with the line and a fix for each mistake.
+
+use std::{ops::Range, str::FromStr};
+
+use serde::Deserialize;
+use toml::Spanned;
+use url::Url;
+
+use super::{AlpineSettings, FileSpec, Interpreter, Manifest};
+use crate::{
+    android::names::{Abi, LibName, RuntimeName, Soname},
+    project::{
+        budget::{Budgets, ReportSettings},
+        probes::Probe,
+    },
+    sources::source::{Source, UrlPath},
+    support::{
+        digest::Sha256,
+        error::Result,
+        finding::Code,
+        text::{Mistake, nearest},
+    },
+};
+
+const DEFAULT_MIN_SDK: u32 = 28;
+/// Android 5 brought the 64-bit ABIs.
+const FIRST_64_BIT_SDK: u32 = 21;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Document {
+    abi: Option<Spanned<OneOrMany>>,
+    min_sdk: Option<Spanned<u32>>,
+    out: Option<String>,
+    mirror: Option<String>,
+    #[serde(default)]
+    alpine: AlpineSettings,
+    #[serde(default)]
+    file: Vec<FileTable>,
+    #[serde(default)]
+    runtime: Vec<RuntimeTable>,
+    #[serde(default)]
+    probe: Vec<Spanned<Probe>>,
+    budget: Option<Budgets>,
+    #[serde(default)]
+    report: ReportSettings,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuntimeTable {
+    name: Spanned<RuntimeName>,
+    #[serde(default)]
+    file: Vec<FileTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct FileTable {
+    name: Spanned<LibName>,
+    abi: Option<Spanned<OneOrMany>>,
+    npm: Option<Spanned<String>>,
+    alpine: Option<Spanned<String>>,
+    url: Option<Spanned<OneOrMany>>,
+    path: Option<Spanned<String>>,
+    deb: Option<Spanned<String>>,
+    pypi: Option<Spanned<String>>,
+    member: Option<String>,
+    #[serde(default)]
+    provides: Vec<Spanned<Soname>>,
+    size: Option<u64>,
+    sha256: Option<Sha256>,
+    archive_sha256: Option<Sha256>,
+    #[serde(default)]
+    data: bool,
+    #[serde(default)]
+    allow: Vec<Spanned<String>>,
+    interpreter: Option<Spanned<Interpreter>>,
+    version: Option<String>,
+    license: Option<String>,
+    source_code: Option<String>,
+    notice: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+fn at(span: Range<usize>) -> impl Fn(String) -> Mistake {
+    move |message| Mistake { span: Some(span.clone()), message, fix: None }
+}
+
+fn each<T>(
+    values: &Spanned<OneOrMany>,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, Mistake> {
+    let texts = match values.get_ref() {
+        OneOrMany::One(text) => std::slice::from_ref(text),
+        OneOrMany::Many(texts) => texts,
+    };
+    if texts.is_empty() {
+        return Err(Mistake::new(values.span(), "the list is empty", "give at least one value"));
+    }
+    texts.iter().map(|text| parse(text).map_err(at(values.span()))).collect()
+}
+
+fn abis(values: &Spanned<OneOrMany>) -> Result<Vec<Abi>, Mistake> {
+    let mut abis = each(values, Abi::from_str)?;
+    abis.sort();
+    abis.dedup();
+    Ok(abis)
+}
+
+fn web_address(text: &str) -> Result<Url, String> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
+        "this is not an http or https address: percent-encode a password, and use `path` for a local file".to_owned()
+    })
+}
+
+impl FileTable {
+    fn source(&self) -> Result<(Source, Vec<Url>), Mistake> {
+        let mut found = Vec::new();
+        for (kind, spec) in [
+            ("npm", &self.npm),
+            ("alpine", &self.alpine),
+            ("path", &self.path),
+            ("deb", &self.deb),
+            ("pypi", &self.pypi),
+        ] {
+            if let Some(spec) = spec {
+                let text = format!("{kind}:{}", spec.get_ref().trim().replace('\\', "/"));
+                found.push((spec.span(), text.parse().map_err(at(spec.span()))?, Vec::new()));
+            }
+        }
+        if let Some(addresses) = &self.url {
+            let urls = each(addresses, web_address)?;
+            found.push((addresses.span(), Source::Url(UrlPath::of(&urls[0])), urls));
+        }
+        found.sort_by_key(|(span, ..)| span.start);
+        let name = self.name.get_ref();
+        let mut found = found.into_iter();
+        match (found.next(), found.next()) {
+            (Some((_, source, urls)), None) => Ok((source, urls)),
+            (Some((_, first, _)), Some((span, second, _))) => Err(Mistake::new(
+                span,
+                format!("{name} has two sources, `{}` and `{}`", first.kind(), second.kind()),
+                "keep one; a second file needs a `[[file]]` line of its own",
+            )),
+            (None, _) => Err(Mistake::new(
+                self.name.span(),
+                format!("{name} has no source"),
+                "add one of `npm`, `alpine`, `url`, `path`, `deb` or `pypi`",
+            )),
+        }
+    }
+
+    fn allowed(&self, codes: &[Code]) -> Result<Vec<Code>, Mistake> {
+        let known = |text: &Spanned<String>| {
+            codes.iter().copied().find(|code| code.0 == text.get_ref()).ok_or_else(|| {
+                let close = nearest(text.get_ref(), codes.iter().map(|code| code.0), 3).join(", ");
+                let message =
+                    format!("no finding that can be allowed is called `{}`", text.get_ref());
+                Mistake::new(text.span(), message, format!("the nearest codes are {close}"))
+            })
+        };
+        self.allow.iter().map(known).collect()
+    }
+
+    fn own_abis(&self, all: &[Abi]) -> Result<Vec<Abi>, Mistake> {
+        let Some(own) = &self.abi else { return Ok(all.to_vec()) };
+        let chosen = abis(own)?;
+        match chosen.iter().find(|abi| !all.contains(abi)) {
+            None => Ok(chosen),
+            Some(abi) => Err(Mistake::new(
+                own.span(),
+                format!("the manifest does not build for {abi}"),
+                "write `abi = [\"arm64-v8a\", \"x86_64\"]` at the top of the manifest",
+            )),
+        }
+    }
+
+    fn specs(
+        &self,
+        runtime: Option<&RuntimeName>,
+        position: usize,
+        all_abis: &[Abi],
+        codes: &[Code],
+    ) -> Result<Vec<FileSpec>, Mistake> {
+        let (name, span) = (self.name.get_ref(), self.name.span());
+        let (source, urls) = self.source()?;
+        let (allow, abis) = (self.allowed(codes)?, self.own_abis(all_abis)?);
+        if self.member.is_none() && !matches!(source, Source::Url(_) | Source::Path(_)) {
+            let message = format!("{name} does not say which file of the package it is");
+            return Err(Mistake::new(span, message, "add `member = \"path/in/the/package\"`"));
+        }
+        let pinned = self.size.is_some() || self.sha256.is_some() || self.archive_sha256.is_some();
+        if abis.len() > 1 && !self.data && (pinned || !matches!(source, Source::Alpine(_))) {
+            let message = format!("{name} cannot be the same bytes for two ABIs");
+            let fix = "write the table once for each ABI, each with its own `abi = \"…\"`";
+            return Err(Mistake::new(span, message, fix));
+        }
+        if let (true, Some(interpreter)) = (self.data, &self.interpreter) {
+            let message = format!("{name} is data, so it has no interpreter");
+            return Err(Mistake::new(interpreter.span(), message, "remove one of the two keys"));
+        }
+        let member = self.member.as_ref().map(|member| member.replace('\\', "/"));
+        let member = member.as_deref().map(|m| m.trim_start_matches("./").trim_start_matches('/'));
+        let spec = |abi: Abi| FileSpec {
+            name: name.clone(),
+            abi,
+            runtime: runtime.cloned(),
+            source: source.clone(),
+            urls: urls.clone(),
+            member: member.map(|member| member.replace("{arch}", abi.arch())),
+            provides: self.provides.iter().map(|name| name.get_ref().clone()).collect(),
+            size: self.size,
+            sha256: self.sha256,
+            archive_sha256: self.archive_sha256,
+            data: self.data,
+            allow: allow.clone(),
+            interpreter: self.interpreter.as_ref().map(|path| path.get_ref().clone()),
+            version: self.version.clone(),
+            license: self.license.clone(),
+            source_code: self.source_code.clone(),
+            notice: self.notice.clone(),
+            position,
+        };
+        Ok(abis.into_iter().map(spec).collect())
+    }
+
+    /// Refuses a name, or a provided name, that a file staged beside `spec` already has.
+    fn check_clashes(&self, spec: &FileSpec, earlier: &[FileSpec]) -> Result<(), Mistake> {
+        let beside = |other: &&FileSpec| {
+            other.abi == spec.abi && (other.runtime.is_none() || other.runtime == spec.runtime)
+        };
+        for other in earlier.iter().filter(beside) {
+            // Windows and macOS would stage names that differ only in case as one file.
+            if other.name.as_str().eq_ignore_ascii_case(spec.name.as_str()) {
+                let message = format!("two files are named {} for {}", other.name, spec.abi);
+                return Err(Mistake::new(self.name.span(), message, "rename or remove one"));
+            }
+            if let Some(twice) = self.provides.iter().find(|n| other.provides.contains(n.get_ref()))
+            {
+                let message = format!("{} already provides {}", other.name, twice.get_ref());
+                return Err(Mistake::new(twice.span(), message, "let only one file provide it"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Document {
+    fn runtimes(&self) -> Result<Vec<RuntimeName>, Mistake> {
+        let mut names = Vec::new();
+        for RuntimeTable { name, file } in &self.runtime {
+            if names.contains(name.get_ref()) {
+                let message = format!("two runtimes are named `{}`", name.get_ref());
+                return Err(Mistake::new(name.span(), message, "rename or remove one"));
+            }
+            if file.is_empty() {
+                let message = format!("the runtime `{}` has no files", name.get_ref());
+                let fix = "add `[[runtime.file]]` tables below it, or remove it";
+                return Err(Mistake::new(name.span(), message, fix));
+            }
+            names.push(name.get_ref().clone());
+        }
+        Ok(names)
+    }
+
+    fn files(&self, abis: &[Abi], codes: &[Code]) -> Result<Vec<FileSpec>, Mistake> {
+        let of_runtimes = self.runtime.iter().map(|it| (Some(it.name.get_ref()), &it.file));
+        let mut files = Vec::new();
+        for (runtime, tables) in [(None, &self.file)].into_iter().chain(of_runtimes) {
+            for (position, table) in tables.iter().enumerate() {
+                for spec in table.specs(runtime, position, abis, codes)? {
+                    table.check_clashes(&spec, &files)?;
+                    files.push(spec);
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    fn into_manifest(self, codes: &[Code]) -> Result<Manifest, Mistake> {
+        let abis = self.abi.as_ref().map_or(Ok(vec![Abi::default()]), abis)?;
+        let (runtimes, files) = (self.runtimes()?, self.files(&abis, codes)?);
+        if let Some(sdk) = self.min_sdk.as_ref().filter(|sdk| *sdk.get_ref() < FIRST_64_BIT_SDK) {
+            let message = format!("no 64-bit Android has API level {}", sdk.get_ref());
+            return Err(Mistake::new(sdk.span(), message, "give the API level: Android 9 is 28"));
+        }
+        let budgets = self.budget.unwrap_or_default();
+        budgets.check(&files)?;
+        Probe::check_all(&self.probe, &files)?;
+        Ok(Manifest {
+            abis,
+            min_sdk: self.min_sdk.map_or(DEFAULT_MIN_SDK, Spanned::into_inner),
+            out: self.out,
+            mirror: self.mirror,
+            alpine: self.alpine,
+            runtimes,
+            files,
+            probes: self.probe.into_iter().map(Spanned::into_inner).collect(),
+            budgets,
+            report: self.report,
+        })
+    }
+}
+
+impl Manifest {
+    /// `label` names the file in errors; `codes` are the findings that a file may allow.
+    pub fn parse(label: &str, text: &str, codes: &[Code]) -> Result<Manifest> {
+        toml::from_str::<Document>(text)
+            .map_err(Mistake::from)
+            .and_then(|document| document.into_manifest(codes))
+            .map_err(|mistake| mistake.show(label, text))
+    }
+}

@@ -1,0 +1,250 @@
+//! Finds the manifest and its lock, and knows where their relative paths start.
+
+pub mod budget;
+pub mod embedded;
+pub mod lock;
+pub mod manifest;
+pub mod probes;
+pub mod record;
+
+use std::path::{Path, PathBuf};
+
+use self::{
+    lock::{Lock, Locked},
+    manifest::{FileSpec, Manifest},
+};
+use crate::{
+    android::names::RuntimeName,
+    checks::allowable_codes,
+    support::{
+        atomic,
+        error::{Error, Result},
+        files,
+        store::{FolderLock, Store},
+        text::{decode, encode_like},
+    },
+};
+
+pub const MANIFEST_FILE: &str = "jnipack.toml";
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    /// The manifest's file name without `.toml`.
+    pub name: String,
+    /// None for a manifest embedded in the binary.
+    pub path: Option<PathBuf>,
+    pub text: String,
+    pub manifest: Manifest,
+    /// Empty if there is none yet.
+    pub lock: Lock,
+    /// The lock file as it was last read or written, to tell when another program changes it.
+    lock_text: Option<String>,
+}
+
+impl Project {
+    /// `asked` is a path or a name. Without it, the nearest `jnipack.toml`, else the default.
+    pub fn find(asked: Option<&str>) -> Result<Project> {
+        let name = match asked {
+            Some(path) if path.ends_with(".toml") || path.contains(['/', '\\']) => {
+                let path = Path::new(path);
+                return Project::load(&if path.is_dir() {
+                    path.join(MANIFEST_FILE)
+                } else {
+                    path.into()
+                });
+            }
+            Some(name) => name,
+            None => match upward(Path::new(MANIFEST_FILE))? {
+                Some(path) => return Project::load(&path),
+                None => embedded::DEFAULT,
+            },
+        };
+        if let Some(path) = upward(&Path::new("manifests").join(format!("{name}.toml")))? {
+            return Project::load(&path);
+        }
+        Project::built_in(name)
+    }
+
+    pub fn built_in(name: &str) -> Result<Project> {
+        let embedded = embedded::named(name)?;
+        Ok(Project {
+            name: name.to_owned(),
+            path: None,
+            text: embedded.manifest.to_owned(),
+            manifest: Manifest::parse(name, embedded.manifest, &allowable_codes())?,
+            lock: Lock::parse(name, embedded.lock)?,
+            lock_text: None,
+        })
+    }
+
+    pub fn load(path: &Path) -> Result<Project> {
+        let text = files::read_input_text(path)?.ok_or_else(|| {
+            Error::usage(format!("the manifest {} does not exist", path.display()))
+                .hint("check --manifest, or start one with `jnipack init`")
+        })?;
+        let manifest = Manifest::parse(&path.display().to_string(), &text, &allowable_codes())?;
+        let lock_path = path.with_extension("lock");
+        let lock_text = files::read_text(&lock_path)?;
+        let lock = match &lock_text {
+            Some(text) => Lock::parse(&lock_path.display().to_string(), text)?,
+            None => Lock::default(),
+        };
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Project { name, path: Some(path.to_owned()), text, manifest, lock, lock_text })
+    }
+
+    /// What to call the manifest in a message.
+    pub fn label(&self) -> String {
+        match &self.path {
+            Some(path) => path.display().to_string(),
+            None => format!("the built-in manifest `{}`", self.name),
+        }
+    }
+
+    pub fn lock_path(&self) -> Option<PathBuf> {
+        self.path.as_ref().map(|path| path.with_extension("lock"))
+    }
+
+    /// Where a path written in the manifest leads.
+    pub fn resolve(&self, relative: &str) -> PathBuf {
+        let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        folder.join(relative.replace('\\', "/"))
+    }
+
+    /// Whether a path written in the manifest is `file`, by any name.
+    pub fn leads_to(&self, relative: &str, file: &Path) -> bool {
+        let real = files::real_path(&self.resolve(relative));
+        real.is_ok() && real == files::real_path(file)
+    }
+
+    /// The staging folder: the one given, else the manifest's `out`, else `jniLibs`.
+    pub fn libs(&self, given: Option<&Path>) -> PathBuf {
+        let is_own = self.path.as_ref().is_some_and(|path| path.ends_with(MANIFEST_FILE));
+        match (given, &self.manifest.out) {
+            (Some(given), _) => given.to_owned(),
+            (None, Some(out)) => self.resolve(out),
+            (None, None) if is_own => self.resolve("jniLibs"),
+            (None, None) => PathBuf::from("jniLibs"),
+        }
+    }
+
+    /// The manifest's path, for a command that changes it.
+    pub fn editable(&self) -> Result<&Path> {
+        self.path.as_deref().ok_or_else(|| {
+            Error::usage(format!(
+                "there is no {MANIFEST_FILE}, and {} cannot be changed",
+                self.label()
+            ))
+            .hint("run `jnipack init`, or `jnipack init --empty` to start from nothing")
+        })
+    }
+
+    /// Waits until no other run is changing the manifest or its lock, and takes up what such a run
+    /// wrote. Others then wait until the result is dropped.
+    pub fn lock_for_editing(&mut self, store: &Store) -> Result<Option<FolderLock>> {
+        let Some(path) = self.path.clone().filter(|path| path.is_file()) else { return Ok(None) };
+        let real = files::real_path(&path)?;
+        let folder_lock = store.lock_folder(real.parent().unwrap_or(&real), None)?;
+        atomic::clear_abandoned(&folder_lock.real_folder);
+        if files::read_text(&path)?.as_ref() != Some(&self.text)
+            || files::read_text(&path.with_extension("lock"))? != self.lock_text
+        {
+            *self = Project::load(&path)?;
+        }
+        Ok(Some(folder_lock))
+    }
+
+    /// Refuses to write over what an editor or git has put in the lock since it was read.
+    fn require_unchanged_lock(&self) -> Result<()> {
+        match self.lock_path() {
+            Some(path) if files::read_text(&path)? != self.lock_text => {
+                Err(changed_meanwhile(&path))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The same project, in memory, with another manifest.
+    pub fn with_text(&self, text: String) -> Result<Project> {
+        let manifest = Manifest::parse(&self.label(), &text, &allowable_codes())?;
+        Ok(Project { text, manifest, ..self.clone() })
+    }
+
+    /// Writes an edited manifest, saved as the old one was, and then its lock.
+    pub fn save(&mut self, edited: Project) -> Result<()> {
+        self.require_unchanged_lock()?;
+        if edited.text != self.text {
+            let path = self.editable()?;
+            let on_disk = fs_err::read(path)?;
+            if decode(&on_disk)? != self.text {
+                return Err(changed_meanwhile(path));
+            }
+            atomic::write(path, encode_like(&on_disk, &edited.text))?;
+        }
+        (self.text, self.manifest) = (edited.text, edited.manifest);
+        self.save_lock(edited.lock)
+    }
+
+    /// Writes the lock if it differs. A built-in manifest's lock changes only in memory.
+    pub fn save_lock(&mut self, lock: Lock) -> Result<()> {
+        if let Some(path) = self.lock_path().filter(|_| lock != self.lock) {
+            self.require_unchanged_lock()?;
+            let text = lock.to_toml();
+            atomic::write(&path, &text)?;
+            self.lock_text = Some(text);
+        }
+        self.lock = lock;
+        Ok(())
+    }
+
+    /// Refuses a lock that lacks a file of the bundle, or that a plain `fetch` would turn into `current`.
+    pub fn require_current_lock(
+        &self,
+        runtime: Option<&RuntimeName>,
+        current: &Lock,
+    ) -> Result<()> {
+        for file in self.manifest.bundle(runtime) {
+            self.locked(file)?;
+        }
+        let (old, new) = (&self.lock.files, &current.files);
+        match old.iter().chain(new).find(|entry| !old.contains(entry) || !new.contains(entry)) {
+            None => Ok(()),
+            Some(entry) => Err(Error::usage(format!(
+                "the lock is stale: it differs from {} over {}",
+                self.label(),
+                entry.name
+            ))
+            .hint("run `jnipack fetch` without --locked, and commit the lock")),
+        }
+    }
+
+    /// The lock's entry for `file`; an error if it is missing or stale.
+    pub fn locked(&self, file: &FileSpec) -> Result<&Locked> {
+        self.lock.entry(file).ok_or_else(|| {
+            let message = match self.lock.files.is_empty() {
+                true => format!("{} has no lock", self.label()),
+                false => format!(
+                    "the lock is stale: it does not pin {} as {} asks",
+                    file.name,
+                    self.label()
+                ),
+            };
+            let runtime = file.runtime.iter().map(|name| format!(" --runtime {name}"));
+            let runtime: String = runtime.collect();
+            Error::usage(message)
+                .hint(format!("run `jnipack fetch{runtime}` without --locked, and commit the lock"))
+        })
+    }
+}
+
+fn changed_meanwhile(path: &Path) -> Error {
+    Error::environment(format!("{} was changed meanwhile", path.display()))
+        .hint("nothing was written: run the command again")
+}
+
+/// The nearest `relative` at or above the current folder, as a path from the current folder.
+fn upward(relative: &Path) -> Result<Option<PathBuf>> {
+    let levels = std::env::current_dir()?.ancestors().count();
+    let above = |level| std::iter::repeat_n("..", level).collect::<PathBuf>().join(relative);
+    Ok((0..levels).map(above).find(|path| path.is_file()))
+}

@@ -1,0 +1,110 @@
+//! The record, `jnipack.json`: which files `fetch` owns, and how the app launches them.
+
+use serde::{Deserialize, Serialize};
+
+use super::lock::newer_format;
+use crate::{
+    android::names::{Abi, LibName, RuntimeName, Soname},
+    sources::source::Source,
+    support::{
+        digest::{Content, Sha256},
+        error::{Error, Result},
+    },
+};
+
+pub const FILE_NAME: &str = "jnipack.json";
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    format: u32,
+    /// The manifest's name, never its path.
+    pub manifest: String,
+    pub runtime: Option<RuntimeName>,
+    pub min_sdk: u32,
+    pub files: Vec<Recorded>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recorded {
+    pub name: LibName,
+    pub abi: Abi,
+    pub origin: Source,
+    pub version: Option<String>,
+    pub member: Option<String>,
+    pub archive_sha256: Option<Sha256>,
+    pub size: u64,
+    pub sha256: Sha256,
+    /// Present where the staged bytes differ from upstream's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upstream_sha256: Option<Sha256>,
+    pub provides: Vec<Soname>,
+    pub role: Role,
+    /// Present for programs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch: Option<Launch>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Loader,
+    Program,
+    Library,
+    Data,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Launch {
+    /// As the first argument of the bundle's loader.
+    Loader,
+    /// By its own path: a static or bionic program.
+    Direct,
+    /// By its own path with the library folder as working folder, since PT_INTERP is relative.
+    FromLibraryDir,
+}
+
+impl Recorded {
+    pub fn content(&self) -> Content {
+        Content { size: self.size, sha256: self.sha256 }
+    }
+}
+
+impl Record {
+    pub fn new(
+        manifest: String,
+        runtime: Option<RuntimeName>,
+        min_sdk: u32,
+        mut files: Vec<Recorded>,
+    ) -> Self {
+        // The record ships in the APK.
+        for file in &mut files {
+            file.origin = file.origin.public();
+        }
+        Record { format: FORMAT, manifest, runtime, min_sdk, files }
+    }
+
+    pub fn file(&self, abi: Abi, name: &LibName) -> Option<&Recorded> {
+        self.files.iter().find(|file| file.abi == abi && file.name == *name)
+    }
+
+    pub fn parse(label: &str, text: &str) -> Result<Record> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let damaged = |error| {
+            Error::check(format!("{label} is damaged: {error}"))
+                .hint("delete it and run `jnipack fetch`")
+        };
+        match serde_json::from_str::<Version>(text).map_err(damaged)?.format {
+            FORMAT => serde_json::from_str(text).map_err(damaged),
+            format => Err(newer_format(label, format)),
+        }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a record holds only strings and sizes") + "\n"
+    }
+}

@@ -1,0 +1,143 @@
+//! The documents that go out with a release. None holds a time or a path, so they are reproducible.
+
+mod license;
+pub mod notes;
+pub mod notices;
+mod purl;
+pub mod sbom;
+
+use serde::Serialize;
+
+use self::license::License;
+use crate::{
+    android::names::RuntimeName,
+    project::{lock::Locked, manifest::FileSpec, record::Recorded},
+    support::{
+        digest::{Content, Sha256},
+        text::without_secrets,
+    },
+};
+
+const FORMAT: u32 = 1;
+/// Leaves room for the suffix in a 255-byte file name.
+const MAX_STEM: usize = 240;
+
+pub const NO_APP: &str = "This APK holds the programs and no app: nothing in it starts them. \
+    To release an app, pass its APK with --base.";
+
+/// `release.json`: what was released, and which gates it went through.
+#[derive(Debug, Clone, Serialize)]
+pub struct Release {
+    release_format: u32,
+    /// The version of jnipack that made it.
+    pub jnipack: &'static str,
+    pub manifest: String,
+    pub runtime: Option<RuntimeName>,
+    pub apk: App,
+    pub gates: Vec<Gate>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct App {
+    pub file: String,
+    pub package: String,
+    pub version: Option<String>,
+    pub size: u64,
+    pub sha256: Sha256,
+    /// None if it is unsigned.
+    pub cert_sha256: Option<Sha256>,
+    /// False for the placeholder that is made when there is no base.
+    pub holds_app: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Gate {
+    pub name: &'static str,
+    pub status: Status,
+    pub detail: String,
+}
+
+/// There is no `Failed`: a failed gate leaves no release.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Passed,
+    Skipped,
+    /// The manifest gives it nothing to check.
+    Unused,
+}
+
+impl Status {
+    pub fn label(self) -> &'static str {
+        match self {
+            Status::Passed => "passed",
+            Status::Skipped => "skipped",
+            Status::Unused => "unused",
+        }
+    }
+}
+
+impl Release {
+    pub fn new(manifest: String, runtime: Option<RuntimeName>, apk: App, gates: Vec<Gate>) -> Self {
+        let jnipack = env!("CARGO_PKG_VERSION");
+        Release { release_format: FORMAT, jnipack, manifest, runtime, apk, gates }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a release holds only strings and sizes") + "\n"
+    }
+}
+
+impl App {
+    pub fn new(
+        package: String,
+        version: Option<String>,
+        Content { size, sha256 }: Content,
+        cert_sha256: Option<Sha256>,
+    ) -> App {
+        // A version name may be any text.
+        let tame = |c: char| if c.is_ascii_alphanumeric() || "-.+".contains(c) { c } else { '_' };
+        let mut file = package.clone();
+        file.extend(version.iter().flat_map(|it| "-".chars().chain(it.chars().map(tame))));
+        file.truncate(MAX_STEM);
+        file += if cert_sha256.is_some() { ".apk" } else { "-unsigned.apk" };
+        App { file, package, version, size, sha256, cert_sha256, holds_app: true }
+    }
+
+    /// `com.example.app 1.2`
+    pub fn title(&self) -> String {
+        self.version.iter().fold(self.package.clone(), |title, version| title + " " + version)
+    }
+}
+
+/// A file that ships, with all that is known of where it came from.
+pub struct Component<'a> {
+    pub spec: &'a FileSpec,
+    pub locked: &'a Locked,
+    pub staged: &'a Recorded,
+}
+
+impl Component<'_> {
+    fn license(&self) -> Option<License<'_>> {
+        self.spec.license.as_deref().or(self.locked.license.as_deref()).map(License::new)
+    }
+
+    fn source_code(&self) -> Option<String> {
+        self.spec.source_code.as_deref().map(without_secrets)
+    }
+
+    fn path_in_apk(&self) -> String {
+        format!("lib/{}/{}", self.spec.abi, self.spec.name)
+    }
+}
+
+#[test]
+fn any_version_gives_a_plain_file_name() {
+    let file = |version: Option<&str>, signer| {
+        App::new("a.b".into(), version.map(Into::into), Content::of(b""), signer).file
+    };
+    let signer = Some(Sha256::of(""));
+    assert_eq!(file(Some("1.2 ../β"), signer), "a.b-1.2_..__.apk");
+    assert_eq!(file(None, None), "a.b-unsigned.apk");
+    assert_eq!(file(Some(&"9".repeat(999)), None).len(), 253);
+}

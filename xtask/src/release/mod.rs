@@ -1,0 +1,177 @@
+//! The whole pipeline, from the lock to a folder that can be published, or to none.
+
+pub mod documents;
+mod folder;
+mod gates;
+mod steps;
+
+use std::path::PathBuf;
+
+use self::{
+    documents::{App, Component, Release, Status, notes, notices, sbom},
+    folder::{Artifact, Draft, SUMMARY},
+    steps::{Outcome, Step, Steps},
+};
+use crate::{
+    apk::{assemble, keys::SigningKey, verify::map_archive},
+    bundle::verify,
+    context::Context,
+    fetch,
+    probe::{self, report::Report as ProbeReport},
+    project::{Project, record::Record},
+    report::{
+        self, RELEASED_REPORT, measure,
+        model::Report,
+        render::{html, markdown, svg},
+    },
+    support::{
+        digest::Sha256,
+        error::{Error, Result},
+        files,
+        units::{count, human_size},
+    },
+};
+
+pub struct Options {
+    /// Its `out` is the release folder.
+    pub assembly: assemble::Options,
+    pub baseline: Option<PathBuf>,
+    /// None leaves the APK unsigned.
+    pub key: Option<SigningKey>,
+    pub cert_sha256: Option<Sha256>,
+    /// None skips the probes.
+    pub probes: Option<probe::Options>,
+    /// Words for the user about probes that failed or were traced.
+    pub explain_probes: fn(&ProbeReport) -> String,
+    pub skip_budgets: bool,
+    pub skip_docs: bool,
+}
+
+pub struct Released {
+    pub release: Release,
+    pub report: Report,
+    pub steps: Vec<Step>,
+    pub artifacts: Vec<Artifact>,
+}
+
+fn skipped() -> Result<Outcome> {
+    Ok((Status::Skipped, "by --skip".to_owned()))
+}
+
+/// What would otherwise fail only after minutes of work.
+fn check_ready(project: &Project, options: &Options) -> Result<()> {
+    let signer = options.key.as_ref().map(SigningKey::fingerprint);
+    if let Some(expected) = options.cert_sha256.filter(|expected| Some(*expected) != signer) {
+        let found = signer.map_or("none".to_owned(), |signer| signer.to_string());
+        return Err(Error::check(format!(
+            "the key's certificate is not the expected one\n  found:    {found}\n  expected: {expected}"
+        ))
+        .hint("sign with the key of the earlier releases: Android installs no update from another"));
+    }
+    options.assembly.base.as_deref().map(map_archive).transpose()?;
+    match &options.probes {
+        Some(probes) if !project.manifest.probes.is_empty() => probe::check_ready(project, probes),
+        _ => Ok(()),
+    }
+}
+
+fn components<'a>(project: &'a Project, record: &'a Record) -> Result<Vec<Component<'a>>> {
+    let component = |spec| {
+        let locked = project.locked(spec)?;
+        let staged = record.file(locked.abi, &locked.name).expect("`verify` checked the record");
+        Ok(Component { spec, locked, staged })
+    };
+    project.manifest.bundle(record.runtime.as_ref()).into_iter().map(component).collect()
+}
+
+fn documents(
+    release: &Release,
+    report: &Report,
+    components: &[Component],
+) -> [(&'static str, String); 8] {
+    [
+        ("RELEASE-NOTES.md", notes::render(release, report)),
+        ("THIRD-PARTY-NOTICES.md", notices::render(&release.apk, components)),
+        (SUMMARY, release.to_json()),
+        ("sbom.cdx.json", sbom::render(release, components)),
+        ("size-report.html", html::render(report)),
+        (RELEASED_REPORT, report.to_json()),
+        ("size-report.md", markdown::render(report)),
+        ("size-report.svg", svg::render(report)),
+    ]
+}
+
+pub fn release(context: &Context, project: &mut Project, options: Options) -> Result<Released> {
+    check_ready(project, &options)?;
+    let baseline = options.baseline.as_ref().map(|it| report::baseline(project, it)).transpose()?;
+    let draft = Draft::open(&options.assembly.out)?;
+    let assembly = assemble::Options { out: draft.path("app.apk"), ..options.assembly };
+    let signer = options.key.as_ref().map(SigningKey::fingerprint);
+    let mut steps = Steps::new(&*context.events);
+
+    let record = steps.make("fetch", || {
+        let locked = fetch::Options { out: assembly.libs.clone(), locked: true };
+        let record = fetch::fetch(context, project, &locked)?.staged.record;
+        let mut detail = format!("{} as locked", count(record.files.len(), "file"));
+        detail.extend(record.runtime.iter().map(|name| format!(", runtime {name}")));
+        Ok((record, (Status::Passed, detail)))
+    })?;
+    // Named outright from here on, so that no later step can settle for another.
+    let context = &Context { runtime: record.runtime.clone(), ..context.clone() };
+    steps.check("verify", || {
+        verify::require_clean(&verify::folder(context, project, &assembly.libs)?.findings)?;
+        Ok((Status::Passed, format!("{} hashed and checked", count(record.files.len(), "file"))))
+    })?;
+    let app = steps.make("apk", || {
+        let app = assemble::assemble(context, project, &assembly, options.key.as_ref())?.app;
+        let content = files::existing_content(&assembly.out)?;
+        if app.debuggable {
+            context.events.notice("the base is debuggable, and so the release is");
+        }
+        let app = App {
+            holds_app: assembly.base.is_some(),
+            ..App::new(app.package.to_string(), app.version_name, content, signer)
+        };
+        fs_err::rename(&assembly.out, draft.path(&app.file))?;
+        let signed = if signer.is_some() { "signed" } else { "unsigned" };
+        let detail = format!("{}, {signed}", human_size(app.size));
+        Ok((app, (Status::Passed, detail)))
+    })?;
+    let apk = draft.path(&app.file);
+    steps.check("verify-apk", || gates::verify_apk(context, project, &apk, signer))?;
+    steps.check("probes", || match &options.probes {
+        None => skipped(),
+        Some(_) if project.manifest.probes.is_empty() => {
+            Ok((Status::Unused, "the manifest has none".to_owned()))
+        }
+        Some(probes) => {
+            gates::unpack(&apk, &record, &draft.scratch())?;
+            let probed = probe::run(context, project, &draft.scratch(), probes)?;
+            let outcome = gates::probes(project, &probed);
+            if outcome.is_err() || probed.probes.iter().any(|probe| probe.syscalls.is_some()) {
+                context.events.status((options.explain_probes)(&probed).trim_end());
+            }
+            outcome
+        }
+    })?;
+    let report = steps.make("budgets", || {
+        let mut report = measure::apk(project, &apk)?;
+        report.assess(baseline.as_ref(), &project.manifest.budgets);
+        let outcome =
+            if options.skip_budgets { skipped() } else { gates::budgets(project, &report) };
+        Ok((report, outcome?))
+    })?;
+    steps.check("docs", || if options.skip_docs { skipped() } else { gates::docs(project) })?;
+
+    let components = components(project, &record)?;
+    components.iter().filter_map(notices::gap).for_each(|gap| context.events.notice(&gap));
+    let mut artifacts =
+        vec![Artifact { name: app.file.clone(), size: app.size, sha256: app.sha256 }];
+    let gates = steps.done.iter().map(|step| step.gate.clone()).collect();
+    let release = Release::new(record.manifest.clone(), record.runtime.clone(), app, gates);
+    for (name, text) in documents(&release, &report, &components) {
+        artifacts.push(draft.write(name, &text)?);
+    }
+    let artifacts = draft.publish(artifacts, &context.store()?, &*context.events)?;
+    Ok(Released { artifacts, release, report, steps: steps.done })
+}

@@ -1,0 +1,177 @@
+//! Turns a staged folder or an APK into a report.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::{
+    inside::inside,
+    model::{Apk, Entry, File, Group, Report, sum},
+};
+use crate::{
+    android::{
+        manifest::App,
+        names::{Abi, LibName, RuntimeName},
+        zip,
+    },
+    apk::assemble::packed_size,
+    bundle::{
+        extracted::{Extracted, parse_within_limits},
+        layout::{Container, library_entry, recorded},
+        staged::Staged,
+    },
+    context::Context,
+    project::{
+        Project,
+        lock::Locked,
+        record::{Record, Recorded},
+    },
+    support::{
+        digest::{Content, Sha256},
+        error::{Error, Result},
+        files,
+    },
+};
+
+pub fn staged(context: &Context, project: &Project, staged: &Staged) -> Result<Report> {
+    let store = context.store()?;
+    let specs = project.manifest.bundle(staged.record.runtime.as_ref());
+    let measure = |recorded: &Recorded| {
+        let path = staged.path(recorded.abi, &recorded.name);
+        // The record's version and origin would be untrue of any other bytes.
+        let content = store.content_of(&path)?;
+        if content != Some(recorded.content()) {
+            let fault = if content.is_some() { "is not what was staged" } else { "is missing" };
+            return Err(
+                Error::check(format!("{} {fault}", path.display())).hint("run `jnipack fetch`")
+            );
+        }
+        let locked = specs
+            .iter()
+            .find(|spec| (spec.abi, &spec.name) == (recorded.abi, &recorded.name))
+            .and_then(|spec| project.lock.entry(spec));
+        Ok(File {
+            name: recorded.name.clone(),
+            abi: recorded.abi,
+            version: recorded.version.clone(),
+            origin: locked.map(|locked| locked.package.public_in_project()),
+            sha256: recorded.sha256,
+            size: recorded.size,
+            apk_size: packed_size(context, &path, recorded.content())?,
+            share: 0.0,
+            inside: inside(&files::map(&path)?),
+        })
+    };
+    let Record { manifest, runtime, files, .. } = &staged.record;
+    let files = files.iter().map(measure).collect::<Result<_>>()?;
+    Ok(Report::new(manifest.clone(), runtime.clone(), files, None))
+}
+
+/// What can say which of an APK's libraries are the bundle's, and where they came from.
+struct Provenance<'a> {
+    project: &'a Project,
+    /// Absent from an APK that Gradle built without the plugin.
+    record: Option<Record>,
+}
+
+impl Provenance<'_> {
+    fn claims(&self, path: &str) -> Option<(Abi, &LibName)> {
+        let is_it = |(abi, name): &(Abi, &LibName)| library_entry(*abi, name) == path;
+        match &self.record {
+            Some(record) => record.files.iter().map(|it| (it.abi, &it.name)).find(is_it),
+            None => self.project.manifest.files.iter().map(|it| (it.abi, &it.name)).find(is_it),
+        }
+    }
+
+    fn locked(&self, abi: Abi, name: &LibName, sha256: Sha256) -> impl Iterator<Item = &Locked> {
+        (self.project.lock.files.iter())
+            .filter(move |it| (it.abi, &it.name, it.staged_sha256()) == (abi, name, Some(sha256)))
+    }
+
+    /// A version and an origin are given only to the bytes that they were recorded or locked for.
+    fn measure(&self, entry: &zip::Entry, abi: Abi, name: &LibName) -> Result<File> {
+        let Extracted { content: Content { size, sha256 }, bytes, .. } =
+            Extracted::new(entry, abi, name.as_str())?;
+        let recorded = (self.record.as_ref().and_then(|record| record.file(abi, name)))
+            .filter(|it| it.sha256 == sha256)
+            .map(|it| (it.version.clone(), it.origin.public()));
+        let locked = self.locked(abi, name, sha256).find_map(|locked| {
+            let spec = self.project.manifest.files.iter().find(|spec| locked.is_for(spec))?;
+            Some((spec.version_in(&locked.package), locked.package.public()))
+        });
+        let (version, origin) = recorded.or(locked).unzip();
+        Ok(File {
+            name: name.clone(),
+            abi,
+            version: version.flatten(),
+            origin,
+            sha256,
+            size,
+            apk_size: entry.data.len() as u64,
+            share: 0.0,
+            inside: inside(&bytes),
+        })
+    }
+
+    /// The recorded runtime, else the first whose files are all there as locked.
+    fn runtime(&self, files: &[File]) -> Option<RuntimeName> {
+        let Project { manifest, lock, .. } = self.project;
+        let is_there = |runtime: &&RuntimeName| {
+            manifest.files_of(Some(runtime)).all(|spec| {
+                let pinned = lock.entry(spec).and_then(Locked::staged_sha256);
+                files.iter().any(|file| {
+                    (file.abi, &file.name) == (spec.abi, &spec.name)
+                        && pinned.is_none_or(|pinned| pinned == file.sha256)
+                })
+            })
+        };
+        match &self.record {
+            Some(record) => record.runtime.clone(),
+            None => manifest.runtimes.iter().find(is_there).cloned(),
+        }
+    }
+}
+
+pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<Report> {
+    let archive = parse_within_limits(bytes)?;
+    if Container::of(&archive) == Container::Aab {
+        return Err(Error::usage("it is an app bundle, which has no one download size")
+            .hint("give an APK that was built from it"));
+    }
+    let app = App::read(&archive)?;
+    let record = recorded(&archive)
+        .map_err(|error| error.hint("build the APK again with this release of jnipack"))?;
+    let provenance = Provenance { project, record };
+    let (mut ours, mut others) = (Vec::new(), Vec::new());
+    for entry in archive.entries.iter().filter(|entry| !entry.name.ends_with('/')) {
+        match provenance.claims(&entry.name) {
+            Some((abi, name)) => ours.push((entry, abi, name)),
+            None => others.push(Entry {
+                path: entry.name.to_string(),
+                size: entry.size,
+                apk_size: entry.data.len() as u64,
+            }),
+        }
+    }
+    let files = (ours.into_par_iter().with_max_len(1))
+        .map(|(entry, abi, name)| provenance.measure(entry, abi, name))
+        .collect::<Result<Vec<_>>>()?;
+    let size = bytes.len() as u64;
+    let apk = Apk {
+        package: app.package.to_string(),
+        version: app.version_name,
+        size,
+        extracts_libraries: app.extracts_libraries,
+        groups: Group::all(others, size - sum(files.iter().map(|file| file.apk_size))),
+    };
+    let manifest = provenance.record.as_ref().map_or(&project.name, |record| &record.manifest);
+    Ok(Report::new(manifest.clone(), provenance.runtime(&files), files, Some(apk)))
+}
+
+pub fn apk(project: &Project, path: &Path) -> Result<Report> {
+    if path.is_dir() || !path.exists() {
+        return Err(Error::usage(format!("there is no APK at {}", path.display()))
+            .hint("check the path, or build one with `jnipack apk`"));
+    }
+    archive(project, &files::map(path)?).map_err(|error| error.about(path.display()))
+}

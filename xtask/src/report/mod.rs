@@ -1,0 +1,89 @@
+//! Measures a staged folder or an APK, compares it with a baseline, and applies the budgets.
+
+pub mod budgets;
+pub mod compare;
+pub mod docs;
+mod inside;
+pub mod markers;
+pub mod measure;
+pub mod model;
+pub mod render;
+
+use std::path::{Path, PathBuf};
+
+use self::model::Report;
+use crate::{
+    bundle::{
+        expected::Expected,
+        staged::Staged,
+        verify::{REFETCH, map_found},
+    },
+    context::Context,
+    project::Project,
+    support::{
+        error::{Error, Result},
+        files,
+        text::{MAX_TEXT, decode},
+        units::human_size,
+    },
+};
+
+/// The JSON report's name in a release folder.
+pub const RELEASED_REPORT: &str = "size-report.json";
+
+pub struct Options {
+    pub libs: Option<PathBuf>,
+    pub apk: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
+}
+
+/// Opens a JSON report, an APK or a release folder.
+pub fn baseline(project: &Project, path: &Path) -> Result<Report> {
+    let is_folder = path.is_dir();
+    let path = if is_folder { path.join(RELEASED_REPORT) } else { path.to_owned() };
+    if !path.exists() {
+        return Err(Error::usage(format!("the baseline {} does not exist", path.display()))
+            .hint("give an APK, a release's folder, or the output of `report --format json`"));
+    }
+    let bytes = if is_folder { map_found(&path)? } else { files::map(&path)? };
+    let about = |error: Error| error.about(path.display());
+    if bytes.starts_with(b"PK") {
+        return measure::archive(project, &bytes).map_err(about);
+    }
+    if bytes.len() as u64 > MAX_TEXT {
+        let message = format!("{} is over the limit of {}", path.display(), human_size(MAX_TEXT));
+        return Err(Error::usage(message).hint("check that this is the right file"));
+    }
+    Report::parse(&path.display().to_string(), &decode(&bytes).map_err(about)?)
+}
+
+/// Sizes of one runtime must not pass for those of the one that was asked for.
+fn require_runtime(context: &Context, staged: &Staged) -> Result<()> {
+    match (&context.runtime, &staged.record.runtime) {
+        (Some(asked), Some(found)) if asked != found => {
+            let folder = staged.folder.display();
+            Err(Error::usage(format!("{folder} holds runtime `{found}`, not `{asked}`"))
+                .hint(format!("run `jnipack fetch --runtime {asked}` first")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn run(context: &Context, project: &Project, options: &Options) -> Result<Report> {
+    let baseline = options.baseline.as_ref().map(|path| baseline(project, path)).transpose()?;
+    let mut report = match &options.apk {
+        Some(apk) => measure::apk(project, apk)?,
+        None => {
+            let staged = Staged::open(&project.libs(options.libs.as_deref()))?;
+            require_runtime(context, &staged)?;
+            let expected = Expected::new(context, project, Some(&staged.record))?;
+            expected.require_record(&staged.record, &[], REFETCH)?;
+            measure::staged(context, project, &staged)?
+        }
+    };
+    if baseline.is_none() && project.manifest.budgets.growth.is_some() {
+        context.events.notice("the growth budget is not checked without --baseline");
+    }
+    report.assess(baseline.as_ref(), &project.manifest.budgets);
+    Ok(report)
+}

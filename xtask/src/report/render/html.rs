@@ -1,0 +1,202 @@
+//! One page with a treemap and the tables. It has no script and loads nothing.
+
+use super::{
+    escape::{self, xml},
+    svg::shortened,
+    treemap::{Rect, squarify},
+    view::{self, Align, Row, Span, Table},
+};
+use crate::{
+    report::model::{File, Group, Report, share, sum},
+    support::units::human_size,
+};
+
+const MAP: Rect = Rect { x: 0.0, y: 0.0, width: 1100.0, height: 560.0 };
+/// The width of a character, and the height of a line, in the map's font.
+const CHARACTER: f64 = 7.3;
+const LINE: f64 = 15.0;
+const PADDING: f64 = 4.0;
+/// None is red, which marks dead weight.
+const HUES: [u32; 7] = [212, 150, 42, 275, 185, 85, 245];
+
+#[derive(Default)]
+struct Node {
+    label: String,
+    bytes: u64,
+    dead_weight: bool,
+    children: Vec<Node>,
+}
+
+impl Node {
+    fn leaf(label: impl ToString, bytes: u64) -> Node {
+        Node { label: label.to_string(), bytes, ..Node::default() }
+    }
+
+    /// Adds `children`, and one more for the bytes that they leave.
+    fn holding(mut self, children: impl IntoIterator<Item = Node>) -> Node {
+        self.children.extend(children);
+        if !self.children.is_empty() {
+            let named = sum(self.children.iter().map(|child| child.bytes));
+            self.children.push(Node::leaf("The rest", self.bytes.saturating_sub(named)));
+        }
+        self.children.retain(|child| child.bytes > 0);
+        self.children.sort_by_key(|child| std::cmp::Reverse(child.bytes));
+        self
+    }
+}
+
+fn parts(file: &File) -> Vec<Node> {
+    let Some(inside) = &file.inside else { return Vec::new() };
+    let embedded = (inside.embedded.iter())
+        .map(|it| Node { dead_weight: it.dead_weight.is_some(), ..Node::leaf(&it.name, it.size) });
+    let [code, data, other, payload] =
+        inside.parts().map(|(label, bytes)| Node::leaf(label, bytes));
+    vec![code, data, other, payload.holding(embedded)]
+}
+
+/// A file is compressed as a whole, so its parts have a size only on disk.
+fn tree(report: &Report, packed: bool) -> Node {
+    let pick = |size, apk_size| if packed { apk_size } else { size };
+    let file = |file: &File| {
+        let node = Node::leaf(report.label(file), pick(file.size, file.apk_size));
+        if packed { node } else { node.holding(parts(file)) }
+    };
+    let group = |group: &Group| {
+        let entries =
+            group.entries.iter().map(|it| Node::leaf(&it.path, pick(it.size, it.apk_size)));
+        Node::leaf(group.kind.label(), pick(group.size, group.apk_size)).holding(entries)
+    };
+    let groups = report.apk.iter().flat_map(|apk| &apk.groups).map(group);
+    let children: Vec<_> = report.files.iter().map(file).chain(groups).collect();
+    Node::leaf("", sum(children.iter().map(|child| child.bytes))).holding(children)
+}
+
+fn tile(node: &Node, area: Rect, whole: u64, hue: Option<u32>) -> String {
+    let Rect { x, y, width, height } = area;
+    let (label, size) = (escape::line(&node.label), human_size(node.bytes));
+    let (class, dead) = if node.dead_weight { ("dead", ", dead weight") } else { ("", "") };
+    let hue: String = hue.iter().map(|hue| format!(" style=\"--hue:{hue}\"")).collect();
+    let mut tile = format!(
+        "<g class=\"{class}\"{hue}><title>{}: {size}, {}{dead}</title>\
+         <rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\"/>",
+        xml(&label),
+        view::percent(share(node.bytes, whole))
+    );
+    let room = ((width - 2.0 * PADDING) / CHARACTER) as usize;
+    let opens = !node.children.is_empty() && width > 4.0 * LINE && height > 4.0 * LINE;
+    let lines = match opens {
+        true if room > size.len() + 8 => {
+            vec![format!("{} · {size}", shortened(&label, room - size.len() - 3))]
+        }
+        true => vec![shortened(&label, room)],
+        false => vec![shortened(&label, room), size],
+    };
+    for (line, words) in (1..).map(|number| f64::from(number) * LINE).zip(lines) {
+        if room >= words.chars().count().max(6) && line + PADDING <= height {
+            let (x, y) = (x + PADDING, y + line);
+            tile += &format!("<text x=\"{x:.1}\" y=\"{y:.1}\">{}</text>", xml(&words));
+        }
+    }
+    if opens {
+        let header = LINE + 1.5 * PADDING;
+        let (width, height) = (width - 2.0 * PADDING, height - header - PADDING);
+        tile += &tiles(node, Rect { x: x + PADDING, y: y + header, width, height }, whole);
+    }
+    tile + "</g>\n"
+}
+
+fn tiles(parent: &Node, area: Rect, whole: u64) -> String {
+    let weights: Vec<_> = parent.children.iter().map(|child| child.bytes).collect();
+    let hues = HUES.into_iter().cycle().map(|hue| (area == MAP).then_some(hue));
+    let placed = parent.children.iter().zip(squarify(&weights, area)).zip(hues);
+    placed.map(|((child, area), hue)| tile(child, area, whole, hue)).collect()
+}
+
+fn map(report: &Report, packed: bool) -> String {
+    let root = tree(report, packed);
+    format!(
+        "<div class=\"map {}\"><svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"Treemap\">\n{}</svg></div>\n",
+        if packed { "packed" } else { "disk" },
+        MAP.width,
+        MAP.height,
+        tiles(&root, MAP, root.bytes)
+    )
+}
+
+fn span(span: &Span) -> String {
+    match span {
+        Span::Words(text) => xml(text),
+        Span::Name(text) => format!("<code>{}</code>", xml(text)),
+        Span::Strong(text) => format!("<strong>{}</strong>", xml(text)),
+    }
+}
+
+fn grid(table: &Table) -> String {
+    let cell = |tag: &str, align: Align, content: &str| {
+        let class = if align == Align::Right { " class=\"right\"" } else { "" };
+        format!("<{tag}{class}>{content}</{tag}>")
+    };
+    let row = |row: &Row| {
+        let cells = row.cells.iter().zip(table.columns);
+        let cells: String = cells.map(|(it, (_, align))| cell("td", *align, &span(it))).collect();
+        let bar = |share: f64| {
+            format!("<td class=\"bar\"><div style=\"width:{:.1}%\"></div></td>", share * 100.0)
+        };
+        let class = if row.nested { " class=\"nested\"" } else { "" };
+        format!("<tr{class}>{cells}{}</tr>\n", row.bar.map(bar).unwrap_or_default())
+    };
+    let head: String =
+        table.columns.iter().map(|(title, align)| cell("th", *align, title)).collect();
+    match table.rows.iter().map(row).collect::<String>() {
+        rows if rows.is_empty() => rows,
+        rows => format!("<div class=\"scroll\"><table>\n<tr>{head}</tr>\n{rows}</table></div>\n"),
+    }
+}
+
+fn section(table: &Table) -> String {
+    let title: String = table.title.iter().map(span).collect();
+    let notes: String = table.notes.iter().map(|note| format!("<p>{}</p>\n", xml(note))).collect();
+    format!("<h2>{title}</h2>\n{}{notes}", grid(table))
+}
+
+pub fn render(report: &Report) -> String {
+    let tables = view::tables(report);
+    let title: String = view::title(report).iter().map(|span| xml(&span.text())).collect();
+    let total = |(label, bytes, what)| {
+        format!(
+            "<div><dt>{label}</dt><dd><b>{}</b><small>{what}</small></dd></div>",
+            human_size(bytes)
+        )
+    };
+    let has_dead_weight =
+        report.files.iter().flat_map(|it| &it.inside).any(|it| it.dead_weight() > 0);
+    format!(
+        r#"<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8"/>
+<meta name="viewport" content="width=device-width, initial-scale=1"/>
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"/>
+<title>{title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+<h1>{title}</h1>
+<dl class="totals">{totals}</dl>
+<svg width="0" height="0" aria-hidden="true"><pattern id="hatch" width="10" height="10" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="10" height="10"/><path d="M0 0V10"/></pattern></svg>
+<input type="radio" name="map" id="disk" checked=""/><label for="disk">On disk</label>
+<input type="radio" name="map" id="packed"/><label for="packed">In the APK</label>
+{disk}{packed}<p class="key">Point at a tile for its full name and share.{key}</p>
+{files}{sections}</body>
+</html>
+"#,
+        style = include_str!("page.css"),
+        totals = view::totals(report).map(total).concat(),
+        disk = map(report, false),
+        packed = map(report, true),
+        key = if has_dead_weight { " Tiles hatched in red are dead weight." } else { "" },
+        files = grid(&tables[0]),
+        sections = tables[1..].iter().map(section).collect::<String>(),
+    )
+}

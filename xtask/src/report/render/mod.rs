@@ -1,0 +1,8 @@
+//! A report as text, Markdown, HTML and SVG.
+
+pub mod escape;
+pub mod html;
+pub mod markdown;
+pub mod svg;
+pub mod treemap;
+pub mod view;

@@ -1,0 +1,147 @@
+//! Brings one archive into the store, and lets nothing in that has not been verified.
+
+use std::{io::BufReader, path::Path};
+
+use super::{Package, Sources, Wanted, alpine::Listed, registry::Integrity, source::Source};
+use crate::support::{
+    digest::Sha256,
+    error::{Error, Kind, Result},
+    files,
+    http::{ANONYMOUS, Credentials, Location, Request},
+    store::Partial,
+};
+
+pub struct Download<'a> {
+    /// Its source is exact by now.
+    pub wanted: &'a Wanted,
+    pub locations: Vec<Location>,
+    pub credentials: Credentials<'a>,
+    /// The digest that the registry publishes.
+    pub integrity: Option<Integrity>,
+    /// Its record in a signed Alpine index.
+    pub listed: Option<&'a Listed>,
+}
+
+impl<'a> Download<'a> {
+    pub fn new(wanted: &'a Wanted, locations: Vec<Location>) -> Self {
+        Download { wanted, locations, credentials: ANONYMOUS, integrity: None, listed: None }
+    }
+
+    /// Where nothing else verifies a download, the pins of the files in it must, before it is stored.
+    fn check_member_pins(&self, package: &Package) -> Result<()> {
+        let is_verified = self.claim().is_some() || matches!(package.source, Source::Alpine(_));
+        if is_verified || self.wanted.member_pins.is_empty() {
+            return Ok(());
+        }
+        package.check_members(&self.wanted.member_pins)
+    }
+
+    /// A name for the expected bytes that comes from their content, if one is known.
+    fn claim(&self) -> Option<String> {
+        (self.wanted.archive_sha256.map(|sha256| sha256.to_string()))
+            .or(self.integrity.as_ref().map(Integrity::expected))
+            .or(self.listed.map(|listed| listed.checksum.clone()))
+    }
+}
+
+/// The first success among mirrors. If there is none, a failed check outranks an absence.
+pub fn first_of<P, T>(places: Vec<P>, mut attempt: impl FnMut(P) -> Result<T>) -> Result<T> {
+    let mut failure: Option<Error> = None;
+    for place in places {
+        match attempt(place) {
+            Err(error) if matches!(error.kind, Kind::Unavailable | Kind::Check) => {
+                failure = Some(match failure {
+                    Some(earlier) => earlier.or_graver(error),
+                    None => error,
+                });
+            }
+            done => return done,
+        }
+    }
+    Err(failure.unwrap_or_else(|| Error::unavailable("no mirror is configured for it")))
+}
+
+pub fn check_pin(found: Sha256, pinned: Option<Sha256>) -> Result<()> {
+    match pinned.filter(|pinned| *pinned != found) {
+        None => Ok(()),
+        Some(pinned) => Err(Error::check(format!("its SHA-256 is {found}, but {pinned} is pinned")).hint(
+            "these are not the bytes that were pinned. Try another mirror; if you meant to change them, run `jnipack update`",
+        )),
+    }
+}
+
+impl Sources<'_> {
+    /// Every check but the pin, on a file that is in the store or about to be.
+    fn verify(&self, download: &Download, path: &Path, sha256: Sha256) -> Result<Package> {
+        let wanted = download.wanted;
+        if let Some(integrity) = &download.integrity {
+            integrity.check(BufReader::with_capacity(256 << 10, fs_err::File::open(path)?))?;
+        }
+        let mut package = Package::new(wanted.source.clone(), path.to_owned(), sha256);
+        if let Source::Alpine(spec) = &wanted.source {
+            let verified = self.verify_alpine(path, spec, wanted.abi, download.listed)?;
+            (package.license, package.offset) = (verified.license, verified.data_offset);
+        }
+        Ok(package)
+    }
+
+    /// The stored archive with this digest, if it is what `download` describes.
+    pub(super) fn stored(
+        &self,
+        download: &Download,
+        sha256: Option<Sha256>,
+    ) -> Result<Option<Package>> {
+        let Some(sha256) = download.wanted.archive_sha256.or(sha256) else { return Ok(None) };
+        Ok(self.store.archive(sha256)?.and_then(|path| self.verify(download, &path, sha256).ok()))
+    }
+
+    fn fill(
+        &self,
+        download: &Download,
+        location: &Location,
+        partial: &mut Partial,
+    ) -> Result<Package> {
+        let (wanted, file) = (download.wanted, &mut partial.file);
+        let request = Request { credentials: download.credentials, ..Request::new(location) };
+        let resumed = file.metadata()?.len() > 0;
+        self.http.download(
+            &request,
+            wanted.source.package_name(),
+            download.claim().is_some(),
+            file,
+        )?;
+        let sha256 = files::existing_content(file.path())?.sha256;
+        let checked = check_pin(sha256, wanted.archive_sha256)
+            .and_then(|()| self.verify(download, file.path(), sha256))
+            .and_then(|package| download.check_member_pins(&package).map(|()| package));
+        if checked.is_err() {
+            file.set_len(0)?;
+            if resumed {
+                // The fault may lie in what an earlier run left, and not with the server.
+                return self.fill(download, location, partial);
+            }
+        }
+        checked.map_err(|error| error.about(location))
+    }
+
+    pub(super) fn download(&self, download: Download) -> Result<Package> {
+        let (source, claim) = (&download.wanted.source, download.claim());
+        let key = claim.clone().unwrap_or_else(|| download.wanted.alias());
+        let mut partial = self.store.partial(&key, source.package_name())?;
+        // Another run may have fetched it while this one waited its turn.
+        let seen = claim.as_ref().and_then(|claim| self.store.alias(claim));
+        if let Some(package) = self.stored(&download, seen)? {
+            return Ok(package);
+        }
+        let places = download.locations.iter().collect();
+        let package = first_of(places, |location| self.fill(&download, location, &mut partial))?;
+        if let Some(claim) = claim.filter(|_| download.wanted.archive_sha256.is_none()) {
+            self.store.set_alias(&claim, package.sha256);
+        } else if download.wanted.is_unpinned() && !matches!(source, Source::Alpine(_)) {
+            self.events.notice(&format!(
+                "nothing vouches for {source}, so it is trusted this once and the lock pins it from now on"
+            ));
+        }
+        Ok(Package { path: self.store.commit(partial, package.sha256)?, ..package })
+    }
+}

@@ -1,0 +1,235 @@
+//! Reads an archive's entries in order, within limits.
+
+use std::{
+    cell::Cell,
+    fmt::Display,
+    io::{self, BufRead, BufReader, Read, Seek},
+};
+
+use super::{
+    format::{Format, tar_stream, unsupported},
+    listing::{Node, components},
+};
+use crate::support::{
+    error::{Error, Result},
+    units::human_size,
+};
+
+/// No larger file fits in an APK.
+pub const MAX_FILE: u64 = 4 << 30;
+const MAX_UNPACKED: u64 = 16 << 30;
+const MAX_ENTRIES: usize = 100_000;
+const MAX_PATH: usize = 4096;
+/// All names and link targets together, since they are kept in memory.
+const MAX_NAMES: usize = 32 << 20;
+/// The tar reader keeps an entry's extended headers in memory.
+const MAX_HEADERS: u64 = 1 << 20;
+
+pub type Visit<'a> = dyn FnMut(String, Node, &mut dyn Read) -> Result<()> + 'a;
+pub(super) type VisitEntry<'a> = dyn FnMut(String, Entry, &mut dyn Read) -> Result<()> + 'a;
+
+pub(super) enum Entry {
+    Node(Node),
+    /// Another name for what this path holds at this point of the archive.
+    HardLink(String),
+}
+
+fn damaged(cause: impl Display) -> Error {
+    Error::check(format!("the archive is damaged: {cause}"))
+        .hint("check that the source names the right file")
+}
+
+pub(super) fn unreadable(error: io::Error) -> Error {
+    if error.kind() == io::ErrorKind::OutOfMemory {
+        return over_limit("its xz dictionary is too large");
+    }
+    error.downcast::<Error>().unwrap_or_else(damaged)
+}
+
+pub(super) fn over_limit(what: impl Display) -> Error {
+    Error::check(format!("the archive is over a limit: {what}"))
+        .hint("take the file from a smaller archive, or unpack it yourself and use `path`")
+}
+
+#[derive(Default)]
+struct Tally {
+    entries: usize,
+    names: usize,
+    bytes: u64,
+}
+
+impl Tally {
+    fn admit(&mut self, path: &str, target: &str, size: u64) -> Result<()> {
+        let target = target.len();
+        self.entries += 1;
+        self.names += path.len() + target;
+        self.bytes = self.bytes.saturating_add(size);
+        let limit = if path.len().max(target) > MAX_PATH {
+            format!("a name is longer than {MAX_PATH} bytes")
+        } else if size > MAX_FILE {
+            format!("`{path}` has {}, more than {}", human_size(size), human_size(MAX_FILE))
+        } else if self.bytes > MAX_UNPACKED {
+            format!("it unpacks to more than {}", human_size(MAX_UNPACKED))
+        } else if self.entries > MAX_ENTRIES {
+            format!("it has more than {MAX_ENTRIES} entries")
+        } else if self.names > MAX_NAMES {
+            format!("its names take more than {}", human_size(MAX_NAMES as u64))
+        } else {
+            return Ok(());
+        };
+        Err(over_limit(limit))
+    }
+}
+
+/// An entry's content: exactly the bytes that it declared, or an error that blames the archive.
+struct Declared<R> {
+    inner: R,
+    left: u64,
+}
+
+impl<R: Read> Read for Declared<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.inner.read(buffer).map_err(unreadable)?;
+        match self.left.checked_sub(read as u64) {
+            Some(left) if read > 0 || left == 0 || buffer.is_empty() => self.left = left,
+            _ => return Err(damaged("an entry is not the size that it declares").into()),
+        }
+        Ok(read)
+    }
+}
+
+/// Fails once its allowance is spent.
+struct Rationed<'a, R> {
+    inner: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.inner.read(buffer)?;
+        let too_long =
+            || over_limit(format!("a header is longer than {}", human_size(MAX_HEADERS)));
+        self.allowance.set(self.allowance.get().checked_sub(read as u64).ok_or_else(too_long)?);
+        Ok(read)
+    }
+}
+
+fn clean(path: &str) -> String {
+    components(path).collect::<Vec<_>>().join("/")
+}
+
+/// The content of a file that is stored in a form that is not supported.
+struct Refused(&'static str);
+
+impl Read for Refused {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(unsupported(self.0).into())
+    }
+}
+
+/// The real name of a sparse file in pax form, whose entry holds a map and not the file's bytes.
+fn pax_sparse_name(entry: &mut tar::Entry<impl Read>) -> Result<Option<String>> {
+    let mut name = None;
+    let stated = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+    for field in entry.pax_extensions().map_err(unreadable)?.into_iter().flatten().flatten() {
+        if field.key_bytes() == b"GNU.sparse.name" {
+            name = Some(String::from_utf8_lossy(field.value_bytes()).into_owned());
+        } else if field.key_bytes().starts_with(b"GNU.sparse.") {
+            name.get_or_insert_with(|| stated.clone());
+        }
+    }
+    Ok(name)
+}
+
+fn walk_tar(stream: &mut dyn BufRead, visit: &mut VisitEntry) -> Result<()> {
+    let inner = tar_stream(stream)?;
+    let (allowance, mut tally) = (Cell::new(MAX_HEADERS), Tally::default());
+    let mut archive = tar::Archive::new(Rationed { inner, allowance: &allowance });
+    for entry in archive.entries().map_err(unreadable)? {
+        let mut entry = entry.map_err(unreadable)?;
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let target = entry.link_name_bytes().unwrap_or_default();
+        let target = String::from_utf8_lossy(&target).into_owned();
+        let kind = match entry.header().entry_type().as_byte() {
+            b'1' => Some(Entry::HardLink(clean(&target))),
+            b'2' => Some(Entry::Node(Node::Link(target.clone()))),
+            // Devices, folders, pipes, and the headers of the archive itself.
+            b'3'..=b'6' | b'D' | b'M' | b'V' | b'g' | b'x' | b'K' | b'L' => None,
+            // A folder, before tar had a type for one.
+            _ if name.ends_with('/') => None,
+            _ => Some(Entry::Node(Node::File)),
+        };
+        let sparse_name = if kind.is_some() { pax_sparse_name(&mut entry)? } else { None };
+        let path = clean(sparse_name.as_ref().unwrap_or(&name));
+        let size = entry.size();
+        tally.admit(&path, &target, size)?;
+        allowance.set(size + MAX_HEADERS);
+        let mut content = Declared { inner: entry, left: size };
+        match (kind, sparse_name) {
+            (Some(kind), Some(_)) => visit(path, kind, &mut Refused("pax sparse file"))?,
+            (Some(kind), None) => visit(path, kind, &mut content)?,
+            (None, _) => {}
+        }
+        io::copy(&mut content, &mut io::sink())?;
+        allowance.set(MAX_HEADERS);
+    }
+    Ok(())
+}
+
+/// Walks one of a deb's tar archives, and says whether the deb has it.
+pub(super) fn walk_deb(archive: impl Read, name: &str, visit: &mut VisitEntry) -> Result<bool> {
+    let mut parts = ar::Archive::new(archive);
+    while let Some(part) = parts.next_entry() {
+        let part = part.map_err(unreadable)?;
+        if part.header().identifier().starts_with(name.as_bytes()) {
+            return walk_tar(&mut BufReader::new(part), visit).map(|()| true);
+        }
+    }
+    Ok(false)
+}
+
+fn walk_zip(archive: impl Read + Seek, visit: &mut VisitEntry) -> Result<()> {
+    let mut archive = zip::ZipArchive::new(archive).map_err(damaged)?;
+    let mut tally = Tally::default();
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(damaged)?;
+        // Windows' own archiver has written backslashes.
+        let path = clean(&entry.name().map_err(damaged)?.replace('\\', "/"));
+        let (size, is_dir, is_link) = (entry.size(), entry.is_dir(), entry.is_symlink());
+        let mut content = Declared { inner: entry, left: size };
+        let mut target = String::new();
+        if is_link {
+            let mut limited = (&mut content).take(MAX_PATH as u64 + 1);
+            limited.read_to_string(&mut target).map_err(unreadable)?;
+        }
+        tally.admit(&path, &target, size)?;
+        if !is_dir {
+            let node = if is_link { Node::Link(target) } else { Node::File };
+            visit(path, Entry::Node(node), &mut content)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn walk_entries(
+    archive: &mut (impl BufRead + Seek),
+    visit: &mut VisitEntry,
+) -> Result<()> {
+    archive.rewind()?;
+    match Format::of(archive.fill_buf()?) {
+        Some(Format::Zip) => walk_zip(archive, visit),
+        Some(Format::Deb) => {
+            let has_data = walk_deb(archive, "data.tar", visit)?;
+            has_data.then_some(()).ok_or_else(|| damaged("the package has no data.tar"))
+        }
+        _ => walk_tar(archive, visit),
+    }
+}
+
+/// Visits every file and link. A hard link is given as a link from the archive's root.
+pub fn walk(archive: &mut (impl BufRead + Seek), visit: &mut Visit) -> Result<()> {
+    walk_entries(archive, &mut |path, entry, content| match entry {
+        Entry::Node(node) => visit(path, node, content),
+        Entry::HardLink(target) => visit(path, Node::Link(format!("/{target}")), content),
+    })
+}

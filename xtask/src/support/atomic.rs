@@ -1,0 +1,133 @@
+//! Outputs that appear by rename, so that a reader sees the old file or the new one, whole.
+
+use std::{
+    collections::BTreeSet,
+    fs::{File, Metadata},
+    io::{ErrorKind, Write},
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
+
+use tempfile::NamedTempFile;
+
+use super::{
+    error::{Error, Result},
+    files,
+};
+
+/// No build tool takes such a file for a library, and only jnipack makes them.
+pub const TEMP_PREFIX: &str = ".jnipack-tmp-";
+/// Marks the temporary files that stay open until their rename, so that a killed run's can be told.
+const OUTPUT_PREFIX: &str = ".jnipack-tmp-out-";
+const RANDOM_LETTERS: usize = 6;
+
+fn create(folder: &Path, prefix: &str) -> Result<NamedTempFile> {
+    fs_err::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(prefix).rand_bytes(RANDOM_LETTERS);
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    Ok(builder.tempfile_in(folder)?)
+}
+
+/// A file in `folder`, which is created if need be. It is deleted unless it is persisted.
+/// After a kill, clearing it is the job of whoever holds the folder's lock.
+pub fn temp_in(folder: &Path) -> Result<NamedTempFile> {
+    create(folder, TEMP_PREFIX)
+}
+
+/// A file that `persist` can rename to `destination`. Clears what killed runs left beside it.
+pub fn temp_beside(destination: &Path) -> Result<NamedTempFile> {
+    let destination = replaceable(destination)?;
+    let folder = destination.parent().unwrap_or(&destination);
+    clear_abandoned(folder);
+    loop {
+        let temp = create(folder, OUTPUT_PREFIX)?;
+        // A file system without locks only keeps others from clearing it.
+        #[cfg(unix)]
+        temp.as_file().lock().ok();
+        // Another run may have cleared it just before the lock was taken.
+        if temp.path().try_exists()? {
+            return Ok(temp);
+        }
+    }
+}
+
+/// Deletes the outputs in `folder` that no running jnipack is writing, once for each run.
+pub fn clear_abandoned(folder: &Path) {
+    static CLEARED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    if !CLEARED.lock().is_ok_and(|mut cleared| cleared.insert(folder.to_owned())) {
+        return;
+    }
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let random = name.to_str().and_then(|name| name.strip_prefix(OUTPUT_PREFIX));
+        if random.is_some_and(|random| random.len() == RANDOM_LETTERS)
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Some(_claim) = claim(&entry.path())
+        {
+            std::fs::remove_file(entry.path()).ok();
+        }
+    }
+}
+
+/// None while its writer lives.
+#[cfg(unix)]
+fn claim(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(|file| file.try_lock().is_ok())
+}
+
+#[cfg(windows)]
+fn claim(path: &Path) -> Option<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const FILE_SHARE_DELETE: u32 = 4;
+    File::options().read(true).share_mode(FILE_SHARE_DELETE).open(path).ok()
+}
+
+/// Where a write to `destination` lands, unless that is a folder, a pipe or a device.
+pub fn replaceable(destination: &Path) -> Result<PathBuf> {
+    match std::fs::metadata(destination) {
+        Ok(found) if !found.is_file() => {
+            Err(Error::usage(format!("the output {} is not a file", destination.display()))
+                .hint("name a regular file, or a new one"))
+        }
+        _ => files::real_path(destination),
+    }
+}
+
+/// An existing file keeps its owner and mode, and a link its target.
+pub fn persist(temp: NamedTempFile, destination: &Path) -> Result<()> {
+    let target = replaceable(destination)?;
+    match fs_err::metadata(&target) {
+        Ok(old) => copy_owner_and_mode(&old, temp.path(), destination)?,
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) => return Err(error.into()),
+    }
+    let renamed = temp.persist(target).map(drop);
+    renamed.map_err(|failure| Error::from(failure.error).about(destination.display()))
+}
+
+/// Makes `new`, which will replace `destination`, look like what is there now.
+pub fn copy_owner_and_mode(old: &Metadata, new: &Path, destination: &Path) -> Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, chown};
+        let made = fs_err::metadata(new)?;
+        if (made.uid(), made.gid()) != (old.uid(), old.gid()) {
+            chown(new, Some(old.uid()), Some(old.gid())).map_err(|error| {
+                Error::environment(format!("its owner and group cannot be kept: {error}"))
+                    .hint("run jnipack as its owner, or take it over with `chown`")
+                    .about(destination.display())
+            })?;
+        }
+    }
+    let kept = std::fs::set_permissions(new, old.permissions());
+    kept.map_err(|error| Error::from(error).about(destination.display()))
+}
+
+/// Replaces the file's content, as `persist` does.
+pub fn write(destination: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let mut temp = temp_beside(destination)?;
+    temp.write_all(bytes.as_ref())?;
+    persist(temp, destination)
+}

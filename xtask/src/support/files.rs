@@ -1,0 +1,152 @@
+//! Reading files: as text within a limit, mapped, or hashed.
+//!
+//! A path that the user gave may be a pipe. One that jnipack found by itself may not, since
+//! nothing may ever write to it.
+
+use std::{
+    collections::BTreeMap,
+    io::{ErrorKind, Read},
+    path::{Component, Path, PathBuf},
+    sync::{Mutex, mpsc},
+    time::Duration,
+};
+
+use memmap2::Mmap;
+
+use super::{
+    digest::Content,
+    error::{Error, Result},
+    text::{MAX_TEXT, decode},
+    units::human_size,
+};
+
+/// As large as an APK can be.
+const MAX_PIPED: u64 = 4 << 30;
+const WAIT_FOR_WRITER: Duration = Duration::from_secs(10);
+/// As on Linux.
+const MAX_LINKS: usize = 40;
+
+/// Whether it is a pipe, a socket or a device.
+pub fn is_special(path: &Path) -> bool {
+    std::fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// None if the file does not exist. Refuses a pipe or a device.
+pub fn open(path: &Path) -> Result<Option<fs_err::File>> {
+    if is_special(path) {
+        return Err(Error::environment(format!("{} is not a regular file", path.display()))
+            .hint("move it away, or put a file in its place"));
+    }
+    match fs_err::File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        opened => Ok(Some(opened?)),
+    }
+}
+
+/// Like `open`, for a path that the user gave, which may be a pipe.
+pub fn open_input(path: &Path) -> Result<Option<fs_err::File>> {
+    if !is_special(path) {
+        return open(path);
+    }
+    // Opening a named pipe blocks until it has a writer.
+    let (sender, receiver) = mpsc::channel();
+    let pipe = path.to_owned();
+    std::thread::spawn(move || sender.send(fs_err::File::open(pipe)));
+    let opened = receiver.recv_timeout(WAIT_FOR_WRITER).map_err(|_| {
+        let seconds = WAIT_FOR_WRITER.as_secs();
+        Error::environment(format!("nothing opened {} for writing in {seconds} s", path.display()))
+            .hint("start the pipe's writer first, or give a file")
+    })?;
+    Ok(Some(opened?))
+}
+
+/// A lock or a record; None if it does not exist.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    open(path)?.map(text_of).transpose()
+}
+
+/// Like `read_text`, for a path that the user gave, which may be a pipe.
+pub fn read_input_text(path: &Path) -> Result<Option<String>> {
+    open_input(path)?.map(text_of).transpose()
+}
+
+fn text_of(mut file: fs_err::File) -> Result<String> {
+    let mut bytes = Vec::new();
+    let size = file.by_ref().take(MAX_TEXT + 1).read_to_end(&mut bytes)?;
+    let path = file.path().display();
+    if size as u64 > MAX_TEXT {
+        let message = format!("{path} is over the limit of {}", human_size(MAX_TEXT));
+        return Err(Error::usage(message).hint("check that this is the right file"));
+    }
+    decode(&bytes).map_err(|error| error.about(path))
+}
+
+/// Maps a file, so that only the pages in use are read and none of them is heap.
+/// A pipe is copied to a temporary file first.
+pub fn map(path: &Path) -> Result<Mmap> {
+    let file = if is_special(path) { piped(path)? } else { fs_err::File::open(path)?.into_file() };
+    map_file(&file).map_err(|error| error.about(path.display()))
+}
+
+pub fn map_file(file: &std::fs::File) -> Result<Mmap> {
+    // SAFETY: jnipack never writes into a file that may be mapped. Another program can: its changes
+    // then show through, and a truncation ends jnipack with SIGBUS, before any output is renamed.
+    Ok(unsafe { Mmap::map(file) }?)
+}
+
+/// All that a pipe gave. It is kept, since a pipe can be read only once.
+fn piped(path: &Path) -> Result<std::fs::File> {
+    static COPIES: Mutex<BTreeMap<PathBuf, std::fs::File>> = Mutex::new(BTreeMap::new());
+    let mut copies = COPIES.lock().expect("no copy panics");
+    if !copies.contains_key(path) {
+        let pipe = open_input(path)?.ok_or_else(|| std::io::Error::from(ErrorKind::NotFound))?;
+        let mut copy = tempfile::tempfile()?;
+        if std::io::copy(&mut pipe.take(MAX_PIPED + 1), &mut copy)? > MAX_PIPED {
+            let limit = human_size(MAX_PIPED);
+            return Err(Error::usage(format!("{} is over the limit of {limit}", path.display()))
+                .hint("check that this is the right file"));
+        }
+        copies.insert(path.to_owned(), copy);
+    }
+    Ok(copies[path].try_clone()?)
+}
+
+/// None if the file does not exist.
+pub fn content(path: &Path) -> Result<Option<Content>> {
+    open(path)?.map(|file| Ok(Content::of_reader(file)?)).transpose()
+}
+
+pub fn existing_content(path: &Path) -> Result<Content> {
+    content(path)?.ok_or_else(|| Error::environment(format!("{} does not exist", path.display())))
+}
+
+/// Deletes a file that may already be gone.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs_err::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// The absolute path with every link followed. Unlike `canonicalize`, its end need not exist.
+pub fn real_path(path: &Path) -> Result<PathBuf> {
+    follow(&std::path::absolute(path)?, &mut 0).ok_or_else(|| {
+        Error::usage(format!("{} leads into a circle of links", path.display()))
+            .hint("remove the link, or name another path")
+    })
+}
+
+fn follow(path: &Path, links: &mut usize) -> Option<PathBuf> {
+    if let Ok(real) = std::fs::canonicalize(path) {
+        return Some(real);
+    }
+    let Some(parent) = path.parent() else { return Some(path.to_owned()) };
+    let parent = follow(parent, links)?;
+    let joined = match path.components().next_back()? {
+        Component::ParentDir => return Some(parent.parent().unwrap_or(&parent).to_owned()),
+        name => parent.join(name),
+    };
+    let Ok(target) = std::fs::read_link(&joined) else { return Some(joined) };
+    *links += 1;
+    (*links <= MAX_LINKS).then(|| follow(&parent.join(target), links))?
+}

@@ -1,0 +1,348 @@
+//! Downloads: timeouts, redirects, retries and resuming. Offline, it refuses every address.
+
+mod location;
+mod pace;
+pub mod proxy;
+
+use std::{
+    collections::HashMap,
+    io::{self, Read, Seek, Write},
+    sync::{Arc, Mutex},
+    time::{Duration, SystemTime},
+};
+
+use ureq::{
+    Agent, Body,
+    http::Response,
+    tls::{RootCerts, TlsConfig},
+};
+use url::{Origin, Url};
+
+pub use self::location::Location;
+use self::{
+    location::{basic_authorization, follow, without_password},
+    pace::Pace,
+};
+use super::{
+    error::{Error, Result},
+    events::Events,
+    text::without_secrets,
+    units::human_size,
+};
+
+const MAX_DOWNLOAD: u64 = 4 << 30;
+const MAX_DOCUMENT: u64 = 64 << 20;
+const MAX_REDIRECTS: usize = 10;
+/// In a row, without getting further.
+const RETRIES: u32 = 3;
+/// In all, however far each gets.
+const MAX_ATTEMPTS: u32 = 16;
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+/// A server that asks for a longer wait counts as unavailable.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The Authorization header, if any, that an address may be sent. It is asked again at each
+/// redirect, so a token never follows one to another host.
+pub type Credentials<'a> = &'a (dyn Fn(&Url) -> Option<String> + Sync);
+pub const ANONYMOUS: Credentials = &|_| None;
+
+pub struct Request<'a> {
+    pub location: &'a Location,
+    pub credentials: Credentials<'a>,
+    pub accept: &'a str,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(location: &'a Location) -> Self {
+        Request { location, credentials: ANONYMOUS, accept: "*/*" }
+    }
+}
+
+pub struct Http {
+    /// None when offline.
+    agent: Option<Agent>,
+    idle: Duration,
+    events: Arc<dyn Events>,
+    /// Hosts that could not be reached, so that each costs one wait in a run.
+    unreachable: Mutex<HashMap<Origin, String>>,
+}
+
+enum Failure {
+    /// Worth another try, after the wait that the server asked for if it did.
+    Passing(String, Option<Duration>),
+    Final(Error),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Failure::Final(error.into())
+    }
+}
+
+/// Where a download goes: a file, or memory.
+trait Sink: Write {
+    fn length(&mut self) -> io::Result<u64>;
+    fn clear(&mut self) -> io::Result<()>;
+}
+
+impl Sink for Vec<u8> {
+    fn length(&mut self) -> io::Result<u64> {
+        Ok(self.len() as u64)
+    }
+
+    fn clear(&mut self) -> io::Result<()> {
+        Vec::clear(self);
+        Ok(())
+    }
+}
+
+impl Sink for fs_err::File {
+    fn length(&mut self) -> io::Result<u64> {
+        self.seek(io::SeekFrom::End(0))
+    }
+
+    fn clear(&mut self) -> io::Result<()> {
+        self.set_len(0)?;
+        self.rewind()
+    }
+}
+
+struct Transfer<'a> {
+    request: &'a Request<'a>,
+    limit: u64,
+    /// Only bytes that a digest will vouch for may be joined from two answers.
+    resumable: bool,
+    label: Option<&'a str>,
+}
+
+/// An answer's body, and which part of the file it is.
+struct Stream {
+    bytes: Box<dyn Read>,
+    offset: u64,
+    length: Option<u64>,
+    location: Location,
+}
+
+fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn retry_after(response: &Response<Body>) -> Option<Duration> {
+    let value = header(response, "retry-after")?.trim();
+    value.parse().map(Duration::from_secs).ok().or_else(|| {
+        let when = httpdate::parse_http_date(value).ok()?;
+        Some(when.duration_since(SystemTime::now()).unwrap_or_default())
+    })
+}
+
+impl Http {
+    /// `idle` is how long a server may stay silent.
+    pub fn new(offline: bool, idle: Duration, events: Arc<dyn Events>) -> Http {
+        let agent = || {
+            #[allow(deprecated, reason = "the other provider needs CMake and NASM to build")]
+            let provider = Arc::new(rustls::crypto::ring::default_provider());
+            let tls = TlsConfig::builder()
+                .unversioned_rustls_crypto_provider(provider)
+                .root_certs(RootCerts::PlatformVerifier);
+            (Agent::config_builder().tls_config(tls.build()))
+                .user_agent(concat!("jnipack/", env!("CARGO_PKG_VERSION")))
+                .http_status_as_error(false)
+                .max_redirects(0)
+                .timeout_resolve(Some(CONNECT_TIMEOUT.min(idle)))
+                .timeout_connect(Some(CONNECT_TIMEOUT.min(idle)))
+                .timeout_recv_response(Some(idle))
+                .timeout_per_read(Some(idle))
+                .timeout_per_write(Some(idle))
+                .build()
+                .new_agent()
+        };
+        Http { agent: (!offline).then(agent), idle, events, unreachable: Mutex::default() }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.agent.is_none()
+    }
+
+    /// An index or a page of metadata, and where redirects led.
+    pub fn document(&self, request: &Request) -> Result<(Vec<u8>, Location)> {
+        let mut bytes = Vec::new();
+        let transfer = Transfer { request, limit: MAX_DOCUMENT, resumable: false, label: None };
+        self.transfer(&transfer, &mut bytes).map(|location| (bytes, location))
+    }
+
+    /// Whether there is such a file. Some mirrors answer only GET, so this asks and hangs up.
+    pub fn exists(&self, location: &Location) -> Result<bool> {
+        let opened = match location {
+            Location::Disk(path) => return Ok(path.is_file()),
+            Location::Web(url) => self.open(&Request::new(location), url, 0),
+        };
+        match opened {
+            Ok(_) => Ok(true),
+            Err(Failure::Final(error)) if error.is_gone => Ok(false),
+            Err(Failure::Final(error)) => Err(error.about(location)),
+            Err(Failure::Passing(cause, _)) => Err(Error::unavailable(cause).about(location)),
+        }
+    }
+
+    /// Fills `file`. If `resumable`, what it already holds is taken for the download's start.
+    pub fn download(
+        &self,
+        request: &Request,
+        label: &str,
+        resumable: bool,
+        file: &mut fs_err::File,
+    ) -> Result<()> {
+        let transfer = Transfer { request, limit: MAX_DOWNLOAD, resumable, label: Some(label) };
+        self.transfer(&transfer, file).map(drop)
+    }
+
+    fn transfer(&self, transfer: &Transfer, sink: &mut dyn Sink) -> Result<Location> {
+        let mut failures = 0;
+        let mut attempts = 0;
+        let mut furthest = sink.length()?;
+        let error = loop {
+            attempts += 1;
+            let (cause, asked) = match self.attempt(transfer, sink) {
+                Ok(location) => return Ok(location),
+                Err(Failure::Final(error)) => break error,
+                Err(Failure::Passing(cause, asked)) => (cause, asked),
+            };
+            let reached = sink.length()?;
+            failures = if transfer.resumable && reached > furthest { 1 } else { failures + 1 };
+            furthest = furthest.max(reached);
+            let wait = asked.unwrap_or(FIRST_BACKOFF * (1 << (failures - 1)));
+            if failures > RETRIES || attempts == MAX_ATTEMPTS || wait > MAX_RETRY_AFTER {
+                break Error::unavailable(cause);
+            }
+            self.events.status(&format!("retrying {}: {cause}", transfer.request.location));
+            std::thread::sleep(wait);
+        };
+        Err(error.about(transfer.request.location))
+    }
+
+    fn attempt(&self, transfer: &Transfer, sink: &mut dyn Sink) -> Result<Location, Failure> {
+        let have = if transfer.resumable { sink.length()? } else { 0 };
+        let Stream { mut bytes, offset, length, location } = match transfer.request.location {
+            Location::Web(url) => self.open(transfer.request, url, have)?,
+            Location::Disk(path) if path.is_file() => {
+                let file = fs_err::File::open(path)?;
+                let (length, location) =
+                    (Some(file.metadata()?.len()), Location::Disk(path.clone()));
+                Stream { bytes: Box::new(file), offset: 0, length, location }
+            }
+            Location::Disk(_) => return Err(Error::gone("no such file").into()),
+        };
+        if offset == 0 {
+            sink.clear()?;
+        }
+        let too_large = || {
+            Error::check(format!("it is over the download limit of {}", human_size(transfer.limit)))
+                .hint("check that the source names the right file")
+        };
+        let total = length.map(|length| length.saturating_add(offset));
+        if total.is_some_and(|total| total > transfer.limit) {
+            return Err(too_large().into());
+        }
+        let progress = transfer.label.map(|label| self.events.progress(label, total));
+        progress.iter().for_each(|bar| bar.advance(offset));
+        let (mut buffer, mut written) = (vec![0; 256 << 10], offset);
+        let mut pace = Pace::new(self.idle);
+        loop {
+            let read = match bytes.read(&mut buffer) {
+                Ok(0) => return Ok(location),
+                Ok(read) => read,
+                Err(error) => {
+                    return Err(Failure::Passing(
+                        format!("the download broke off ({error})"),
+                        None,
+                    ));
+                }
+            };
+            written += read as u64;
+            if written > transfer.limit {
+                sink.clear()?;
+                return Err(too_large().into());
+            }
+            sink.write_all(&buffer[..read])?;
+            if Some(written) != total {
+                pace.advance(read as u64)?;
+            }
+            progress.iter().for_each(|bar| bar.advance(read as u64));
+        }
+    }
+
+    fn open(&self, request: &Request, url: &Url, mut from: u64) -> Result<Stream, Failure> {
+        let mut url = url.clone();
+        for _ in 0..MAX_REDIRECTS {
+            let response = self.send(request, &url, from)?;
+            let status = response.status();
+            let range = header(&response, "content-range").unwrap_or_default();
+            let offset = match status.as_u16() {
+                200 => 0,
+                206 if range.starts_with(&format!("bytes {from}-")) => from,
+                206 | 416 if from > 0 => {
+                    from = 0;
+                    continue;
+                }
+                301 | 302 | 303 | 307 | 308 => {
+                    let target = header(&response, "location").and_then(|to| follow(&url, to));
+                    let is_safe = |to: &Url| to.scheme() == "https" || to.scheme() == url.scheme();
+                    let unsafe_target = || {
+                        Error::unavailable("it redirects to nowhere, or to a less secure address")
+                    };
+                    url = target.filter(is_safe).ok_or_else(unsafe_target)?;
+                    continue;
+                }
+                408 | 429 | 500 | 502..=504 => {
+                    return Err(Failure::Passing(format!("HTTP {status}"), retry_after(&response)));
+                }
+                404 | 410 => return Err(Error::gone(format!("HTTP {status}")).into()),
+                401 | 403 => {
+                    let hint = "check your token or password for this host, and your proxy's rules";
+                    return Err(Error::unavailable(format!("HTTP {status}")).hint(hint).into());
+                }
+                _ => return Err(Error::unavailable(format!("HTTP {status}")).into()),
+            };
+            let length = response.body().content_length();
+            let bytes = Box::new(response.into_body().into_reader());
+            return Ok(Stream { bytes, offset, length, location: Location::Web(url) });
+        }
+        Err(Error::unavailable("too many redirects").into())
+    }
+
+    fn send(&self, request: &Request, url: &Url, from: u64) -> Result<Response<Body>, Failure> {
+        let Some(agent) = &self.agent else {
+            let hint = "run the command once without --offline";
+            return Err(Error::unavailable("not in the cache, and --offline is set")
+                .hint(hint)
+                .into());
+        };
+        let unreachable = || self.unreachable.lock().expect("no thread panics with the lock");
+        if let Some(cause) = unreachable().get(&url.origin()) {
+            return Err(Error::unavailable(cause).into());
+        }
+        let mut call = agent.get(without_password(url).as_str()).header("accept", request.accept);
+        if from > 0 {
+            call = call.header("range", format!("bytes={from}-"));
+        }
+        if let Some(authorization) = basic_authorization(url).or_else(|| (request.credentials)(url))
+        {
+            call = call.header("authorization", authorization);
+        }
+        let proxy = proxy::for_url(url)?;
+        let through =
+            proxy.iter().map(|it| format!(" through the proxy {}:{}", it.host(), it.port()));
+        let through: String = through.collect();
+        call.config().proxy(proxy).build().call().map_err(|error| {
+            use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+            let cause = without_secrets(&format!("cannot be reached{through} ({error})"));
+            let dropped = [BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof];
+            if dropped.contains(&error.into_io().kind()) {
+                return Failure::Passing(cause, None);
+            }
+            unreachable().insert(url.origin(), cause.clone());
+            Error::unavailable(cause).into()
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Remembers what a file hashed to, so that a `fetch` with nothing to do reads no file again.
+
+use std::{
+    fs::Metadata,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use super::{STAMPS, Store};
+use crate::support::{
+    archive::MAX_FILE,
+    atomic,
+    digest::Content,
+    error::{Error, Result},
+    files,
+    units::human_size,
+};
+
+/// File times move in ticks, 10 ms at most on Linux and 16 ms on Windows.
+const CLOCK_TICK: Duration = Duration::from_millis(17);
+
+/// On Unix this changes with every write, even one that puts the modification time back.
+fn stamp(metadata: &Metadata) -> String {
+    #[cfg(unix)]
+    let identity = {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+    };
+    #[cfg(not(unix))]
+    let identity = metadata.created().ok();
+    format!("{} {:?} {identity:?} ", metadata.len(), metadata.modified().ok())
+}
+
+fn last_change(metadata: &Metadata) -> Option<SystemTime> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let seconds = metadata.ctime().try_into().ok()?;
+        let since_epoch = Duration::new(seconds, metadata.ctime_nsec().try_into().ok()?);
+        SystemTime::UNIX_EPOCH.checked_add(since_epoch)
+    }
+    #[cfg(not(unix))]
+    metadata.modified().ok()
+}
+
+/// After this, any write falls in a later tick than the file's stamp, and so voids it.
+fn wait_for_next_tick(metadata: &Metadata) {
+    let age = last_change(metadata).and_then(|time| time.elapsed().ok());
+    std::thread::sleep(CLOCK_TICK.saturating_sub(age.unwrap_or_default()));
+}
+
+impl Store {
+    fn stamp_path(&self, path: &Path) -> Result<PathBuf> {
+        Ok(self.keyed(STAMPS, fs_err::canonicalize(path)?.as_os_str().as_encoded_bytes()))
+    }
+
+    /// What the file holds, hashed only if it has changed since it was last seen.
+    pub fn content_of(&self, path: &Path) -> Result<Option<Content>> {
+        let Some(metadata) = fs_err::metadata(path).ok().filter(Metadata::is_file) else {
+            return Ok(None);
+        };
+        if metadata.len() > MAX_FILE {
+            let message =
+                format!("{} is over the limit of {}", path.display(), human_size(MAX_FILE));
+            return Err(Error::check(message).hint("no APK can hold it"));
+        }
+        let stamp = stamp(&metadata);
+        let stamp_path = self.stamp_path(path)?;
+        let saved = fs_err::read_to_string(&stamp_path).unwrap_or_default();
+        if let Some(sha256) = saved.strip_prefix(&stamp).and_then(|hex| hex.parse().ok()) {
+            return Ok(Some(Content { size: metadata.len(), sha256 }));
+        }
+        wait_for_next_tick(&metadata);
+        let content = files::content(path)?;
+        if let Some(content) = content {
+            atomic::write(&stamp_path, format!("{stamp}{}", content.sha256)).ok();
+        }
+        Ok(content)
+    }
+
+    /// Notes the content of files that were just written. A store that cannot be written to only
+    /// makes the next run slower.
+    pub fn remember(&self, written: &[(PathBuf, Content)]) -> Result<()> {
+        for (path, content) in written {
+            let stamp = stamp(&fs_err::metadata(path)?);
+            atomic::write(&self.stamp_path(path)?, format!("{stamp}{}", content.sha256)).ok();
+        }
+        if !written.is_empty() {
+            std::thread::sleep(CLOCK_TICK);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,283 @@
+//! Pins other versions, and writes them only once the bundle that they make passes the checks.
+
+use std::{collections::BTreeSet, path::Path};
+
+use serde::Serialize;
+
+use super::outdated::{Surveyed, by_package, files_in_scope, survey};
+use crate::{
+    android::names::{Abi, LibName, RuntimeName},
+    bundle::{
+        resolve::{Ready, Resolver, known_entries, with_stale},
+        verify::{require_clean, require_files},
+    },
+    context::Context,
+    elf::Facts,
+    fetch::check::judge,
+    project::{
+        Project,
+        lock::Lock,
+        manifest::{Editor, FileSpec},
+    },
+    sources::{
+        Offer, Sources,
+        source::{Source, UrlPath},
+    },
+    support::{
+        error::{Error, Kind, Result},
+        files,
+        text::nearest,
+    },
+};
+
+pub struct Options {
+    /// A file's name or a package's. Without it, everything that has a successor.
+    pub name: Option<String>,
+    pub to: Option<String>,
+    pub dry_run: bool,
+}
+
+/// What a file was, or has become.
+#[derive(Serialize)]
+pub struct State {
+    pub package: Source,
+    pub version: Option<String>,
+    pub size: Option<u64>,
+    /// None where the old bytes can no longer be had.
+    pub needed: Option<BTreeSet<String>>,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub name: LibName,
+    pub abi: Abi,
+    pub runtime: Option<RuntimeName>,
+    pub old: State,
+    pub new: State,
+}
+
+/// A file, and what it is to be: exact, with no pins.
+struct Move<'a> {
+    old: &'a FileSpec,
+    pinned: Source,
+    new: FileSpec,
+}
+
+pub fn update(context: &Context, options: &Options) -> Result<Vec<Change>> {
+    let (mut project, store) = (context.project()?, context.store()?);
+    project.editable()?;
+    let _editing = project.lock_for_editing(&store)?;
+    require_files(&project)?;
+    let (sources, scratch) = (context.sources(&project, &store), store.scratch()?);
+    let moves = plan(context, &project, &sources, options)?;
+    if moves.is_empty() {
+        return Ok(Vec::new());
+    }
+    let known = known_entries(&project.manifest.files, &project.lock);
+    let versions = with_stale(&known, &project.lock);
+    let resolver = Resolver { sources: &sources, lock: &versions, scratch: scratch.path() };
+    let afresh = Resolver { lock: &Lock::default(), ..resolver };
+    let mut moved = afresh.gather(&moves.iter().map(|it| &it.new).collect::<Vec<_>>())?;
+    let others = check(context, &project, &resolver, &moved).map_err(|error| {
+        if error.hint.is_none() { error.hint("nothing was written") } else { error }
+    })?;
+
+    let (mut editor, mut changes) = (Editor::new(&project.text), Vec::new());
+    for Move { old, pinned, new } in &moves {
+        let ready = moved.iter_mut().find(|it| it.spec.is(new)).expect("each move was gathered");
+        let follows = old.source.version().is_none() && new.source.version().is_some();
+        if follows && options.to.is_none() {
+            ready.locked.request = Some(old.source.clone());
+        } else if (&old.source, &old.urls) != (&new.source, &new.urls) {
+            editor.replace_source(new);
+        }
+        rewrite_pins(&mut editor, old, ready);
+        let locked = known.entry(old);
+        if *pinned != new.source || locked.is_none_or(|it| it.sha256 != ready.locked.sha256) {
+            let before = resolver.gather(&[old]).ok().and_then(|mut all| all.pop());
+            let old = before.map(|before| state(&before)).transpose()?.unwrap_or(State {
+                package: pinned.clone(),
+                version: old.version_in(pinned),
+                size: locked.and_then(|it| it.size),
+                needed: None,
+            });
+            let (name, abi, runtime) = (new.name.clone(), new.abi, new.runtime.clone());
+            changes.push(Change { name, abi, runtime, old, new: state(ready)? });
+        }
+    }
+    let mut edited = project.with_text(editor.text())?;
+    edited.lock = known.with(others.into_iter().chain(moved).map(|ready| ready.locked));
+    if !options.dry_run {
+        project.save(edited)?;
+    }
+    Ok(changes)
+}
+
+fn rewrite_pins(editor: &mut Editor, old: &FileSpec, Ready { spec, locked, .. }: &Ready) {
+    let digests = [("sha256", locked.sha256), ("archive-sha256", locked.archive_sha256)];
+    let digests = digests.map(|(key, digest)| (key, digest.map(|it| it.to_string())));
+    let member = spec.member.clone().filter(|_| spec.member != old.member);
+    for (key, text) in
+        digests.into_iter().chain([("member", member), ("version", spec.version.clone())])
+    {
+        text.into_iter().for_each(|text| editor.replace(spec, key, text));
+    }
+    editor.replace(spec, "size", locked.size.unwrap_or_default() as i64);
+}
+
+fn needed(path: &Path) -> Result<BTreeSet<String>> {
+    Ok(Facts::read(&files::map(path)?).into_iter().flat_map(|facts| facts.needed).collect())
+}
+
+fn state(ready: &Ready) -> Result<State> {
+    Ok(State {
+        package: ready.locked.package.clone(),
+        version: ready.spec.version_in(&ready.locked.package),
+        size: Some(ready.content.size),
+        needed: Some(needed(ready.path())?),
+    })
+}
+
+fn plan<'a>(
+    context: &Context,
+    project: &'a Project,
+    sources: &Sources,
+    options: &Options,
+) -> Result<Vec<Move<'a>>> {
+    let mut packages = by_package(project, files_in_scope(context, project));
+    if let Some(name) = &options.name {
+        let all: Vec<_> = packages.iter().flat_map(|(_, files)| files.clone()).collect();
+        let names = |file: &'a FileSpec| [file.name.as_str(), file.source.package_name()];
+        packages.retain(|(_, files)| files.iter().any(|it| names(it).contains(&name.as_str())));
+        if packages.is_empty() {
+            let known: BTreeSet<_> = all.into_iter().flat_map(names).collect();
+            return Err(Error::usage(format!("no file or package is called `{name}`"))
+                .hint(format!("the nearest are {}", nearest(name, known, 4).join(", "))));
+        }
+    }
+    let mut moves = Vec::new();
+    if let Some(version) = &options.to {
+        if let Some((other, _)) = (packages.iter())
+            .find(|(wanted, _)| wanted.source.kind() != packages[0].0.source.kind())
+        {
+            let message = format!("that names both {} and {}", packages[0].0.source, other.source);
+            return Err(Error::usage(message).hint("choose one with --runtime"));
+        }
+        for (wanted, files) in packages {
+            for old in files {
+                let new = at_version(old, &wanted.source, version)?;
+                moves.push(Move { old, pinned: wanted.source.clone(), new });
+            }
+        }
+        return Ok(moves);
+    }
+    let (surveyed, is_named) = (survey(sources, &packages)?, options.name.is_some());
+    if let (true, Err(error)) = (surveyed.iter().all(|it| it.offer.is_err()), &surveyed[0].offer) {
+        return Err(error.clone().about(&surveyed[0].pinned));
+    }
+    for Surveyed { files, pinned, offer } in surveyed {
+        // Such a package only carries the files, and its releases say nothing about theirs.
+        let is_carrier = files
+            .iter()
+            .all(|it| it.version.is_some() && it.version.as_deref() != pinned.version());
+        let target = match offer {
+            Ok(Offer { successor: Some(_), is_served: true }) if is_carrier && !is_named => {
+                let name = pinned.package_name();
+                let notice = format!(
+                    "{name} only carries other projects' files, and is left as it is; `jnipack update {name}` moves it"
+                );
+                context.events.notice(&notice);
+                continue;
+            }
+            Ok(Offer { successor: Some(successor), .. }) => successor,
+            Ok(Offer { is_served: true, .. }) if is_named => pinned.clone(),
+            Ok(Offer { is_served: true, .. }) => continue,
+            Ok(_) => {
+                context
+                    .events
+                    .notice(&format!("{pinned} is gone, and nothing has taken its place"));
+                continue;
+            }
+            Err(error) => {
+                context.events.notice(&format!("{pinned} is left as it is: {error}"));
+                continue;
+            }
+        };
+        for old in files {
+            let new = unpinned(old, pinned.version(), target.version(), target.clone());
+            moves.push(Move { old, pinned: pinned.clone(), new });
+        }
+    }
+    Ok(moves)
+}
+
+/// `file` from another source. A member named after the old version is named after the new.
+fn unpinned(file: &FileSpec, old: Option<&str>, new: Option<&str>, source: Source) -> FileSpec {
+    let renamed =
+        |text: &String| old.zip(new).map_or(text.clone(), |(old, new)| text.replace(old, new));
+    let (member, version) = (file.member.as_ref().map(renamed), file.version.as_ref().map(renamed));
+    FileSpec {
+        source,
+        member,
+        version,
+        size: None,
+        sha256: None,
+        archive_sha256: None,
+        ..file.clone()
+    }
+}
+
+fn at_version(file: &FileSpec, pinned: &Source, version: &str) -> Result<FileSpec> {
+    if let Some(source) = pinned.at_version(version) {
+        return Ok(unpinned(file, pinned.version(), Some(version), source.map_err(Error::usage)?));
+    }
+    let is_in_address = |old: &&str| file.urls.first().is_some_and(|url| url.path().contains(old));
+    let old = file.version.as_deref().filter(is_in_address).ok_or_else(|| {
+        Error::usage(format!("the source of {} names no version", file.name))
+            .hint("give the file a `version` that is part of its `url`, or edit its source by hand")
+    })?;
+    let mut urls = file.urls.clone();
+    urls.iter_mut().for_each(|url| url.set_path(&url.path().replace(old, version)));
+    let source = Source::Url(UrlPath::of(&urls[0]));
+    Ok(FileSpec { urls, ..unpinned(file, Some(old), Some(version), source) })
+}
+
+/// Judges each bundle that holds a moved file, and returns the files that were gathered for that.
+/// A runtime that cannot be obtained is passed over, unless one of its own files moves.
+fn check(
+    context: &Context,
+    project: &Project,
+    resolver: &Resolver,
+    moved: &[Ready],
+) -> Result<Vec<Ready>> {
+    let unmoved = |runtime| {
+        let files = project.manifest.files_of(runtime);
+        resolver
+            .gather(&files.filter(|it| !moved.iter().any(|m| m.spec.is(it))).collect::<Vec<_>>())
+    };
+    let moves_in = |runtime| moved.iter().any(|it| it.spec.runtime.as_ref() == runtime);
+    let mut runtimes: Vec<_> = project.manifest.runtimes.iter().map(Some).collect();
+    runtimes.retain(|it| context.runtime.is_none() || *it == context.runtime.as_ref());
+    runtimes.retain(|runtime| moves_in(None) || moves_in(*runtime));
+    let (mut gathered, mut failure, mut is_checked) = (unmoved(None)?, None, runtimes.is_empty());
+    if runtimes.is_empty() {
+        require_clean(&judge(gathered.iter().chain(moved))?.findings)?;
+    }
+    for runtime in runtimes {
+        let about = |error: Error| error.about(format!("runtime `{}`", runtime.expect("listed")));
+        match unmoved(runtime).map_err(about) {
+            Err(error) if error.kind == Kind::Unavailable && !moves_in(runtime) => {
+                context.events.notice(&format!("not checked with {error}"));
+                failure = Some(error);
+            }
+            files => {
+                gathered.extend(files?);
+                let bundle = (gathered.iter().chain(moved))
+                    .filter(|it| it.spec.runtime.is_none() || it.spec.runtime.as_ref() == runtime);
+                require_clean(&judge(bundle)?.findings).map_err(about)?;
+                is_checked = true;
+            }
+        }
+    }
+    failure.filter(|_| !is_checked).map_or(Ok(gathered), Err)
+}

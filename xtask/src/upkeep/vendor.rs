@@ -1,0 +1,150 @@
+//! Writes the locked packages into a folder that is a mirror of every registry at once.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::outdated::by_package;
+use crate::{
+    android::names::RuntimeName,
+    bundle::{
+        inputs::Inputs,
+        resolve::{Resolver, in_parallel},
+        verify::require_files,
+    },
+    context::Context,
+    project::Project,
+    sources::{Sources, Unpacked, mirror_path, source::Source},
+    support::{
+        atomic,
+        digest::Sha256,
+        error::{Kind, Result},
+        files,
+        shared_folder::{Occupant, SharedFolder, put},
+    },
+};
+
+#[derive(Serialize)]
+pub struct Vendored {
+    pub package: Source,
+    /// Below the mirror's root.
+    pub path: String,
+    pub size: u64,
+}
+
+#[derive(Serialize, Default)]
+pub struct Mirror {
+    pub packages: Vec<Vendored>,
+    pub runtimes: Vec<RuntimeName>,
+    /// Runtimes that could not be obtained.
+    pub left_out: Vec<RuntimeName>,
+}
+
+pub fn vendor(context: &Context, folder: &Path) -> Result<Mirror> {
+    let (project, store) = (context.project()?, context.store()?);
+    require_files(&project)?;
+    let sources = context.sources(&project, &store);
+    let folder = &mut SharedFolder::open(folder, &store, &*context.events, None)?;
+    let mut mirror =
+        Mirror { packages: copy(&project, &sources, None, folder)?, ..Mirror::default() };
+    let is_asked = |name: &&RuntimeName| context.runtime.as_ref().is_none_or(|it| it == *name);
+    let mut failures = Vec::new();
+    for runtime in project.manifest.runtimes.iter().filter(is_asked) {
+        let is_locked =
+            project.manifest.files_of(Some(runtime)).all(|it| project.locked(it).is_ok());
+        match copy(&project, &sources, Some(runtime), folder) {
+            Ok(packages) => {
+                mirror.packages.extend(packages);
+                mirror.runtimes.push(runtime.clone());
+            }
+            Err(error) if error.kind == Kind::Unavailable || !is_locked => {
+                mirror.left_out.push(runtime.clone());
+                failures.push(error.about(format!("runtime `{runtime}`")));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    if mirror.runtimes.is_empty() && !failures.is_empty() {
+        return Err(failures.remove(0));
+    }
+    for error in failures {
+        context.events.notice(&format!("the mirror lacks {error}"));
+    }
+    Ok(mirror)
+}
+
+/// Copies the packages of one runtime, or the manifest's own, once all of them are verified.
+fn copy(
+    project: &Project,
+    sources: &Sources,
+    runtime: Option<&RuntimeName>,
+    folder: &mut SharedFolder,
+) -> Result<Vec<Vendored>> {
+    project.manifest.files_of(runtime).try_for_each(|file| project.locked(file).map(drop))?;
+    let scratch = sources.store.scratch()?;
+    let resolver = Resolver { sources, lock: &project.lock, scratch: scratch.path() };
+    let packages = by_package(project, project.manifest.files_of(runtime));
+    let obtained = in_parallel(&packages, |(wanted, files)| {
+        let package = sources.obtain(wanted)?;
+        if wanted.archive_sha256.is_none() {
+            // Only the files inside it are pinned.
+            resolver.take(&package, files)?;
+            sources.remember(wanted, &package);
+        }
+        Ok(package)
+    })?;
+    let mut vendored = Vec::new();
+    for ((wanted, _), package) in packages.iter().zip(obtained) {
+        let Some(path) = mirror_path(&package.source, wanted.abi, Some(package.sha256)) else {
+            continue;
+        };
+        let destination = folder.path.join(&path);
+        write(project, folder, &path, package.sha256, |parent| {
+            Unpacked::copy_of(&package.path, parent)
+        })?;
+        // An index changes daily, so it goes in only for a package whose own signature is not enough.
+        if let (Source::Alpine(spec), None) = (&package.source, sources.cached(wanted)?) {
+            let (path, bytes) = sources.alpine_index_file(spec, wanted.abi)?;
+            write(project, folder, &path, Sha256::of(&bytes), |parent| {
+                Unpacked::write(&mut &bytes[..], parent)
+            })?;
+        }
+        let size = fs_err::metadata(destination)?.len();
+        vendored.push(Vendored { package: package.source, path, size });
+    }
+    Ok(vendored)
+}
+
+/// Gives the mirror's file `name` the bytes with this digest, which `make` writes into a folder.
+fn write(
+    project: &Project,
+    folder: &mut SharedFolder,
+    name: &str,
+    sha256: Sha256,
+    make: impl FnOnce(&Path) -> Result<Unpacked>,
+) -> Result<()> {
+    let path = folder.path.join(name);
+    let parent = path.parent().unwrap_or(folder.path);
+    folder.clear_temporaries(parent)?;
+    if path.is_file() && files::existing_content(&path)?.sha256 == sha256 {
+        return Ok(());
+    }
+    let found = Occupant::of(&path)?;
+    Inputs::of(project)
+        .require_distinct(&path)
+        .map_err(|error| error.hint("give the mirror a folder of its own"))?;
+    let new = make(parent)?;
+    match found {
+        Some(found) if folder.wrote(name, found) => {
+            atomic::copy_owner_and_mode(&fs_err::metadata(&path)?, &new.path, &path)?;
+        }
+        Some(found) => folder.set_aside(&path, found)?,
+        None => {}
+    }
+    put(new.path, &path)?;
+    let mut written = folder.written().clone();
+    written.retain(|(other, _)| other != name);
+    written.insert((name.to_owned(), sha256));
+    folder.set_written(written);
+    Ok(())
+}
