@@ -5,9 +5,9 @@ use std::{fmt, str::FromStr};
 use apk_info_axml::{ARSC, AXML};
 use serde::Serialize;
 
-use super::zip::Archive;
+use super::zip::ZipArchive;
 use crate::{
-    bundle::layout::{Container, MANIFEST_ENTRY, RESOURCES_ENTRY},
+    android::container::{Container, MANIFEST_ENTRY, RESOURCES_ENTRY},
     support::error::{Error, Result},
 };
 
@@ -17,7 +17,7 @@ pub const MAX_RESOURCES: u64 = 128 << 20;
 const PREVIEW_SDK: u32 = 10_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct App {
+pub struct AppManifest {
     pub package: PackageName,
     pub version_name: Option<String>,
     /// The full class name of the activity that the home screen starts.
@@ -61,8 +61,8 @@ impl fmt::Display for PackageName {
 
 serde_as_text!(PackageName);
 
-impl App {
-    pub fn read(archive: &Archive) -> Result<App> {
+impl AppManifest {
+    pub fn read(archive: &ZipArchive) -> Result<AppManifest> {
         if Container::of(archive) == Container::Aab {
             return Err(Error::usage("it is an app bundle (AAB), and no APK")
                 .hint("give an APK, such as the one that `gradle assembleRelease` builds"));
@@ -72,11 +72,14 @@ impl App {
                 .hint("give an APK that Gradle or `aapt2 link` built")
         })?;
         let resources = || archive.entry(RESOURCES_ENTRY)?.read(MAX_RESOURCES).ok();
-        App::parse(&manifest.read(MAX_MANIFEST)?, resources)
+        AppManifest::parse(&manifest.read(MAX_MANIFEST)?, resources)
     }
 
     /// `resources` gives the resource table, should an attribute refer to it.
-    pub(super) fn parse(mut bytes: &[u8], resources: impl Fn() -> Option<Vec<u8>>) -> Result<App> {
+    pub(super) fn parse(
+        mut bytes: &[u8],
+        resources: impl Fn() -> Option<Vec<u8>>,
+    ) -> Result<AppManifest> {
         let unreadable = |why: &str| {
             Error::check(format!("its {MANIFEST_ENTRY} cannot be read: {why}"))
                 .hint("build the APK with Gradle or `aapt2 link`, which compile the manifest")
@@ -107,7 +110,7 @@ impl App {
             None => format!("{package}.{name}"),
         });
         let min_sdk = level("minSdkVersion")?.unwrap_or(1);
-        Ok(App {
+        Ok(AppManifest {
             package,
             version_name: value("manifest", "versionName").ok().flatten(),
             launcher_activity,

@@ -1,6 +1,6 @@
 //! Writes the binary manifest of an app that has no code and no resources.
 
-use super::manifest::App;
+use super::manifest::AppManifest;
 
 const ANDROID_NAMESPACE: &str = "http://schemas.android.com/apk/res/android";
 const NO_STRING: u32 = u32::MAX;
@@ -35,7 +35,7 @@ enum Value<'a> {
     Flag(bool),
 }
 
-pub fn manifest(app: &App) -> Vec<u8> {
+pub fn manifest(app: &AppManifest) -> Vec<u8> {
     use Value::{Flag, Number, Text};
     let mut xml =
         Writer { strings: ANDROID_ATTRIBUTES.map(|(name, _)| name).into(), nodes: Vec::new() };
@@ -141,16 +141,18 @@ mod tests {
 
     use super::*;
 
-    fn apps() -> impl Strategy<Value = App> {
+    fn apps() -> impl Strategy<Value = AppManifest> {
         ("[a-z]{1,9}(\\.[A-Z][a-z0-9_]{0,9}){1,3}", 1..99u32, 1..99u32, any::<[bool; 2]>())
-            .prop_map(|(package, min_sdk, target_sdk, [debuggable, extracts_libraries])| App {
-                package: package.parse().unwrap(),
-                version_name: None,
-                launcher_activity: None,
-                min_sdk,
-                target_sdk,
-                debuggable,
-                extracts_libraries,
+            .prop_map(|(package, min_sdk, target_sdk, [debuggable, extracts_libraries])| {
+                AppManifest {
+                    package: package.parse().unwrap(),
+                    version_name: None,
+                    launcher_activity: None,
+                    min_sdk,
+                    target_sdk,
+                    debuggable,
+                    extracts_libraries,
+                }
             })
     }
 
@@ -159,7 +161,7 @@ mod tests {
 
         #[test]
         fn an_independent_parser_reads_what_was_written(app in apps()) {
-            assert_eq!(App::parse(&manifest(&app), || None), Ok(app));
+            assert_eq!(AppManifest::parse(&manifest(&app), || None), Ok(app));
         }
 
         #[test]
@@ -170,7 +172,7 @@ mod tests {
             let mut bytes = manifest(&app);
             for (at, byte) in damage {
                 *at.get_mut(&mut bytes) = byte;
-                match App::parse(&bytes, || None) {
+                match AppManifest::parse(&bytes, || None) {
                     Ok(app) => assert_eq!(app.package.as_str().parse(), Ok(app.package)),
                     Err(error) => assert!(error.hint.is_some()),
                 }

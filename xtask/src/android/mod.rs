@@ -1,6 +1,7 @@
 //! Android's rules and formats. Nothing here does I/O.
 
 pub mod bundle_config;
+pub mod container;
 pub mod manifest;
 pub mod minimal;
 pub mod names;

@@ -32,9 +32,9 @@ proptest! {
         let pair = [&(value.len() as u64 + 4).to_le_bytes()[..], &id.to_le_bytes(), &value].concat();
         let size = (pair.len() as u64 + 24).to_le_bytes();
         let block = [&size[..], &pair, &size, b"APK Sig Block 42"].concat();
-        let end_record = zip::Layout::default().end_record(block.len()).unwrap();
+        let end_record = zip::ZipBuilder::default().end_record(block.len()).unwrap();
         let apk = [block, end_record].concat();
-        assert!(signing::verify(&zip::Archive::parse(&apk).unwrap()).is_err());
+        assert!(signing::verify(&zip::ZipArchive::parse(&apk).unwrap()).is_err());
     }
 
     #[test]

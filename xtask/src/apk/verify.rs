@@ -12,21 +12,22 @@ use super::{
 use crate::{
     android::{
         bundle_config,
-        manifest::App,
+        container::Container,
+        manifest::AppManifest,
         names::{Abi, RuntimeName},
-        zip::Archive,
+        zip::ZipArchive,
     },
     bundle::{
         expected::Expected,
         extracted::{Extracted, parse_within_limits},
-        layout::{Container, RECORD_ENTRY, recorded},
+        layout::{RECORD_ENTRY, recorded},
         pins::{Pin, STALE_RECORD},
     },
     context::Context,
     project::{Project, record::Record},
     support::{
         digest::Sha256,
-        error::{Error, Kind, Result},
+        error::{Error, ErrorClass, Result},
         files,
         finding::{Finding, Severity},
         text::MAX_TEXT,
@@ -38,7 +39,7 @@ const REBUILD: &str =
 const KEEP_SYMBOLS: &str = "if Gradle stripped it, add it to `packaging.jniLibs.keepDebugSymbols`; else run `jnipack fetch` and build again";
 
 #[derive(Default)]
-pub struct Options {
+pub struct VerifyOptions {
     pub cert_sha256: Option<Sha256>,
     pub allow_unsigned: bool,
     /// The ABIs that it must serve, if not all of the manifest's.
@@ -47,7 +48,7 @@ pub struct Options {
 
 pub struct Verified {
     /// None for an AAB.
-    pub app: Option<App>,
+    pub app: Option<AppManifest>,
     pub signatures: Signatures,
     pub runtime: Option<RuntimeName>,
     pub pins: Vec<Pin>,
@@ -67,7 +68,7 @@ pub fn archive(
     context: &Context,
     project: &Project,
     path: &Path,
-    options: &Options,
+    options: &VerifyOptions,
 ) -> Result<Verified> {
     let about = |error: Error| error.about(path.display());
     let bytes = map_archive(path)?;
@@ -85,8 +86,10 @@ pub fn archive(
         (None, _) if options.allow_unsigned => SignerPolicy::AnyoneOrNobody,
         (None, _) => SignerPolicy::Anyone,
     };
-    let app =
-        (container == Container::Apk).then(|| App::read(&archive)).transpose().map_err(about)?;
+    let app = (container == Container::Apk)
+        .then(|| AppManifest::read(&archive))
+        .transpose()
+        .map_err(about)?;
 
     let (record, mut findings) = match recorded(&archive) {
         Ok(Some(record)) => (Some(record), Vec::new()),
@@ -95,7 +98,7 @@ pub fn archive(
             let fix = "apply jnipack.gradle or build with `jnipack apk`, unless the app has its own launcher";
             (None, vec![Finding::new(MISSING_RECORD, Severity::Warning, RECORD_ENTRY, cause, fix)])
         }
-        Err(error) if error.kind == Kind::Check => {
+        Err(error) if error.kind == ErrorClass::Check => {
             (None, vec![Finding::new(STALE_RECORD, Severity::Error, RECORD_ENTRY, error, REBUILD)])
         }
         Err(error) => return Err(about(error)),
@@ -141,7 +144,7 @@ fn chosen_abis(project: &Project, asked: &[Abi]) -> Result<Vec<Abi>> {
 fn expectations<'a>(
     context: &Context,
     project: &'a Project,
-    archive: &Archive,
+    archive: &ZipArchive,
     record: Option<&Record>,
 ) -> Result<Expected<'a>> {
     if record.is_some() || context.runtime.is_some() {
@@ -159,7 +162,7 @@ fn expectations<'a>(
 
 /// Inflates every entry, compares the libraries and the record with the pins, and runs the link checks.
 fn check_content(
-    archive: &Archive,
+    archive: &ZipArchive,
     abis: &[Abi],
     expected: &Expected,
     record: Option<&Record>,
@@ -181,7 +184,7 @@ fn check_content(
     let (mut libraries, mut damaged, mut findings) = (Vec::new(), Vec::new(), Vec::new());
     for (entry, inflated) in entries.into_iter().zip(inflated) {
         match inflated {
-            Err(error) if error.kind == Kind::Check => {
+            Err(error) if error.kind == ErrorClass::Check => {
                 let (cause, fix) =
                     ("it does not match its checksum", "build or download the file again");
                 findings.push(Finding::new(

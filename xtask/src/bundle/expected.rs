@@ -11,17 +11,17 @@ use super::{
 };
 use crate::{
     android::names::{Abi, RuntimeName},
-    checks::{self, Analysis, Bundle, BundleFile, Declared, FileAnalysis},
+    checks::{self, Analysis, CheckInput, Declared, FileAnalysis, InputFile, role::Role},
     context::Context,
     project::{
         Project,
         lock::Locked,
         manifest::FileSpec,
-        record::{self, Record, Recorded, Role},
+        record::{self, Record, Recorded},
     },
     support::{
         digest::Content,
-        error::{Error, Kind, Result},
+        error::{Error, ErrorClass, Result},
         finding::{Finding, Severity},
     },
 };
@@ -86,14 +86,14 @@ impl<'a> Expected<'a> {
         files: impl IntoIterator<Item = (&'b str, &'b [u8])>,
     ) -> (Abi, Analysis) {
         let mut files: Vec<_> = (files.into_iter())
-            .map(|(name, bytes)| BundleFile {
+            .map(|(name, bytes)| InputFile {
                 name: name.to_owned(),
                 bytes,
                 declared: self.pin(abi, name).map(|pin| pin.declared.clone()),
             })
             .collect();
         files.sort_by_cached_key(|file| (file.declared.is_none(), file.name.clone()));
-        (abi, checks::analyse_staged(&Bundle { abi, files }))
+        (abi, checks::analyse_staged(&CheckInput { abi, files }))
     }
 
     /// The app launches by the record, so it must be the one that `fetch` would write now.
@@ -165,7 +165,7 @@ fn content_in_archive(context: &Context, project: &Project, file: &FileSpec) -> 
     let resolver = Resolver { sources: &sources, lock: &project.lock, scratch: scratch.path() };
     match resolver.gather(&[file]) {
         Ok(ready) => Ok(ready[0].content),
-        Err(error) if error.kind == Kind::Unavailable => {
+        Err(error) if error.kind == ErrorClass::Unavailable => {
             let runtime = file.runtime.as_ref().map(|name| format!(" --runtime {name}"));
             Err(Error::environment(format!(
                 "{} cannot be checked: the lock pins only its archive, which is not in the cache",

@@ -4,11 +4,12 @@ use std::io::Write;
 
 use memmap2::Mmap;
 
-use super::layout::{Container, require_library_limits};
+use super::layout::require_library_limits;
+use crate::android::container::Container;
 use crate::{
     android::{
         names::Abi,
-        zip::{Archive, Entry},
+        zip::{ZipArchive, ZipEntry},
     },
     support::{
         digest::{Content, Hasher},
@@ -26,8 +27,8 @@ pub struct Extracted<'a> {
 }
 
 /// Parses an archive whose libraries are to be extracted.
-pub fn parse_within_limits(bytes: &[u8]) -> Result<Archive<'_>> {
-    let archive = Archive::parse(bytes)?;
+pub fn parse_within_limits(bytes: &[u8]) -> Result<ZipArchive<'_>> {
+    let archive = ZipArchive::parse(bytes)?;
     let container = Container::of(&archive);
     let libraries = archive.entries.iter().filter(|entry| container.library(&entry.name).is_some());
     require_library_limits(libraries.map(|entry| entry.size))?;
@@ -35,7 +36,7 @@ pub fn parse_within_limits(bytes: &[u8]) -> Result<Archive<'_>> {
 }
 
 impl<'a> Extracted<'a> {
-    pub fn new(entry: &Entry, abi: Abi, name: &'a str) -> Result<Self> {
+    pub fn new(entry: &ZipEntry, abi: Abi, name: &'a str) -> Result<Self> {
         let mut file = tempfile::tempfile()?;
         let mut hasher = Hasher::default();
         entry.extract(|bytes| {
@@ -48,7 +49,7 @@ impl<'a> Extracted<'a> {
 
     /// An APK's libraries for `abi` whose names are wanted.
     pub fn from_apk(
-        archive: &'a Archive,
+        archive: &'a ZipArchive,
         abi: Abi,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<Self>> {

@@ -2,9 +2,9 @@
 
 use crate::{
     android::{
-        bundle_config,
+        container::Container,
         names::{Abi, LibName},
-        zip::Archive,
+        zip::ZipArchive,
     },
     project::record::Record,
     support::{
@@ -15,8 +15,6 @@ use crate::{
     },
 };
 
-pub const MANIFEST_ENTRY: &str = "AndroidManifest.xml";
-pub const RESOURCES_ENTRY: &str = "resources.arsc";
 pub const RECORD_ENTRY: &str = "assets/jnipack.json";
 
 /// In one package or folder.
@@ -40,28 +38,8 @@ pub fn library_entry(abi: Abi, name: &LibName) -> String {
     format!("lib/{abi}/{name}")
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Container {
-    Apk,
-    /// An app bundle, which has a folder for each module, laid out like an APK.
-    Aab,
-}
-
-impl Container {
-    pub fn of(archive: &Archive) -> Self {
-        if archive.entry(bundle_config::ENTRY).is_some() { Container::Aab } else { Container::Apk }
-    }
-
-    /// The ABI's folder and the file name, if the entry lies where Android looks for libraries.
-    pub fn library(self, entry: &str) -> Option<(&str, &str)> {
-        let in_module = if self == Container::Aab { entry.split_once('/')?.1 } else { entry };
-        let (folder, name) = in_module.strip_prefix("lib/")?.split_once('/')?;
-        (!name.is_empty() && !name.contains('/')).then_some((folder, name))
-    }
-}
-
 /// The record among the assets of an APK or AAB.
-pub fn recorded(archive: &Archive) -> Result<Option<Record>> {
+pub fn recorded(archive: &ZipArchive) -> Result<Option<Record>> {
     let module = if Container::of(archive) == Container::Aab { "base/" } else { "" };
     let Some(entry) = archive.entry(&format!("{module}{RECORD_ENTRY}")) else { return Ok(None) };
     let text = decode(&entry.read(MAX_TEXT)?).map_err(Error::check)?;
@@ -78,19 +56,4 @@ pub fn is_signature_entry(name: &str) -> bool {
                 || [".SF", ".RSA", ".DSA", ".EC"].iter().any(|suffix| file.ends_with(suffix)))
     };
     name == "stamp-cert-sha256" || upper.strip_prefix("META-INF/").is_some_and(is_jar_signature)
-}
-
-/// Bytes that deflate in every way: noise is stored, words get codes, and runs get long matches.
-#[cfg(test)]
-pub fn mixed_bytes(longest_run: usize) -> impl proptest::strategy::Strategy<Value = Vec<u8>> {
-    use proptest::prelude::*;
-    let run = (0..3u8, 0..longest_run, any::<u64>()).prop_map(|(kind, length, mut state)| {
-        let mask = [0xff, 0x07, 0x00][usize::from(kind)];
-        let mut next = move || {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            (state >> 56) as u8 & mask
-        };
-        (0..length).map(|_| next()).collect::<Vec<_>>()
-    });
-    proptest::collection::vec(run, 0..4).prop_map(|runs| runs.concat())
 }

@@ -20,7 +20,7 @@ use crate::{
     support::{
         archive::Taken,
         digest::{Content, Sha256},
-        error::{Error, Kind, Result},
+        error::{Error, ErrorClass, Result},
         files,
     },
 };
@@ -206,7 +206,7 @@ fn check_pins(found: Content, size: Option<u64>, sha256: Option<Sha256>) -> Resu
         }
         _ => return Ok(()),
     };
-    Err(Error::new(Kind::Check, message).hint(
+    Err(Error::new(ErrorClass::Check, message).hint(
         "check the source and `member`; if you meant to change the file, run `jnipack update`",
     ))
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{judge::Judge, objects::Id, policy::RULES, search::How, symbols};
+use super::{judge::Checker, objects::Id, policy::RULES, search::How, symbols};
 use crate::{
+    checks::role::{Launch, Role},
     elf::{Libc, Unreadable, bun::Placement},
-    project::record::{Launch, Role},
     support::finding::Finding,
 };
 
@@ -64,7 +64,7 @@ pub struct Bun {
 }
 
 impl Analysis {
-    pub(super) fn of(mut judge: Judge) -> Analysis {
+    pub(super) fn of(mut judge: Checker) -> Analysis {
         let files = judge.objects.files().map(|id| FileAnalysis::of(&judge, id)).collect();
         let objects = judge.objects;
         // The rules are listed with causes before their effects.
@@ -75,7 +75,7 @@ impl Analysis {
 }
 
 impl FileAnalysis {
-    fn of(judge: &Judge, id: Id) -> FileAnalysis {
+    fn of(judge: &Checker, id: Id) -> FileAnalysis {
         let (objects, linked) = (judge.objects, &judge.linked[id]);
         let (object, facts) = (&objects[id], objects[id].facts.as_ref().ok());
         let holds_files = object.holder().is_none();

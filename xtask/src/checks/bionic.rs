@@ -3,17 +3,17 @@
 //! The symbols of Android's own libraries are not known here, so no symbol is checked.
 
 use super::{
-    judge::Judge,
+    judge::Checker,
     objects::{Id, Place},
     policy::{NOT_PIE, TEXT_RELOCATIONS, WRONG_LIBC},
 };
 use crate::elf::{Facts, Libc};
 
-pub fn check(judge: &mut Judge) {
+pub fn check(judge: &mut Checker) {
     let objects = judge.objects;
     let is_bionic = |id: Id| objects.usable(id).is_some_and(|it| it.libc == Libc::Bionic);
     let has_links = objects.ids().any(|id| is_bionic(id) && objects[id].is_program());
-    let is_unlinked = |judge: &Judge, id: Id| judge.linked[id].by.is_none();
+    let is_unlinked = |judge: &Checker, id: Id| judge.linked[id].by.is_none();
     for id in objects.ids() {
         let Some(facts) = objects.usable(id).filter(|_| is_unlinked(judge, id)) else { continue };
         let rpath = judge.search.rpath(id);
@@ -36,7 +36,7 @@ pub fn check(judge: &mut Judge) {
 }
 
 /// Tells whose `libc.so` a library means by the company that it keeps.
-fn names_musl_files(judge: &Judge, id: Id, facts: &Facts) -> bool {
+fn names_musl_files(judge: &Checker, id: Id, facts: &Facts) -> bool {
     let objects = judge.objects;
     let is_musl = |id: Id| objects[id].facts.as_ref().is_ok_and(|it| it.libc == Libc::Musl);
     match objects[id].place {
@@ -46,7 +46,7 @@ fn names_musl_files(judge: &Judge, id: Id, facts: &Facts) -> bool {
     }
 }
 
-fn check_one(judge: &mut Judge, id: Id, facts: &Facts) {
+fn check_one(judge: &mut Checker, id: Id, facts: &Facts) {
     let objects = judge.objects;
     if facts.dynamic.has_text_relocations() {
         let cause = "it has text relocations, which Android's linker refuses";

@@ -1,16 +1,16 @@
 //! Native code that hides in a Bun payload or a zip: whether it can be reached, and loaded at all.
 
 use super::{
-    judge::Judge,
+    judge::Checker,
     objects::{Id, Place},
     policy::{
         BUN_PAYLOAD_LOST, BUN_PAYLOAD_UNREACHABLE, DEAD_WEIGHT, EMBEDDED_PROGRAM, PLATFORM_WORDS,
         UNLOADABLE_EMBEDDED, UNREADABLE_CONTENTS,
     },
 };
-use crate::{elf::bun::Placement, project::record::Launch, support::units::human_size};
+use crate::{checks::role::Launch, elf::bun::Placement, support::units::human_size};
 
-pub fn check(judge: &mut Judge) {
+pub fn check(judge: &mut Checker) {
     let objects = judge.objects;
     for holder in objects.files() {
         check_payload(judge, holder);
@@ -37,7 +37,7 @@ pub fn check(judge: &mut Judge) {
     }
 }
 
-fn check_payload(judge: &mut Judge, id: Id) {
+fn check_payload(judge: &mut Checker, id: Id) {
     let object = &judge.objects[id];
     match object.payload.as_ref().map(|payload| payload.placement) {
         Some(Placement::Appended) if object.launch() == Some(Launch::Loader) => {
@@ -59,7 +59,7 @@ fn check_payload(judge: &mut Judge, id: Id) {
     }
 }
 
-fn report_dead(judge: &mut Judge, id: Id, twin: Option<Id>) {
+fn report_dead(judge: &mut Checker, id: Id, twin: Option<Id>) {
     let object = &judge.objects[id];
     let (size, why) = (human_size(object.size), object.dead_weight.as_deref().unwrap_or_default());
     match twin.map(|twin| &judge.objects[twin].name) {

@@ -1,7 +1,7 @@
 //! What can be said of a file without linking it, and which files the bundle could do without.
 
 use super::{
-    judge::Judge,
+    judge::Checker,
     objects::{Id, Place},
     policy::{
         DAMAGED_ELF, DROPPED_NAME, DUPLICATE_FILE, NOT_ELF, PAGE_ALIGNMENT, PAGE_SIZE, TRUNCATED,
@@ -16,7 +16,7 @@ use crate::{
 
 const GET_AGAIN: &str = "download or copy it again, and check that the disk did not fill up";
 
-pub fn check_each(judge: &mut Judge) {
+pub fn check_each(judge: &mut Checker) {
     let objects = judge.objects;
     for id in objects.ids().filter(|id| objects[*id].dead_weight.is_none()) {
         if objects[id].place == Place::Folder {
@@ -37,7 +37,7 @@ pub fn check_each(judge: &mut Judge) {
     }
 }
 
-fn check_name(judge: &mut Judge, id: Id) {
+fn check_name(judge: &mut Checker, id: Id) {
     let object = &judge.objects[id];
     let name = object.name.as_str();
     if name.parse::<LibName>().is_ok() {
@@ -62,7 +62,7 @@ fn check_name(judge: &mut Judge, id: Id) {
     judge.find(id, DROPPED_NAME.softened_if(is_stray), cause, fix);
 }
 
-fn check_not_elf(judge: &mut Judge, id: Id, what: Foreign) {
+fn check_not_elf(judge: &mut Checker, id: Id, what: Foreign) {
     let is_declared = judge.objects[id].declared.is_some();
     let (fix, may_be_meant) = match what {
         Foreign::Zip if !is_declared => return,
@@ -80,7 +80,7 @@ fn check_not_elf(judge: &mut Judge, id: Id, what: Foreign) {
     judge.find(id, NOT_ELF.softened_if(may_be_meant), Unreadable::NotElf(what), fix);
 }
 
-fn check_elf(judge: &mut Judge, id: Id, facts: &Facts) {
+fn check_elf(judge: &mut Checker, id: Id, facts: &Facts) {
     let (abi, object) = (judge.objects.abi, &judge.objects[id]);
     if judge.objects.usable(id).is_none() {
         // An embedded file shares the fault of the program that holds it.
@@ -104,7 +104,7 @@ fn check_elf(judge: &mut Judge, id: Id, facts: &Facts) {
     check_alignment(judge, id, facts);
 }
 
-fn check_alignment(judge: &mut Judge, id: Id, facts: &Facts) {
+fn check_alignment(judge: &mut Checker, id: Id, facts: &Facts) {
     let fault = facts.headers.loads().enumerate().find_map(|(index, load)| {
         let (offset, address) = (load.p_offset, load.p_vaddr);
         if load.p_align < PAGE_SIZE {
@@ -123,7 +123,7 @@ fn check_alignment(judge: &mut Judge, id: Id, facts: &Facts) {
     }
 }
 
-pub fn check_surplus(judge: &mut Judge) {
+pub fn check_surplus(judge: &mut Checker) {
     let objects = judge.objects;
     let is_used = used(judge);
     let mut files: Vec<_> = objects.files().filter(|id| objects[*id].size > 0).collect();
@@ -158,7 +158,7 @@ pub fn check_surplus(judge: &mut Judge) {
     }
 }
 
-fn report_copy(judge: &mut Judge, copy: Id, original: Id, cause: String) {
+fn report_copy(judge: &mut Checker, copy: Id, original: Id, cause: String) {
     let fix = "ship one copy, and give it any other name that is needed with `provides`";
     judge.find(copy, DUPLICATE_FILE, cause, fix);
     if let Some((_, finding)) = judge.findings.last_mut() {
@@ -167,7 +167,7 @@ fn report_copy(judge: &mut Judge, copy: Id, original: Id, cause: String) {
 }
 
 /// By object: whether the app can start or load it, or something that leads to it.
-fn used(judge: &Judge) -> Vec<bool> {
+fn used(judge: &Checker) -> Vec<bool> {
     let objects = judge.objects;
     let is_entry = |id: &Id| {
         let object = &objects[*id];

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{elf::Libc, support::finding::Finding};
 
-pub struct Judge<'a> {
+pub struct Checker<'a> {
     pub objects: &'a Objects<'a>,
     pub search: Search<'a>,
     /// By object.
@@ -30,9 +30,9 @@ pub struct Linked<'a> {
     pub lacks_loader: bool,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Checker<'a> {
     pub fn new(objects: &'a Objects<'a>) -> Self {
-        Judge {
+        Checker {
             objects,
             search: Search::new(objects),
             linked: vec![Linked::default(); objects.ids().len()],

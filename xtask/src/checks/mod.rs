@@ -9,6 +9,7 @@ mod judge;
 mod musl;
 mod objects;
 mod policy;
+pub mod role;
 mod search;
 mod symbols;
 #[cfg(test)]
@@ -21,7 +22,7 @@ pub use self::{
     judge::some_of,
     search::{How, answers_to},
 };
-use self::{judge::Judge, objects::Objects};
+use self::{judge::Checker, objects::Objects};
 use crate::{
     android::names::{Abi, Soname},
     support::finding::Code,
@@ -33,12 +34,12 @@ pub fn allowable_codes() -> Vec<Code> {
 }
 
 /// The files of one ABI's library folder.
-pub struct Bundle<'a> {
+pub struct CheckInput<'a> {
     pub abi: Abi,
-    pub files: Vec<BundleFile<'a>>,
+    pub files: Vec<InputFile<'a>>,
 }
 
-pub struct BundleFile<'a> {
+pub struct InputFile<'a> {
     /// Its path from the library folder, with `/` between parts.
     pub name: String,
     pub bytes: &'a [u8],
@@ -54,21 +55,21 @@ pub struct Declared {
 }
 
 /// Judges a bundle as launched with the folder of links, then the library folder, as library path.
-pub fn analyse(bundle: &Bundle) -> Analysis {
+pub fn analyse(bundle: &CheckInput) -> Analysis {
     Analysis::of(run_checks(&Objects::read(bundle)))
 }
 
 /// As `analyse`, for a manifest's files among an app's own. Those are the app's business, so they
 /// get warnings at most, unless one of the manifest's files loads them.
-pub fn analyse_staged(bundle: &Bundle) -> Analysis {
+pub fn analyse_staged(bundle: &CheckInput) -> Analysis {
     let objects = Objects::read(bundle);
     let mut judge = run_checks(&objects);
     unstaged::soften(&mut judge);
     Analysis::of(judge)
 }
 
-fn run_checks<'a>(objects: &'a Objects<'a>) -> Judge<'a> {
-    let mut judge = Judge::new(objects);
+fn run_checks<'a>(objects: &'a Objects<'a>) -> Checker<'a> {
+    let mut judge = Checker::new(objects);
     files::check_each(&mut judge);
     embedded::check(&mut judge);
     musl::check(&mut judge);

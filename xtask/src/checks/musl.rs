@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{
-    judge::{Judge, some_of},
+    judge::{Checker, some_of},
     objects::{Id, Place},
     policy::{
         self, FIRST_MUSL_WITH_RELR, IFUNC, MISSING_LOADER, PACKED_RELOCATIONS, STATIC_TLS,
@@ -13,8 +13,8 @@ use super::{
     symbols,
 };
 use crate::{
+    checks::role::Launch,
     elf::{Facts, Libc, MuslVersion, Symbols},
-    project::record::Launch,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,12 +47,12 @@ struct Unbound {
 }
 
 struct Loader<'j, 'a> {
-    judge: &'j mut Judge<'a>,
+    judge: &'j mut Checker<'a>,
     versions: HashMap<Id, Option<MuslVersion>>,
     unbound: BTreeMap<Id, Unbound>,
 }
 
-pub fn check(judge: &mut Judge) {
+pub fn check(judge: &mut Checker) {
     let objects = judge.objects;
     let mut loader = Loader { judge, versions: HashMap::new(), unbound: BTreeMap::new() };
     let is_musl = |id: &Id| objects.usable(*id).is_some_and(|it| it.libc == Libc::Musl);

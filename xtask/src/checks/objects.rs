@@ -2,16 +2,16 @@
 
 use std::{borrow::Cow, ops::Index};
 
-use super::{Bundle, BundleFile, Declared, policy};
+use super::{CheckInput, Declared, InputFile, policy};
 use crate::{
     android::names::Abi,
+    checks::role::{Launch, Role},
     elf::{
         self, Facts, Foreign, Libc, Symbols, Unreadable,
         bun::{Module, Payload},
         one_line,
         zipped::Contents,
     },
-    project::record::{Launch, Role},
 };
 
 /// An object's place in `Objects`. The bundle's own files come first, in its order.
@@ -81,7 +81,7 @@ impl<'a> Object<'a> {
         object
     }
 
-    fn of_file(file: &'a BundleFile, abi: Abi) -> Self {
+    fn of_file(file: &'a InputFile, abi: Abi) -> Self {
         let declared = file.declared.as_ref();
         let mut object = Object::read(&file.name, Place::Folder, file.bytes, abi);
         if declared.is_some_and(|it| it.data) {
@@ -159,7 +159,7 @@ pub fn dead_weight(embedded: &Result<Facts, Unreadable>, host: &Facts) -> Option
 }
 
 impl<'a> Objects<'a> {
-    pub fn read(bundle: &'a Bundle) -> Self {
+    pub fn read(bundle: &'a CheckInput) -> Self {
         let abi = bundle.abi;
         let all: Vec<_> = bundle.files.iter().map(|file| Object::of_file(file, abi)).collect();
         let mut objects = Objects { abi, file_count: all.len(), all, loader: None };

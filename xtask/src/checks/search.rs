@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Serialize;
 
 use super::{
-    judge::Judge,
+    judge::Checker,
     objects::{Id, Objects, Place, file_name},
     policy::{self, LINK_NEEDED, MISSING_LIBRARY, RESERVED_NAME},
 };
@@ -265,7 +265,7 @@ impl<'a> Search<'a> {
 }
 
 /// Turns the outcome of every search into findings.
-pub fn report_needs(judge: &mut Judge) {
+pub fn report_needs(judge: &mut Checker) {
     let objects = judge.objects;
     let mut links: BTreeMap<(Id, &str), Vec<Id>> = BTreeMap::new();
     for id in objects.ids() {
@@ -313,7 +313,7 @@ fn is_no_library(objects: &Objects, id: Id) -> bool {
     }
 }
 
-fn report_shadowed(judge: &mut Judge, name: &str) {
+fn report_shadowed(judge: &mut Checker, name: &str) {
     let file = judge.search.on_library_path(name).map(|(_, id)| id);
     if let Some(file) = file.filter(|id| !judge.objects[*id].is_loader()) {
         let cause = format!("is never loaded as {name}: musl answers that name itself");

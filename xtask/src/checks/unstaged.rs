@@ -1,9 +1,9 @@
 //! Libraries that jnipack did not stage fail nothing, unless a staged file depends on them.
 
-use super::{judge::Judge, objects::Id, search::How};
+use super::{judge::Checker, objects::Id, search::How};
 use crate::support::finding::Severity;
 
-pub fn soften(judge: &mut Judge) {
+pub fn soften(judge: &mut Checker) {
     let objects = judge.objects;
     let mut is_in_bundle = vec![false; objects.ids().len()];
     let is_staged = |id: &Id| objects[objects.file_of(*id)].declared.is_some();

@@ -2,7 +2,7 @@
 
 use super::output::{Output, findings_text, table};
 use crate::{
-    adopt::add::{Options, add},
+    adopt::add::{AddOptions, add},
     android::names::{Abi, LibName},
     context::Context,
     support::{
@@ -44,7 +44,7 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let Args { source, member: members, name, abi, branch, dry_run } = args;
     // Parsed here and not by clap, whose error would repeat an address with its password.
     let request = source.parse().map_err(|cause: String| Error::usage(cause))?;
-    let mut added = add(context, &Options { request, abi, members, name, branch, dry_run })?;
+    let mut added = add(context, &AddOptions { request, abi, members, name, branch, dry_run })?;
     added.findings.retain(|finding| finding.severity != Severity::Note && !finding.allowed);
     output.result(&added, || {
         if added.files.is_empty() {

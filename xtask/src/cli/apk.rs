@@ -8,7 +8,7 @@ use super::output::{Output, findings_text, table};
 use crate::{
     android::manifest::PackageName,
     apk::{
-        assemble::{Options, Packed, Purpose, assemble},
+        assemble::{AssembleOptions, Packed, Purpose, assemble},
         keystore::{DebugKey, Password, Signing},
     },
     bundle::inputs::Inputs,
@@ -52,8 +52,15 @@ pub struct AppArgs {
 }
 
 impl AppArgs {
-    pub fn into_options(self, libs: PathBuf, out: PathBuf, purpose: Purpose) -> Options {
-        Options { base: self.base, package: self.package, level: self.level, libs, out, purpose }
+    pub fn into_options(self, libs: PathBuf, out: PathBuf, purpose: Purpose) -> AssembleOptions {
+        AssembleOptions {
+            base: self.base,
+            package: self.package,
+            level: self.level,
+            libs,
+            out,
+            purpose,
+        }
     }
 }
 

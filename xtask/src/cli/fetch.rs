@@ -7,7 +7,7 @@ use serde_json::json;
 use super::output::{Output, findings_text, table};
 use crate::{
     context::Context,
-    fetch::{Fetched, Options, fetch},
+    fetch::{FetchOptions, Fetched, fetch},
     support::{
         error::Result,
         finding::Severity,
@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let mut project = context.project()?;
-    let options = Options { out: project.libs(args.out.as_deref()), locked: args.locked };
+    let options = FetchOptions { out: project.libs(args.out.as_deref()), locked: args.locked };
     let Fetched { staged, changes, mut findings } = fetch(context, &mut project, &options)?;
     let record = &staged.record;
     let changed = !changes.written.is_empty() || !changes.removed.is_empty();

@@ -7,11 +7,13 @@ use std::{
 
 use super::output::{Output, findings_text};
 use crate::{
-    checks::{Bun, FileAnalysis, How, Need},
+    checks::{
+        Bun, FileAnalysis, How, Need,
+        role::{Launch, Role},
+    },
     context::Context,
     elf::Libc,
     inspect::{Explained, Inspected, Skipped, inspect},
-    project::record::{Launch, Role},
     support::{
         error::Result,
         finding::{Finding, Severity},

@@ -6,7 +6,7 @@ use super::output::{Output, table};
 use crate::{
     context::Context,
     support::error::Result,
-    upkeep::outdated::{Standing, Status, outdated, verdict},
+    upkeep::outdated::{Freshness, Standing, outdated, verdict},
 };
 
 /// List newer versions, and pins that upstream has dropped
@@ -24,9 +24,9 @@ fn row(standing: &Standing) -> [String; 3] {
     let files: Vec<_> =
         standing.files.iter().map(|name| format!("{}/{name}", standing.abi)).collect();
     let status = match (standing.status, standing.newest.as_ref().and_then(|it| it.version())) {
-        (Status::Unknown, _) => "unknown".to_owned(),
-        (Status::Dropped, Some(version)) => format!("dropped; upstream has {version}"),
-        (Status::Dropped, None) => "dropped".to_owned(),
+        (Freshness::Unknown, _) => "unknown".to_owned(),
+        (Freshness::Dropped, Some(version)) => format!("dropped; upstream has {version}"),
+        (Freshness::Dropped, None) => "dropped".to_owned(),
         (_, Some(version)) => format!("newer: {version}"),
         (_, None) => "current".to_owned(),
     };

@@ -15,8 +15,8 @@ use crate::{
     bundle::inputs::Inputs,
     context::Context,
     release::{
-        Options, Released,
-        documents::{NO_APP, Status},
+        ReleaseOptions, Released,
+        documents::{GateStatus, NO_APP},
         release,
     },
     support::{
@@ -74,7 +74,7 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         .with_all(signing.files())
         .require_outside(&args.out)?;
     let debug_key = if args.cert_sha256.is_some() { DebugKey::Pinned } else { DebugKey::Forbidden };
-    let options = Options {
+    let options = ReleaseOptions {
         key: signing.load(debug_key, &*context.events)?,
         assembly,
         baseline: args.baseline,
@@ -94,7 +94,7 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     output.result(&result, || {
         let rows: Vec<_> =
             artifacts.iter().map(|it| [it.name.clone(), human_size(it.size)]).collect();
-        let skipped = release.gates.iter().filter(|gate| gate.status == Status::Skipped);
+        let skipped = release.gates.iter().filter(|gate| gate.status == GateStatus::Skipped);
         let caveat = match skipped.map(|gate| gate.name).collect::<Vec<_>>()[..] {
             [] => String::new(),
             ref names => {

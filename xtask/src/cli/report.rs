@@ -9,7 +9,7 @@ use crate::{
     context::Context,
     report::{
         self, budgets, docs,
-        model::Report,
+        model::SizeReport,
         render::{
             html, markdown, svg,
             view::{self, Align, Row, Span, Table},
@@ -92,7 +92,7 @@ fn section(Table { title, columns, rows, notes }: &Table) -> String {
     format!("{title}\n{}{notes}", table(&lines, &right))
 }
 
-fn render(report: &Report, format: Format) -> String {
+fn render(report: &SizeReport, format: Format) -> String {
     match format {
         Format::Table => view::tables(report).iter().map(section).collect::<Vec<_>>().join("\n"),
         Format::Markdown => markdown::render(report),
@@ -105,7 +105,8 @@ fn render(report: &Report, format: Format) -> String {
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let project = context.project()?;
     if !args.write && !args.check {
-        let options = report::Options { libs: args.libs, apk: args.apk, baseline: args.baseline };
+        let options =
+            report::ReportOptions { libs: args.libs, apk: args.apk, baseline: args.baseline };
         let report = report::run(context, &project, &options)?;
         output.result(&report, || render(&report, args.format));
         return budgets::verdict(&report.budgets);

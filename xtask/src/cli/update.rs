@@ -9,7 +9,7 @@ use crate::{
         error::Result,
         units::{count, human_size},
     },
-    upkeep::update::{Change, Options, State, update},
+    upkeep::update::{Change, PinnedVersion, UpdateOptions, update},
 };
 
 /// Pin newer versions, if the bundle passes the checks with them
@@ -31,7 +31,8 @@ pub struct Args {
 
 fn describe(Change { name, abi, runtime, old, new }: &Change) -> String {
     let runtime: String = runtime.iter().map(|name| format!(" (runtime `{name}`)")).collect();
-    let version = |it: &State| it.package.version().or(it.version.as_deref()).map(str::to_owned);
+    let version =
+        |it: &PinnedVersion| it.package.version().or(it.version.as_deref()).map(str::to_owned);
     let version = match (version(old), version(new)) {
         (Some(old), Some(new)) if old != new => format!("{old} → {new}"),
         _ => "the same, but its bytes are new".to_owned(),
@@ -60,7 +61,7 @@ fn describe(Change { name, abi, runtime, old, new }: &Change) -> String {
 }
 
 pub fn run(Args { name, to, dry_run }: Args, context: &Context, output: &Output) -> Result<()> {
-    let changes = update(context, &Options { name, to, dry_run })?;
+    let changes = update(context, &UpdateOptions { name, to, dry_run })?;
     output.result(&json!({ "changes": changes }), || {
         let summary = match (count(changes.len(), "file"), dry_run) {
             _ if changes.is_empty() => "nothing to update".to_owned(),

@@ -10,7 +10,7 @@ use clap::error::ContextValue;
 
 use super::output::{Output, write_failure};
 use crate::support::{
-    error::{Error, Kind, Result},
+    error::{Error, ErrorClass, Result},
     text::printable,
 };
 
@@ -33,7 +33,7 @@ pub fn print(error: &clap::Error) -> ExitCode {
     } else {
         write!(io::stderr(), "{}", printable(&redacted)).ok();
     }
-    ExitCode::from(Kind::Usage.exit_code())
+    ExitCode::from(ErrorClass::Usage.exit_code())
 }
 
 /// A password that lost its option would be taken for a path, and results and errors quote those.

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(value_name = "DIR_OR_APK")]
     target: Option<PathBuf>,
     #[command(flatten)]
-    apk: verify_apk::Options,
+    apk: verify_apk::ApkArgs,
 }
 
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
@@ -38,7 +38,7 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     if let Some(archive) = args.target.as_ref().filter(is_archive) {
         return verify_apk::run(archive, args.apk, context, output);
     }
-    if args.apk != verify_apk::Options::default() {
+    if args.apk != verify_apk::ApkArgs::default() {
         return Err(Error::usage("that option applies to an APK, and a folder was given")
             .hint("name the APK: `jnipack verify app.apk`"));
     }

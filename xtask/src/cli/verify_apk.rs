@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "For an APK or AAB")]
-pub struct Options {
+pub struct ApkArgs {
     /// The SHA-256 of the certificate that must have signed it, as apksigner or keytool prints it
     #[arg(long, value_name = "HEX", value_parser = fingerprint)]
     cert_sha256: Option<Sha256>,
@@ -37,9 +37,9 @@ pub fn fingerprint(text: &str) -> Result<Sha256, &'static str> {
     )
 }
 
-pub fn run(archive: &Path, options: Options, context: &Context, output: &Output) -> Result<()> {
-    let Options { cert_sha256, allow_unsigned, abi: abis } = options;
-    let options = verify::Options { cert_sha256, allow_unsigned, abis };
+pub fn run(archive: &Path, options: ApkArgs, context: &Context, output: &Output) -> Result<()> {
+    let ApkArgs { cert_sha256, allow_unsigned, abi: abis } = options;
+    let options = verify::VerifyOptions { cert_sha256, allow_unsigned, abis };
     let Verified { app, signatures: Signatures { schemes, signers }, runtime, pins, findings } =
         verify::archive(context, &context.project()?, archive, &options)?;
     let verdict = verdict(&findings);

@@ -10,9 +10,9 @@ use crate::{
     bundle::inputs::Inputs,
     context::Context,
     probe::{
-        self, App, Launch, Options, Target,
+        self, AppLaunch, ProbeOptions, ProbedApp, Target,
         failure::Failure,
-        report::{Outcome, Probed, Report, junit_of_error},
+        report::{Outcome, ProbeReport, Probed, junit_of_error},
         seccomp::Made,
         sites::{Adb, Emulation},
     },
@@ -97,9 +97,9 @@ fn page_sizes() -> impl TypedValueParser<Value = u32> {
 }
 
 impl DeviceArgs {
-    pub fn into_options(self) -> Options {
+    pub fn into_options(self) -> ProbeOptions {
         let emulation = Emulation { page_size: self.page_size, trace_syscalls: self.syscalls };
-        Options {
+        ProbeOptions {
             target: match self.emulate {
                 true => Target::Emulator(emulation),
                 false => Target::Device { serial: self.serial, timeout: self.adb_timeout },
@@ -119,9 +119,9 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let Args { libs, apk, package, launch, app_port, junit, device } = args;
     // Not a flag, since other users of the machine can read a command line.
     let password = std::env::var("JNIPACK_APP_PASSWORD").ok().filter(|it| !it.is_empty());
-    let launch = launch.then_some(Launch { port: app_port, password });
-    let app = (apk.is_some() || package.is_some()).then_some(App { apk, package, launch });
-    let options = Options { app, ..device.into_options() };
+    let launch = launch.then_some(AppLaunch { port: app_port, password });
+    let app = (apk.is_some() || package.is_some()).then_some(ProbedApp { apk, package, launch });
+    let options = ProbeOptions { app, ..device.into_options() };
     let project = context.project();
     if let Some(junit) = &junit {
         let inputs = match &project {
@@ -137,13 +137,13 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         output.result(report, || text(report));
     }
     if let Some(path) = junit {
-        atomic::write(&path, report.as_ref().map_or_else(junit_of_error, Report::junit)?)?;
+        atomic::write(&path, report.as_ref().map_or_else(junit_of_error, ProbeReport::junit)?)?;
     }
     report?.verdict()
 }
 
-fn heading(report: &Report) -> String {
-    let Report { device, serial, qemu, .. } = report;
+fn heading(report: &ProbeReport) -> String {
+    let ProbeReport { device, serial, qemu, .. } = report;
     let parts = [
         qemu.as_ref().map(|version| format!("qemu {version}")),
         device.model.clone(),
@@ -195,7 +195,7 @@ fn details(probe: &Probed, min_sdk: u32) -> String {
 }
 
 /// The whole result, for a terminal.
-pub fn text(report: &Report) -> String {
+pub fn text(report: &ProbeReport) -> String {
     let row = |probe: &Probed| {
         let outcome = match probe.outcome {
             Outcome::Passed => "passed",

@@ -3,7 +3,7 @@
 use crate::{
     android::names::Abi,
     bundle::{resolve::Ready, verify::prefix_abi},
-    checks::{self, Bundle, BundleFile, Declared, FileAnalysis},
+    checks::{self, CheckInput, Declared, FileAnalysis, InputFile},
     support::{error::Result, files, finding::Finding},
 };
 
@@ -20,12 +20,12 @@ pub fn judge<'a>(ready: impl IntoIterator<Item = &'a Ready>) -> Result<Judged<'a
     for group in ready.chunk_by(|a, b| a.spec.abi == b.spec.abi) {
         let abi: Abi = group[0].spec.abi;
         let maps = group.iter().map(|file| files::map(file.path())).collect::<Result<Vec<_>>>()?;
-        let files = group.iter().zip(&maps).map(|(file, bytes)| BundleFile {
+        let files = group.iter().zip(&maps).map(|(file, bytes)| InputFile {
             name: file.spec.name.to_string(),
             bytes,
             declared: Some(Declared::from(&file.spec)),
         });
-        let mut analysis = checks::analyse(&Bundle { abi, files: files.collect() });
+        let mut analysis = checks::analyse(&CheckInput { abi, files: files.collect() });
         if group.len() < ready.len() {
             prefix_abi(abi, &mut analysis.findings);
         }

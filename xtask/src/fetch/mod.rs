@@ -28,13 +28,13 @@ use crate::{
     sources::{Sources, local_content, source::Source},
     support::{
         digest::Sha256,
-        error::{Kind, Result},
+        error::{ErrorClass, Result},
         finding::Finding,
         store::Store,
     },
 };
 
-pub struct Options {
+pub struct FetchOptions {
     pub out: PathBuf,
     /// The lock must be valid as it is, and no other runtime is tried.
     pub locked: bool,
@@ -48,7 +48,7 @@ pub struct Fetched {
 }
 
 /// Leaves `project.lock` as it is on disk.
-pub fn fetch(context: &Context, project: &mut Project, options: &Options) -> Result<Fetched> {
+pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -> Result<Fetched> {
     let store = context.store()?;
     let editing = if options.locked { None } else { project.lock_for_editing(&store)? };
     require_files(project)?;
@@ -70,7 +70,7 @@ pub fn fetch(context: &Context, project: &mut Project, options: &Options) -> Res
     let (runtime, ready) = match chooser.choose(asked, may_fall_back) {
         // The manifest's own pins settle the whole lock, so it needs none of the downloads.
         Err(error)
-            if error.kind == Kind::Unavailable
+            if error.kind == ErrorClass::Unavailable
                 && lock.files.len() == project.manifest.files.len() =>
         {
             return project.save_lock(lock).and(Err(error));

@@ -14,17 +14,18 @@ use crate::{
         resolve::{Place, Ready},
         staged::{Staged, library_path},
     },
+    checks::role::Role,
     project::{
         Project,
         lock::Lock,
         manifest::FileSpec,
-        record::{self, Record, Recorded, Role},
+        record::{self, Record, Recorded},
     },
     sources::source::Source,
     support::{
         atomic,
         digest::{Content, Sha256},
-        error::{Kind, Result},
+        error::{ErrorClass, Result},
         events::Events,
         files,
         shared_folder::{Occupant, SharedFolder, put},
@@ -75,7 +76,7 @@ impl<'a> Stage<'a> {
     ) -> Result<Self> {
         let folder = SharedFolder::open(folder, store, events, held)?;
         let previous = match Staged::read(folder.path) {
-            Err(error) if error.kind == Kind::Check => {
+            Err(error) if error.kind == ErrorClass::Check => {
                 events.notice(&format!("{error}; it is written again"));
                 None
             }

@@ -11,10 +11,10 @@ use self::gather::{File, Group};
 use crate::{
     android::names::Abi,
     bundle::verify::verdict,
-    checks::{self, Analysis, Bundle, BundleFile, Declared, FileAnalysis, How},
+    checks::{self, Analysis, CheckInput, Declared, FileAnalysis, How, InputFile, role::Role},
     context::Context,
     elf::{Facts, MuslVersion, bun},
-    project::{Project, record::Role},
+    project::Project,
     support::{
         error::{Error, Result},
         finding::Finding,
@@ -111,12 +111,12 @@ fn explain(group: Group, abi: Abi, project: Option<&Project>) -> Inspected {
         }))
     };
     let analyse = |files: &[File]| {
-        let files = (files.iter()).map(|File { name, bytes }| BundleFile {
+        let files = (files.iter()).map(|File { name, bytes }| InputFile {
             name: name.clone(),
             bytes,
             declared: declared(name),
         });
-        checks::analyse(&Bundle { abi, files: files.collect() })
+        checks::analyse(&CheckInput { abi, files: files.collect() })
     };
     files.sort_by(|a, b| a.name.cmp(&b.name));
     let mut analysis = analyse(&files);

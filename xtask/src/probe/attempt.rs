@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    bundle::Bundle,
+    bundle::ProbedBundle,
     failure::{End, Failure, Reason, SIGSYS_STATUS},
     kinds::{command, http, rpc},
     model::{Heard, ScriptedModel},
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     project::probes::{
-        Kind, Model, Probe,
+        Model, Probe, ProbeKind,
         values::{HOME, LIBS, MODEL_URL, PORT, TMP, Values},
     },
     support::error::{Error, Result},
@@ -98,7 +98,7 @@ impl Attempt<'_> {
     }
 
     /// Starts the program at `site`. None is a pass.
-    pub fn on_site(&mut self, bundle: &Bundle, site: &dyn Site) -> Result<Option<Failure>> {
+    pub fn on_site(&mut self, bundle: &ProbedBundle, site: &dyn Site) -> Result<Option<Failure>> {
         let (probe, scratch) = (self.probe, site.scratch());
         for (name, value) in
             [(HOME, &*scratch.home), (TMP, &scratch.tmp), (LIBS, site.library_dir())]
@@ -106,7 +106,7 @@ impl Attempt<'_> {
             self.values.set(name, value);
         }
         let mut port = 0;
-        if probe.port_pattern.is_none() && (probe.kind() == Kind::Http || probe.uses(PORT)) {
+        if probe.port_pattern.is_none() && (probe.kind() == ProbeKind::Http || probe.uses(PORT)) {
             port = claim_port(probe, site)?;
             self.values.set(PORT, port);
         }
@@ -123,9 +123,9 @@ impl Attempt<'_> {
             site.start(bundle.invocation(probe, &self.values, site.library_dir(), scratch)?)?;
         let mut watch = Watch::new(&mut *running, Instant::now(), self.limit);
         let verdict = match probe.kind() {
-            Kind::Command => command::await_end(probe, &mut watch),
-            Kind::Rpc => rpc::converse(probe, &mut self.values, &mut watch),
-            Kind::Http => self.serve(site, port, &mut watch),
+            ProbeKind::Command => command::await_end(probe, &mut watch),
+            ProbeKind::Rpc => rpc::converse(probe, &mut self.values, &mut watch),
+            ProbeKind::Http => self.serve(site, port, &mut watch),
         };
         self.seen.steps = watch.passed;
         let verdict = self.stop(&mut *running, verdict).and_then(|()| {

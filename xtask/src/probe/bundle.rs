@@ -5,11 +5,11 @@ use std::{collections::BTreeMap, path::Path};
 use rayon::prelude::*;
 
 use super::{
-    report::Report,
+    report::ProbeReport,
     sites::{Invocation, LocalFile, Phone, Scratch, adb::android::Device},
 };
 use crate::{
-    android::{names::Abi, zip::Archive},
+    android::{names::Abi, zip::ZipArchive},
     bundle::{
         expected::Expected,
         extracted::Extracted,
@@ -17,14 +17,15 @@ use crate::{
         staged::{Staged, library_path},
         verify,
     },
+    checks::role::{Launch, Role},
     context::Context,
     project::{
         Project,
         probes::{
-            Kind, Probe,
+            Probe, ProbeKind,
             values::{BASE_VERSION, VERSION, Values},
         },
-        record::{Launch, Record, Recorded, Role},
+        record::{Record, Recorded},
     },
     support::{
         error::{Error, Result},
@@ -36,17 +37,17 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Folder(&'a Path),
-    Apk(&'a Archive<'a>),
+    Apk(&'a ZipArchive<'a>),
 }
 
-pub struct Bundle<'a> {
+pub struct ProbedBundle<'a> {
     pub project: &'a Project,
     record: Record,
     pub abi: Abi,
     pub pins: Vec<Pin>,
 }
 
-impl<'a> Bundle<'a> {
+impl<'a> ProbedBundle<'a> {
     /// `origin` holds the files that `record` is checked against.
     pub fn new(
         context: &Context,
@@ -73,26 +74,26 @@ impl<'a> Bundle<'a> {
             }
         };
         expected.require_record(&record, &[analysis], verify::REFETCH)?;
-        Ok(Bundle { project, record, abi, pins })
+        Ok(ProbedBundle { project, record, abi, pins })
     }
 
     pub fn staged(context: &Context, project: &'a Project, libs: &Path, abi: Abi) -> Result<Self> {
-        Bundle::new(context, project, Staged::open(libs)?.record, abi, Origin::Folder(libs))
+        ProbedBundle::new(context, project, Staged::open(libs)?.record, abi, Origin::Folder(libs))
     }
 
-    pub fn report(&self) -> Report {
-        Report {
+    pub fn report(&self) -> ProbeReport {
+        ProbeReport {
             manifest: self.project.name.clone(),
             runtime: self.record.runtime.clone(),
             abi: self.abi,
             min_sdk: self.project.manifest.min_sdk,
-            ..Report::default()
+            ..ProbeReport::default()
         }
     }
 
-    pub fn report_on(&self, phone: &Phone, device: Device, library_dir: &str) -> Report {
+    pub fn report_on(&self, phone: &Phone, device: Device, library_dir: &str) -> ProbeReport {
         let (serial, library_dir) = (Some(phone.serial().into()), Some(library_dir.into()));
-        Report { device, serial, library_dir, ..self.report() }
+        ProbeReport { device, serial, library_dir, ..self.report() }
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Recorded> {
@@ -184,7 +185,7 @@ impl<'a> Bundle<'a> {
             folder: if executes_itself { libs.to_owned() } else { scratch.home.clone() },
             env,
             links: links.collect(),
-            input: (probe.kind() == Kind::Command).then(|| stdin.unwrap_or_default()),
+            input: (probe.kind() == ProbeKind::Command).then(|| stdin.unwrap_or_default()),
             executes_itself,
             scratch,
         })

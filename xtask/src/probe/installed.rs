@@ -5,16 +5,16 @@ use std::path::Path;
 use memmap2::Mmap;
 
 use super::{
-    App, Options,
-    bundle::{Bundle, Origin},
-    report::Report,
+    ProbeOptions, ProbedApp,
+    bundle::{Origin, ProbedBundle},
+    report::ProbeReport,
     session::Session,
-    sites::{Phone, Shell, adb::android::Package},
+    sites::{Phone, Shell, adb::android::InstalledApp},
 };
 use crate::{
     android::{
         manifest::{self, PackageName},
-        zip::Archive,
+        zip::ZipArchive,
     },
     bundle::{
         extracted::parse_within_limits, layout::recorded, staged::Staged, verify::require_clean,
@@ -22,7 +22,7 @@ use crate::{
     context::Context,
     project::{
         Project,
-        probes::{Kind, Probe},
+        probes::{Probe, ProbeKind},
         record::Record,
     },
     support::{
@@ -42,12 +42,16 @@ fn map_apk(path: &Path) -> Result<Mmap> {
     files::map(path)
 }
 
-fn identify(app: &App, archive: Option<&Archive>, libs: &Path) -> Result<(PackageName, Record)> {
+fn identify(
+    app: &ProbedApp,
+    archive: Option<&ZipArchive>,
+    libs: &Path,
+) -> Result<(PackageName, Record)> {
     let staged = || Staged::open(libs).map(|staged| staged.record);
     match (app.apk.as_ref().zip(archive), &app.package) {
         (Some((apk, archive)), asked) => {
             let about = |error: Error| error.about(apk.display());
-            let name = manifest::App::read(archive).map_err(about)?.package;
+            let name = manifest::AppManifest::read(archive).map_err(about)?.package;
             let record = recorded(archive).map_err(about)?;
             if let Some(asked) = asked.as_ref().filter(|asked| **asked != name) {
                 return Err(Error::usage(format!("{} is {name}, not {asked}", apk.display()))
@@ -61,7 +65,7 @@ fn identify(app: &App, archive: Option<&Archive>, libs: &Path) -> Result<(Packag
 }
 
 /// The ABI whose files the installer extracted.
-fn extracted_abi<'a>(name: &PackageName, package: &'a Package) -> Result<&'a String> {
+fn extracted_abi<'a>(name: &PackageName, package: &'a InstalledApp) -> Result<&'a String> {
     if package.extracts_libraries == Some(false) {
         return Err(Error::check(format!(
             "{name} keeps its libraries in the APK, where nothing can execute them"
@@ -79,7 +83,7 @@ fn for_the_app<'a>(probes: &[&'a Probe]) -> Result<Vec<&'a Probe>> {
     let any_marked = probes.iter().any(|probe| probe.app_port.is_some());
     let suits = |probe: &&Probe| match any_marked {
         true => probe.app_port.is_some(),
-        false => probe.kind() == Kind::Http && probe.model.is_none(),
+        false => probe.kind() == ProbeKind::Http && probe.model.is_none(),
     };
     match probes.iter().copied().filter(suits).collect::<Vec<_>>() {
         none if none.is_empty() => Err(Error::usage("--launch has no server to probe")
@@ -92,10 +96,10 @@ pub fn run(
     context: &Context,
     project: &Project,
     libs: &Path,
-    options: &Options,
+    options: &ProbeOptions,
     phone: &Phone,
-    app: &App,
-) -> Result<Report> {
+    app: &ProbedApp,
+) -> Result<ProbeReport> {
     let about_apk = |error: Error| match &app.apk {
         Some(apk) => error.about(apk.display()),
         None => error,
@@ -110,7 +114,7 @@ pub fn run(
     let device = phone.describe()?;
     // An APK of other pins is refused before it replaces the installed app.
     let preferred_abi = options.abi(project, &device.abis)?;
-    let mut bundle = Bundle::new(context, project, record.clone(), preferred_abi, origin)?;
+    let mut bundle = ProbedBundle::new(context, project, record.clone(), preferred_abi, origin)?;
     if let Some(apk) = &app.apk {
         context.events.status(&format!("installing {name}"));
         phone.install(apk)?;
@@ -122,7 +126,7 @@ pub fn run(
             .hint("give the app the manifest's ABIs alone, with `abiFilters`")
     })?;
     if abi != preferred_abi {
-        bundle = Bundle::new(context, project, record, abi, origin)?;
+        bundle = ProbedBundle::new(context, project, record, abi, origin)?;
     }
     if archive.is_none() {
         // The record was checked against the staged files, so they must be the pinned ones.
@@ -135,7 +139,7 @@ pub fn run(
         .filter_map(|pin| pin.compare(found.get(pin.name.as_str()).copied(), REBUILD))
         .collect();
     let report = bundle.report_on(phone, device, &folder);
-    let report = Report { package: Some(name.to_string()), findings, ..report };
+    let report = ProbeReport { package: Some(name.to_string()), findings, ..report };
     let mut session = Session::new(context, &bundle, options, report);
     let shell = Shell::new(phone, folder);
     session.run_on(&if package.debuggable { shell.run_as(&name)? } else { shell }, &probes)?;

@@ -20,10 +20,10 @@ mod watch;
 
 use std::path::Path;
 
-pub use self::options::{App, Launch, Options, Target};
+pub use self::options::{AppLaunch, ProbeOptions, ProbedApp, Target};
 use self::{
-    bundle::Bundle,
-    report::Report,
+    bundle::ProbedBundle,
+    report::ProbeReport,
     session::Session,
     sites::{Adb, Emulation, Phone, Qemu, Shell, adb::android::Device, interrupt},
 };
@@ -40,7 +40,7 @@ enum Machine {
     Phone(Phone),
 }
 
-fn connect(project: &Project, options: &Options) -> Result<Machine> {
+fn connect(project: &Project, options: &ProbeOptions) -> Result<Machine> {
     options.chosen(project)?;
     match &options.target {
         Target::Device { serial, timeout } => {
@@ -61,7 +61,7 @@ fn connect(project: &Project, options: &Options) -> Result<Machine> {
 }
 
 /// Fails as `run` would for want of probes, a device or qemu, so that no slow work comes first.
-pub fn check_ready(project: &Project, options: &Options) -> Result<()> {
+pub fn check_ready(project: &Project, options: &ProbeOptions) -> Result<()> {
     connect(project, options).map(drop)
 }
 
@@ -74,15 +74,20 @@ fn project_key(project: &Project) -> String {
 }
 
 /// `libs` is a staged folder. Probes that fail are in the report; an error means that none ran.
-pub fn run(context: &Context, project: &Project, libs: &Path, options: &Options) -> Result<Report> {
+pub fn run(
+    context: &Context,
+    project: &Project,
+    libs: &Path,
+    options: &ProbeOptions,
+) -> Result<ProbeReport> {
     let machine = connect(project, options)?;
     interrupt::deferred(|| match (machine, &options.app) {
         (Machine::Emulator(qemu, emulation, abi), _) => {
-            let bundle = Bundle::staged(context, project, libs, abi)?;
+            let bundle = ProbedBundle::staged(context, project, libs, abi)?;
             let (files, findings) = bundle.local_files(libs)?;
             let device = Device { page_size: emulation.page_size, ..Device::default() };
             let report =
-                Report { qemu: Some(qemu.version()?), device, findings, ..bundle.report() };
+                ProbeReport { qemu: Some(qemu.version()?), device, findings, ..bundle.report() };
             let mut session = Session::new(context, &bundle, options, report);
             session.run_on(&*qemu.site(&files, emulation)?, &options.chosen(project)?)?;
             Ok(session.finish())
@@ -98,17 +103,19 @@ fn pushed(
     context: &Context,
     project: &Project,
     libs: &Path,
-    options: &Options,
+    options: &ProbeOptions,
     phone: &Phone,
-) -> Result<Report> {
+) -> Result<ProbeReport> {
     let device = phone.describe()?;
     let abi = options.abi(project, &device.abis)?;
-    let bundle = Bundle::staged(context, project, libs, abi)?;
+    let bundle = ProbedBundle::staged(context, project, libs, abi)?;
     let (files, findings) = bundle.local_files(libs)?;
     let folder = Phone::library_dir(&project_key(project), abi);
     let report = phone.sync(&folder, &files, &*context.events).and_then(|pushed| {
-        let report = Report { pushed: Some(pushed), ..bundle.report_on(phone, device, &folder) };
-        let mut session = Session::new(context, &bundle, options, Report { findings, ..report });
+        let report =
+            ProbeReport { pushed: Some(pushed), ..bundle.report_on(phone, device, &folder) };
+        let mut session =
+            Session::new(context, &bundle, options, ProbeReport { findings, ..report });
         session.run_on(&Shell::new(phone, folder.clone()), &options.chosen(project)?)?;
         Ok(session.finish())
     });

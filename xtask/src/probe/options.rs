@@ -12,11 +12,11 @@ use crate::{
     support::error::{Error, Result},
 };
 
-pub struct Options {
+pub struct ProbeOptions {
     pub target: Target,
     pub abi: Option<Abi>,
     /// Probes an app's extracted files, in place of the staged ones.
-    pub app: Option<App>,
+    pub app: Option<ProbedApp>,
     /// The probes to run; empty for all that are not optional.
     pub only: Vec<String>,
     /// Optional probes to run as well.
@@ -37,14 +37,14 @@ pub enum Target {
     Emulator(Emulation),
 }
 
-pub struct App {
+pub struct ProbedApp {
     pub apk: Option<PathBuf>,
     pub package: Option<PackageName>,
-    pub launch: Option<Launch>,
+    pub launch: Option<AppLaunch>,
 }
 
 /// How to reach the server that the app starts.
-pub struct Launch {
+pub struct AppLaunch {
     pub port: Option<u16>,
     pub password: Option<String>,
 }
@@ -53,7 +53,7 @@ fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-impl Options {
+impl ProbeOptions {
     /// In the manifest's order, and never none: probing nothing is no pass.
     pub(super) fn chosen<'a>(&self, project: &'a Project) -> Result<Vec<&'a Probe>> {
         let (probes, label) = (&project.manifest.probes, project.label());

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     android::names::{Abi, LibName, RuntimeName},
-    project::probes::Kind,
+    project::probes::ProbeKind,
     support::{
         error::{Error, Result},
         finding::Finding,
@@ -79,7 +79,7 @@ impl Outcome {
 #[derive(Debug, Clone, Serialize)]
 pub struct Probed {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ProbeKind,
     pub context: Sandbox,
     pub unproven: &'static str,
     pub outcome: Outcome,
@@ -95,7 +95,7 @@ pub struct Probed {
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Report {
+pub struct ProbeReport {
     pub manifest: String,
     pub runtime: Option<RuntimeName>,
     pub abi: Abi,
@@ -120,7 +120,7 @@ fn explained(Failure { code, cause, fix }: &Failure) -> String {
     format!("[{}] {cause}\nfix: {fix}", <&str>::from(*code))
 }
 
-impl Report {
+impl ProbeReport {
     /// An error unless the files are the pinned ones and every probe passed.
     pub fn verdict(&self) -> Result<()> {
         let failures = self.probes.iter().filter_map(|it| Some((&it.name, it.failure.as_ref()?)));

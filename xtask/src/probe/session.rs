@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    Launch, Options,
+    AppLaunch, ProbeOptions,
     attempt::{Attempt, Seen},
-    bundle::Bundle,
+    bundle::ProbedBundle,
     failure::{Failure, Reason},
-    report::{Outcome, Probed, Report, Sandbox},
+    report::{Outcome, ProbeReport, Probed, Sandbox},
     secrets::Secrets,
     sites::{Phone, Site, interrupt, random_token},
 };
@@ -18,26 +18,26 @@ use crate::{
         Probe,
         values::{DNS_NAME, PASSWORD},
     },
-    support::error::{Kind, Result},
+    support::error::{ErrorClass, Result},
 };
 
 const DEFAULT_SECONDS: u32 = 120;
 
 pub struct Session<'a> {
     context: &'a Context,
-    bundle: &'a Bundle<'a>,
-    options: &'a Options,
+    bundle: &'a ProbedBundle<'a>,
+    options: &'a ProbeOptions,
     password: String,
     secrets: Secrets,
-    report: Report,
+    report: ProbeReport,
 }
 
 impl<'a> Session<'a> {
     pub fn new(
         context: &'a Context,
-        bundle: &'a Bundle,
-        options: &'a Options,
-        report: Report,
+        bundle: &'a ProbedBundle,
+        options: &'a ProbeOptions,
+        report: ProbeReport,
     ) -> Self {
         if let Some(sdk) = report.device.sdk.filter(|sdk| *sdk < report.min_sdk) {
             context
@@ -61,7 +61,7 @@ impl<'a> Session<'a> {
         phone: &Phone,
         name: &PackageName,
         app_id: u32,
-        launch: &Launch,
+        launch: &AppLaunch,
         probes: &[&Probe],
     ) -> Result<()> {
         let offered = launch.password.is_none().then(|| self.password.clone());
@@ -107,9 +107,9 @@ impl<'a> Session<'a> {
             Ok(failure) => failure,
             Err(error) => {
                 let code = match error.kind {
-                    Kind::Check => Reason::NotStarted,
-                    Kind::Environment | Kind::Unavailable => Reason::NotRun,
-                    Kind::Usage | Kind::Interrupted => return Err(error),
+                    ErrorClass::Check => Reason::NotStarted,
+                    ErrorClass::Environment | ErrorClass::Unavailable => Reason::NotRun,
+                    ErrorClass::Usage | ErrorClass::Interrupted => return Err(error),
                 };
                 let fix = error.hint.as_deref().unwrap_or("run it again");
                 Some(Failure::new(code, error.message, fix))
@@ -136,9 +136,9 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Report {
+    pub fn finish(self) -> ProbeReport {
         let names = self.bundle.project.manifest.probes.iter().map(Probe::name);
         let skipped = names.filter(|name| self.report.probes.iter().all(|it| it.name != *name));
-        Report { skipped: skipped.collect(), ..self.report }
+        ProbeReport { skipped: skipped.collect(), ..self.report }
     }
 }

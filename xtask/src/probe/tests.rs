@@ -64,7 +64,7 @@ proptest::proptest! {
     fn damage_is_a_usage_error_or_nothing(at in 0..SERVER.len(), cut in 0..9usize, insert in ".{0,6}") {
         let rest = &SERVER[SERVER.len().min(at + cut)..];
         if let Err(error) = parse(&format!("{}{insert}{rest}body = \"\"", &SERVER[..at])) {
-            assert_eq!(error.kind, crate::support::error::Kind::Usage);
+            assert_eq!(error.kind, crate::support::error::ErrorClass::Usage);
         }
     }
 
@@ -72,7 +72,7 @@ proptest::proptest! {
     fn no_device_output_panics(text in r"(List of devices attached\n|Failure \[|Package \[a\] |[0-9A-F :=\[\]\n-]|.){0,60}") {
         listing::devices(&text);
         android::Device::parse(&text);
-        android::Package::parse(&text, "a");
+        android::InstalledApp::parse(&text, "a");
         android::listeners(&text);
         android::contents(&text);
         Failure::of_loader(&text);

@@ -11,7 +11,7 @@ use crate::{
     sources::source::Source,
     support::{
         digest::Sha256,
-        error::{Error, Result},
+        error::{Result, newer_format},
         text::Mistake,
     },
 };
@@ -163,9 +163,4 @@ impl Lock {
     pub fn to_toml(&self) -> String {
         HEADER.to_owned() + &toml::to_string(self).expect("a lock holds only strings and sizes")
     }
-}
-
-pub fn newer_format(label: &str, format: u32) -> Error {
-    Error::usage(format!("{label} has format {format}, which this release does not know"))
-        .hint("upgrade jnipack")
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::lock::newer_format;
+use crate::support::error::newer_format;
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
+    checks::role::{Launch, Role},
     sources::source::Source,
     support::{
         digest::{Content, Sha256},
@@ -43,26 +44,6 @@ pub struct Recorded {
     /// Present for programs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub launch: Option<Launch>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Role {
-    Loader,
-    Program,
-    Library,
-    Data,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Launch {
-    /// As the first argument of the bundle's loader.
-    Loader,
-    /// By its own path: a static or bionic program.
-    Direct,
-    /// By its own path with the library folder as working folder, since PT_INTERP is relative.
-    FromLibraryDir,
 }
 
 impl Recorded {

@@ -2,9 +2,9 @@
 
 use std::{io::Write, path::Path};
 
-use super::{documents::Status, steps::Outcome};
+use super::{documents::GateStatus, steps::Outcome};
 use crate::{
-    android::zip::Archive,
+    android::zip::ZipArchive,
     apk::verify,
     bundle::{
         layout::{RECORD_ENTRY, library_entry},
@@ -12,12 +12,12 @@ use crate::{
         verify::require_clean,
     },
     context::Context,
-    probe::report::Report as ProbeReport,
+    probe::report::ProbeReport,
     project::{
         Project,
         record::{self, Record},
     },
-    report::{budgets, docs, model::Report},
+    report::{budgets, docs, model::SizeReport},
     support::{
         digest::Sha256,
         error::{Error, Result},
@@ -34,7 +34,7 @@ pub fn verify_apk(
     apk: &Path,
     signer: Option<Sha256>,
 ) -> Result<Outcome> {
-    let options = verify::Options {
+    let options = verify::VerifyOptions {
         cert_sha256: signer,
         allow_unsigned: signer.is_none(),
         ..Default::default()
@@ -56,13 +56,13 @@ pub fn verify_apk(
             detail += &format!("; {}", count(number, noun));
         }
     }
-    Ok((Status::Passed, detail))
+    Ok((GateStatus::Passed, detail))
 }
 
 /// Lays the APK's bundle out in `folder` as `fetch` would.
 pub fn unpack(apk: &Path, record: &Record, folder: &Path) -> Result<()> {
     let bytes = files::map(apk)?;
-    let archive = Archive::parse(&bytes)?;
+    let archive = ZipArchive::parse(&bytes)?;
     let libraries = (record.files.iter()).map(|file| {
         (library_entry(file.abi, &file.name), library_path(folder, file.abi, &file.name))
     });
@@ -88,26 +88,26 @@ pub fn probes(project: &Project, report: &ProbeReport) -> Result<Outcome> {
     }
     let others = project.manifest.abis.iter().filter(|abi| **abi != report.abi);
     detail.extend(others.map(|abi| format!("; {abi} was not probed")));
-    Ok((Status::Passed, detail))
+    Ok((GateStatus::Passed, detail))
 }
 
-pub fn budgets(project: &Project, report: &Report) -> Result<Outcome> {
+pub fn budgets(project: &Project, report: &SizeReport) -> Result<Outcome> {
     budgets::verdict(&report.budgets)?;
     let names: Vec<_> = report.budgets.iter().map(|it| it.budget.as_str()).collect();
     let lacks_baseline = project.manifest.budgets.growth.is_some() && report.comparison.is_none();
     let growth = "growth was not checked, for lack of a baseline";
     Ok(match (&names[..], lacks_baseline) {
-        ([], false) => (Status::Unused, "the manifest sets none".to_owned()),
-        ([], true) => (Status::Unused, growth.to_owned()),
-        (_, false) => (Status::Passed, names.join(", ")),
-        (_, true) => (Status::Passed, format!("{}; {growth}", names.join(", "))),
+        ([], false) => (GateStatus::Unused, "the manifest sets none".to_owned()),
+        ([], true) => (GateStatus::Unused, growth.to_owned()),
+        (_, false) => (GateStatus::Passed, names.join(", ")),
+        (_, true) => (GateStatus::Passed, format!("{}; {growth}", names.join(", "))),
     })
 }
 
 pub fn docs(project: &Project) -> Result<Outcome> {
     let files = docs::of_project(project)?;
     if files.is_empty() {
-        return Ok((Status::Unused, "the project has no document with markers".to_owned()));
+        return Ok((GateStatus::Unused, "the project has no document with markers".to_owned()));
     }
     let documents = docs::review(project, &files)?;
     docs::verdict(&documents).map_err(|mut error| {
@@ -116,5 +116,5 @@ pub fn docs(project: &Project) -> Result<Outcome> {
         }
         error
     })?;
-    Ok((Status::Passed, format!("{} up to date", count(documents.len(), "document"))))
+    Ok((GateStatus::Passed, format!("{} up to date", count(documents.len(), "document"))))
 }

@@ -8,7 +8,7 @@ mod steps;
 use std::path::PathBuf;
 
 use self::{
-    documents::{App, Component, Release, Status, notes, notices, sbom},
+    documents::{Component, GateStatus, Release, ReleasedApk, notes, notices, sbom},
     folder::{Artifact, Draft, SUMMARY},
     steps::{Outcome, Step, Steps},
 };
@@ -17,11 +17,11 @@ use crate::{
     bundle::verify,
     context::Context,
     fetch,
-    probe::{self, report::Report as ProbeReport},
+    probe::{self, report::ProbeReport},
     project::{Project, record::Record},
     report::{
         self, RELEASED_REPORT, measure,
-        model::Report,
+        model::SizeReport,
         render::{html, markdown, svg},
     },
     support::{
@@ -32,15 +32,15 @@ use crate::{
     },
 };
 
-pub struct Options {
+pub struct ReleaseOptions {
     /// Its `out` is the release folder.
-    pub assembly: assemble::Options,
+    pub assembly: assemble::AssembleOptions,
     pub baseline: Option<PathBuf>,
     /// None leaves the APK unsigned.
     pub key: Option<SigningKey>,
     pub cert_sha256: Option<Sha256>,
     /// None skips the probes.
-    pub probes: Option<probe::Options>,
+    pub probes: Option<probe::ProbeOptions>,
     /// Words for the user about probes that failed or were traced.
     pub explain_probes: fn(&ProbeReport) -> String,
     pub skip_budgets: bool,
@@ -49,17 +49,17 @@ pub struct Options {
 
 pub struct Released {
     pub release: Release,
-    pub report: Report,
+    pub report: SizeReport,
     pub steps: Vec<Step>,
     pub artifacts: Vec<Artifact>,
 }
 
 fn skipped() -> Result<Outcome> {
-    Ok((Status::Skipped, "by --skip".to_owned()))
+    Ok((GateStatus::Skipped, "by --skip".to_owned()))
 }
 
 /// What would otherwise fail only after minutes of work.
-fn check_ready(project: &Project, options: &Options) -> Result<()> {
+fn check_ready(project: &Project, options: &ReleaseOptions) -> Result<()> {
     let signer = options.key.as_ref().map(SigningKey::fingerprint);
     if let Some(expected) = options.cert_sha256.filter(|expected| Some(*expected) != signer) {
         let found = signer.map_or("none".to_owned(), |signer| signer.to_string());
@@ -86,7 +86,7 @@ fn components<'a>(project: &'a Project, record: &'a Record) -> Result<Vec<Compon
 
 fn documents(
     release: &Release,
-    report: &Report,
+    report: &SizeReport,
     components: &[Component],
 ) -> [(&'static str, String); 8] {
     [
@@ -101,26 +101,33 @@ fn documents(
     ]
 }
 
-pub fn release(context: &Context, project: &mut Project, options: Options) -> Result<Released> {
+pub fn release(
+    context: &Context,
+    project: &mut Project,
+    options: ReleaseOptions,
+) -> Result<Released> {
     check_ready(project, &options)?;
     let baseline = options.baseline.as_ref().map(|it| report::baseline(project, it)).transpose()?;
     let draft = Draft::open(&options.assembly.out)?;
-    let assembly = assemble::Options { out: draft.path("app.apk"), ..options.assembly };
+    let assembly = assemble::AssembleOptions { out: draft.path("app.apk"), ..options.assembly };
     let signer = options.key.as_ref().map(SigningKey::fingerprint);
     let mut steps = Steps::new(&*context.events);
 
     let record = steps.make("fetch", || {
-        let locked = fetch::Options { out: assembly.libs.clone(), locked: true };
+        let locked = fetch::FetchOptions { out: assembly.libs.clone(), locked: true };
         let record = fetch::fetch(context, project, &locked)?.staged.record;
         let mut detail = format!("{} as locked", count(record.files.len(), "file"));
         detail.extend(record.runtime.iter().map(|name| format!(", runtime {name}")));
-        Ok((record, (Status::Passed, detail)))
+        Ok((record, (GateStatus::Passed, detail)))
     })?;
     // Named outright from here on, so that no later step can settle for another.
     let context = &Context { runtime: record.runtime.clone(), ..context.clone() };
     steps.check("verify", || {
         verify::require_clean(&verify::folder(context, project, &assembly.libs)?.findings)?;
-        Ok((Status::Passed, format!("{} hashed and checked", count(record.files.len(), "file"))))
+        Ok((
+            GateStatus::Passed,
+            format!("{} hashed and checked", count(record.files.len(), "file")),
+        ))
     })?;
     let app = steps.make("apk", || {
         let app = assemble::assemble(context, project, &assembly, options.key.as_ref())?.app;
@@ -128,21 +135,21 @@ pub fn release(context: &Context, project: &mut Project, options: Options) -> Re
         if app.debuggable {
             context.events.notice("the base is debuggable, and so the release is");
         }
-        let app = App {
+        let app = ReleasedApk {
             holds_app: assembly.base.is_some(),
-            ..App::new(app.package.to_string(), app.version_name, content, signer)
+            ..ReleasedApk::new(app.package.to_string(), app.version_name, content, signer)
         };
         fs_err::rename(&assembly.out, draft.path(&app.file))?;
         let signed = if signer.is_some() { "signed" } else { "unsigned" };
         let detail = format!("{}, {signed}", human_size(app.size));
-        Ok((app, (Status::Passed, detail)))
+        Ok((app, (GateStatus::Passed, detail)))
     })?;
     let apk = draft.path(&app.file);
     steps.check("verify-apk", || gates::verify_apk(context, project, &apk, signer))?;
     steps.check("probes", || match &options.probes {
         None => skipped(),
         Some(_) if project.manifest.probes.is_empty() => {
-            Ok((Status::Unused, "the manifest has none".to_owned()))
+            Ok((GateStatus::Unused, "the manifest has none".to_owned()))
         }
         Some(probes) => {
             gates::unpack(&apk, &record, &draft.scratch())?;

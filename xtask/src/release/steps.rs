@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::documents::{Gate, Status};
+use super::documents::{Gate, GateStatus};
 use crate::support::{error::Result, events::Events};
 
 #[derive(Serialize)]
@@ -15,7 +15,7 @@ pub struct Step {
 }
 
 /// What a step that did not fail has to say. It goes into the release, so it holds no time or path.
-pub type Outcome = (Status, String);
+pub type Outcome = (GateStatus, String);
 
 pub struct Steps<'a> {
     events: &'a dyn Events,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::model::Report;
+use super::model::SizeReport;
 use crate::{
     project::budget::{Budgets, Limit},
     support::{
@@ -21,7 +21,7 @@ pub struct Spending {
 }
 
 /// Every budget that applies. Growth applies only once the report has a comparison.
-pub fn spending(report: &Report, budgets: &Budgets) -> Vec<Spending> {
+pub fn spending(report: &SizeReport, budgets: &Budgets) -> Vec<Spending> {
     let spend = |budget: &str, limit: Option<Limit>, used: u64| {
         let Limit(limit) = limit?;
         Some(Spending { budget: budget.to_owned(), limit, used, over: used.saturating_sub(limit) })

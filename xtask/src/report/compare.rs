@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::Serialize;
 
-use super::model::{Kind, Report, Totals};
+use super::model::{Kind, SizeReport, Totals};
 use crate::{android::names::RuntimeName, support::digest::Sha256};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -29,7 +29,7 @@ pub enum Scope {
 pub struct Change {
     #[serde(flatten)]
     pub subject: Subject,
-    pub status: Status,
+    pub status: ChangeKind,
     pub before: Option<State>,
     pub after: Option<State>,
 }
@@ -44,7 +44,7 @@ pub enum Subject {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum ChangeKind {
     Added,
     Removed,
     Changed,
@@ -77,7 +77,7 @@ impl Change {
     }
 }
 
-fn states(report: &Report, scope: Scope) -> (BTreeMap<Subject, State>, Totals) {
+fn states(report: &SizeReport, scope: Scope) -> (BTreeMap<Subject, State>, Totals) {
     let apk = report.apk.as_ref().filter(|_| scope == Scope::Apk);
     let bare = |size, apk_size| State { version: None, sha256: None, size, apk_size };
     let mut states = BTreeMap::new();
@@ -97,7 +97,7 @@ fn states(report: &Report, scope: Scope) -> (BTreeMap<Subject, State>, Totals) {
 }
 
 impl Comparison {
-    pub fn new(baseline: &Report, report: &Report) -> Comparison {
+    pub fn new(baseline: &SizeReport, report: &SizeReport) -> Comparison {
         let both = baseline.apk.is_some() && report.apk.is_some();
         let scope = if both { Scope::Apk } else { Scope::Bundle };
         let ((mut old, before), (new, after)) = (states(baseline, scope), states(report, scope));
@@ -105,14 +105,14 @@ impl Comparison {
         for (subject, state) in new {
             let before = old.remove(&subject);
             let status = match &before {
-                None => Status::Added,
-                Some(before) if before.differs(&state) => Status::Changed,
+                None => ChangeKind::Added,
+                Some(before) if before.differs(&state) => ChangeKind::Changed,
                 Some(_) => continue,
             };
             changes.push(Change { subject, status, before, after: Some(state) });
         }
         for (subject, state) in old {
-            let status = Status::Removed;
+            let status = ChangeKind::Removed;
             changes.push(Change { subject, status, before: Some(state), after: None });
         }
         changes.sort_by_key(|change| {

@@ -6,18 +6,19 @@ use rayon::prelude::*;
 
 use super::{
     inside::inside,
-    model::{Apk, Entry, File, Group, Report, sum},
+    model::{Apk, Entry, File, Group, SizeReport, sum},
 };
 use crate::{
     android::{
-        manifest::App,
+        container::Container,
+        manifest::AppManifest,
         names::{Abi, LibName, RuntimeName},
         zip,
     },
     apk::assemble::packed_size,
     bundle::{
         extracted::{Extracted, parse_within_limits},
-        layout::{Container, library_entry, recorded},
+        layout::{library_entry, recorded},
         staged::Staged,
     },
     context::Context,
@@ -33,7 +34,7 @@ use crate::{
     },
 };
 
-pub fn staged(context: &Context, project: &Project, staged: &Staged) -> Result<Report> {
+pub fn staged(context: &Context, project: &Project, staged: &Staged) -> Result<SizeReport> {
     let store = context.store()?;
     let specs = project.manifest.bundle(staged.record.runtime.as_ref());
     let measure = |recorded: &Recorded| {
@@ -64,7 +65,7 @@ pub fn staged(context: &Context, project: &Project, staged: &Staged) -> Result<R
     };
     let Record { manifest, runtime, files, .. } = &staged.record;
     let files = files.iter().map(measure).collect::<Result<_>>()?;
-    Ok(Report::new(manifest.clone(), runtime.clone(), files, None))
+    Ok(SizeReport::new(manifest.clone(), runtime.clone(), files, None))
 }
 
 /// What can say which of an APK's libraries are the bundle's, and where they came from.
@@ -89,7 +90,7 @@ impl Provenance<'_> {
     }
 
     /// A version and an origin are given only to the bytes that they were recorded or locked for.
-    fn measure(&self, entry: &zip::Entry, abi: Abi, name: &LibName) -> Result<File> {
+    fn measure(&self, entry: &zip::ZipEntry, abi: Abi, name: &LibName) -> Result<File> {
         let Extracted { content: Content { size, sha256 }, bytes, .. } =
             Extracted::new(entry, abi, name.as_str())?;
         let recorded = (self.record.as_ref().and_then(|record| record.file(abi, name)))
@@ -132,13 +133,13 @@ impl Provenance<'_> {
     }
 }
 
-pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<Report> {
+pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<SizeReport> {
     let archive = parse_within_limits(bytes)?;
     if Container::of(&archive) == Container::Aab {
         return Err(Error::usage("it is an app bundle, which has no one download size")
             .hint("give an APK that was built from it"));
     }
-    let app = App::read(&archive)?;
+    let app = AppManifest::read(&archive)?;
     let record = recorded(&archive)
         .map_err(|error| error.hint("build the APK again with this release of jnipack"))?;
     let provenance = Provenance { project, record };
@@ -165,10 +166,10 @@ pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<Report> {
         groups: Group::all(others, size - sum(files.iter().map(|file| file.apk_size))),
     };
     let manifest = provenance.record.as_ref().map_or(&project.name, |record| &record.manifest);
-    Ok(Report::new(manifest.clone(), provenance.runtime(&files), files, Some(apk)))
+    Ok(SizeReport::new(manifest.clone(), provenance.runtime(&files), files, Some(apk)))
 }
 
-pub fn apk(project: &Project, path: &Path) -> Result<Report> {
+pub fn apk(project: &Project, path: &Path) -> Result<SizeReport> {
     if path.is_dir() || !path.exists() {
         return Err(Error::usage(format!("there is no APK at {}", path.display()))
             .hint("check the path, or build one with `jnipack apk`"));

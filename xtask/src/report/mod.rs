@@ -11,7 +11,7 @@ pub mod render;
 
 use std::path::{Path, PathBuf};
 
-use self::model::Report;
+use self::model::SizeReport;
 use crate::{
     bundle::{
         expected::Expected,
@@ -31,14 +31,14 @@ use crate::{
 /// The JSON report's name in a release folder.
 pub const RELEASED_REPORT: &str = "size-report.json";
 
-pub struct Options {
+pub struct ReportOptions {
     pub libs: Option<PathBuf>,
     pub apk: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
 }
 
 /// Opens a JSON report, an APK or a release folder.
-pub fn baseline(project: &Project, path: &Path) -> Result<Report> {
+pub fn baseline(project: &Project, path: &Path) -> Result<SizeReport> {
     let is_folder = path.is_dir();
     let path = if is_folder { path.join(RELEASED_REPORT) } else { path.to_owned() };
     if !path.exists() {
@@ -54,7 +54,7 @@ pub fn baseline(project: &Project, path: &Path) -> Result<Report> {
         let message = format!("{} is over the limit of {}", path.display(), human_size(MAX_TEXT));
         return Err(Error::usage(message).hint("check that this is the right file"));
     }
-    Report::parse(&path.display().to_string(), &decode(&bytes).map_err(about)?)
+    SizeReport::parse(&path.display().to_string(), &decode(&bytes).map_err(about)?)
 }
 
 /// Sizes of one runtime must not pass for those of the one that was asked for.
@@ -69,7 +69,7 @@ fn require_runtime(context: &Context, staged: &Staged) -> Result<()> {
     }
 }
 
-pub fn run(context: &Context, project: &Project, options: &Options) -> Result<Report> {
+pub fn run(context: &Context, project: &Project, options: &ReportOptions) -> Result<SizeReport> {
     let baseline = options.baseline.as_ref().map(|path| baseline(project, path)).transpose()?;
     let mut report = match &options.apk {
         Some(apk) => measure::apk(project, apk)?,

@@ -11,11 +11,11 @@ use super::{
 };
 use crate::{
     android::names::{Abi, LibName, RuntimeName},
-    project::{budget::Budgets, lock::newer_format},
+    project::budget::Budgets,
     sources::source::Source,
     support::{
         digest::Sha256,
-        error::{Error, Result},
+        error::{Error, Result, newer_format},
     },
 };
 
@@ -24,7 +24,7 @@ const FORMAT: u32 = 1;
 const LARGEST: usize = 10;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Report {
+pub struct SizeReport {
     /// Not `format`, which `--json` uses for its envelope around the same fields.
     report_format: u32,
     pub manifest: String,
@@ -231,30 +231,39 @@ impl Totals {
     }
 }
 
-impl Report {
+impl SizeReport {
     pub fn new(
         manifest: String,
         runtime: Option<RuntimeName>,
         mut files: Vec<File>,
         apk: Option<Apk>,
-    ) -> Report {
+    ) -> SizeReport {
         let totals = Totals::of(&files, apk.as_ref());
         files.sort_by(|a, b| (a.abi, b.size, &a.name).cmp(&(b.abi, a.size, &b.name)));
         for file in &mut files {
             file.share = (share(file.apk_size, totals.download) * 1e6).round() / 1e6;
         }
         let (comparison, budgets) = (None, Vec::new());
-        Report { report_format: FORMAT, manifest, runtime, files, apk, totals, comparison, budgets }
+        SizeReport {
+            report_format: FORMAT,
+            manifest,
+            runtime,
+            files,
+            apk,
+            totals,
+            comparison,
+            budgets,
+        }
     }
 
     /// Adds the comparison and the budgets. The verdict on the budgets is the caller's to give.
-    pub fn assess(&mut self, baseline: Option<&Report>, budgets: &Budgets) {
+    pub fn assess(&mut self, baseline: Option<&SizeReport>, budgets: &Budgets) {
         self.comparison = baseline.map(|baseline| Comparison::new(baseline, self));
         self.budgets = budgets::spending(self, budgets);
     }
 
     /// Opens `report --format json`, `report --json` and `release --json`.
-    pub fn parse(label: &str, text: &str) -> Result<Report> {
+    pub fn parse(label: &str, text: &str) -> Result<SizeReport> {
         let unfit = |why: String| {
             Error::usage(format!("{label} is not a size report: {why}"))
                 .hint("give an APK, a release's folder, or the output of `report --format json`")
@@ -263,7 +272,7 @@ impl Report {
             .map_err(|error| unfit(format!("it is not JSON ({error})")))?;
         let fields = document.get("report").unwrap_or(&document);
         match u32::deserialize(&fields["report_format"]) {
-            Ok(FORMAT) => Report::deserialize(fields).map_err(|error| unfit(error.to_string())),
+            Ok(FORMAT) => SizeReport::deserialize(fields).map_err(|error| unfit(error.to_string())),
             Ok(format) => Err(newer_format(label, format)),
             Err(_) => Err(unfit("it has no number `report_format`".to_owned())),
         }

@@ -5,9 +5,9 @@ use std::{io::BufReader, path::Path};
 use super::{Package, Sources, Wanted, alpine::Listed, registry::Integrity, source::Source};
 use crate::support::{
     digest::Sha256,
-    error::{Error, Kind, Result},
+    error::{Error, ErrorClass, Result},
     files,
-    http::{ANONYMOUS, Credentials, Location, Request},
+    http::{ANONYMOUS, Credentials, HttpRequest, Location},
     store::Partial,
 };
 
@@ -49,7 +49,7 @@ pub fn first_of<P, T>(places: Vec<P>, mut attempt: impl FnMut(P) -> Result<T>) -
     let mut failure: Option<Error> = None;
     for place in places {
         match attempt(place) {
-            Err(error) if matches!(error.kind, Kind::Unavailable | Kind::Check) => {
+            Err(error) if matches!(error.kind, ErrorClass::Unavailable | ErrorClass::Check) => {
                 failure = Some(match failure {
                     Some(earlier) => earlier.or_graver(error),
                     None => error,
@@ -102,7 +102,8 @@ impl Sources<'_> {
         partial: &mut Partial,
     ) -> Result<Package> {
         let (wanted, file) = (download.wanted, &mut partial.file);
-        let request = Request { credentials: download.credentials, ..Request::new(location) };
+        let request =
+            HttpRequest { credentials: download.credentials, ..HttpRequest::new(location) };
         let resumed = file.metadata()?.len() > 0;
         self.http.download(
             &request,

@@ -37,7 +37,7 @@ use crate::{
     project::Project,
     support::{
         digest::{Content, Sha256},
-        error::{Error, Kind, Result},
+        error::{Error, ErrorClass, Result},
         events::Events,
         http::{Http, Location},
         store::Store,
@@ -167,7 +167,7 @@ impl<'a> Sources<'a> {
     /// For a caller that unpacks the package anyway, and calls `check_identity` then.
     pub fn obtain_unidentified(&self, wanted: &Wanted) -> Result<Package> {
         self.search(wanted).map_err(|mut error| {
-            if error.kind == Kind::Unavailable && error.hint.is_none() {
+            if error.kind == ErrorClass::Unavailable && error.hint.is_none() {
                 error = error
                     .hint("check the source and the network (`jnipack doctor`), or give a mirror");
             }
@@ -206,7 +206,7 @@ impl<'a> Sources<'a> {
         match self
             .download(Download::new(wanted, mirrors.iter().map(|it| it.join(&path)).collect()))
         {
-            Err(error) if error.kind == Kind::Unavailable => Ok(None),
+            Err(error) if error.kind == ErrorClass::Unavailable => Ok(None),
             done => done.map(Some),
         }
     }
@@ -229,7 +229,7 @@ impl<'a> Sources<'a> {
             return Ok(package);
         }
         let absent = match self.upstream(wanted) {
-            Err(error) if error.kind == Kind::Unavailable => error,
+            Err(error) if error.kind == ErrorClass::Unavailable => error,
             done => return done,
         };
         // The interface has no mirror option for every source, so any mirror may be a vendored one.

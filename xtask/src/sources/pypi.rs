@@ -8,7 +8,7 @@ use super::{
 };
 use crate::support::{
     error::{Error, Result},
-    http::{Location, Request},
+    http::{HttpRequest, Location},
     text::nearest,
 };
 
@@ -29,7 +29,7 @@ impl Sources<'_> {
             folder => folder.join(project).join("index.html"),
         };
         let (bytes, page) =
-            self.http.document(&Request { accept: "text/html", ..Request::new(&page) })?;
+            self.http.document(&HttpRequest { accept: "text/html", ..HttpRequest::new(&page) })?;
         Ok((wheel_links(&String::from_utf8_lossy(&bytes)), page))
     }
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::support::{
     error::Result,
-    http::{Location, Request},
+    http::{HttpRequest, Location},
 };
 
 pub struct Offer {
@@ -138,7 +138,7 @@ impl Sources<'_> {
             mirrors.iter().map(move |mirror| mirror.join(&format!("{list}.{suffix}")))
         });
         let (bytes, place) =
-            first_of(files.collect(), |file| self.http.document(&Request::new(&file)))?;
+            first_of(files.collect(), |file| self.http.document(&HttpRequest::new(&file)))?;
         debian::newest_in(&bytes, &deb.name).map_err(|error| error.about(place))
     }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ErrorClass {
     /// A hash, signature, link, probe, budget or document is wrong.
     Check,
     /// A mistake in the command line or the manifest.
@@ -18,20 +18,20 @@ pub enum Kind {
     Interrupted,
 }
 
-impl Kind {
+impl ErrorClass {
     pub fn exit_code(self) -> u8 {
         match self {
-            Kind::Check => 1,
-            Kind::Usage => 2,
-            Kind::Environment | Kind::Unavailable => 3,
-            Kind::Interrupted => 130,
+            ErrorClass::Check => 1,
+            ErrorClass::Usage => 2,
+            ErrorClass::Environment | ErrorClass::Unavailable => 3,
+            ErrorClass::Interrupted => 130,
         }
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
-    pub kind: Kind,
+    pub kind: ErrorClass,
     pub message: String,
     pub hint: Option<String>,
     /// The server answered, and has no such thing.
@@ -39,24 +39,24 @@ pub struct Error {
 }
 
 impl Error {
-    pub fn new(kind: Kind, message: impl Display) -> Self {
+    pub fn new(kind: ErrorClass, message: impl Display) -> Self {
         Error { kind, message: message.to_string(), hint: None, is_gone: false }
     }
 
     pub fn check(message: impl Display) -> Self {
-        Error::new(Kind::Check, message)
+        Error::new(ErrorClass::Check, message)
     }
 
     pub fn usage(message: impl Display) -> Self {
-        Error::new(Kind::Usage, message)
+        Error::new(ErrorClass::Usage, message)
     }
 
     pub fn environment(message: impl Display) -> Self {
-        Error::new(Kind::Environment, message)
+        Error::new(ErrorClass::Environment, message)
     }
 
     pub fn unavailable(message: impl Display) -> Self {
-        Error::new(Kind::Unavailable, message)
+        Error::new(ErrorClass::Unavailable, message)
     }
 
     pub fn gone(message: impl Display) -> Self {
@@ -69,13 +69,22 @@ impl Error {
 
     /// The first of two errors, unless it is a mere absence and the second is worse.
     pub fn or_graver(self, other: Error) -> Self {
-        if self.kind == Kind::Unavailable && other.kind != Kind::Unavailable { other } else { self }
+        if self.kind == ErrorClass::Unavailable && other.kind != ErrorClass::Unavailable {
+            other
+        } else {
+            self
+        }
     }
 
     /// Says which file or package the error is about.
     pub fn about(self, subject: impl Display) -> Self {
         Error { message: format!("{subject}: {}", self.message), ..self }
     }
+}
+
+pub fn newer_format(label: &str, format: u32) -> Error {
+    Error::usage(format!("{label} has format {format}, which this release does not know"))
+        .hint("upgrade jnipack")
 }
 
 impl Display for Error {

@@ -41,3 +41,18 @@ pub fn seeded() -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+/// Bytes that deflate in every way: noise is stored, words get codes, and runs get long matches.
+#[cfg(test)]
+pub fn mixed_bytes(longest_run: usize) -> impl proptest::strategy::Strategy<Value = Vec<u8>> {
+    use proptest::prelude::*;
+    let run = (0..3u8, 0..longest_run, any::<u64>()).prop_map(|(kind, length, mut state)| {
+        let mask = [0xff, 0x07, 0x00][usize::from(kind)];
+        let mut next = move || {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 56) as u8 & mask
+        };
+        (0..length).map(|_| next()).collect::<Vec<_>>()
+    });
+    proptest::collection::vec(run, 0..4).prop_map(|runs| runs.concat())
+}

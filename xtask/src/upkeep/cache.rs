@@ -13,14 +13,14 @@ use crate::{
         digest::Sha256,
         error::Result,
         files,
-        store::{Entry, Part, Store, path_as_text},
+        store::{Part, Store, StoreEntry, path_as_text},
     },
 };
 
 #[derive(Serialize)]
 pub struct Described {
     #[serde(flatten)]
-    pub entry: Entry,
+    pub entry: StoreEntry,
     /// Known for what this project's lock names.
     pub package: Option<Source>,
     /// Some project needs it, so pruning keeps it.
@@ -36,7 +36,7 @@ pub struct Inventory {
 
 fn inventory(store: &Store, lock: &Lock) -> Inventory {
     let in_use: BTreeSet<Sha256> = store.in_use();
-    let describe = |entry: Entry| {
+    let describe = |entry: StoreEntry| {
         let locked = entry.sha256.and_then(|sha256| {
             let mut locked = lock.files.iter();
             locked.find(|it| [it.archive_sha256, it.staged_sha256()].contains(&Some(sha256)))

@@ -11,7 +11,7 @@ use crate::{
     context::Context,
     project::{Project, manifest::FileSpec},
     sources::{Offer, Sources, Wanted, source::Source},
-    support::error::{Error, Kind, Result},
+    support::error::{Error, ErrorClass, Result},
 };
 
 /// One package, the files that come from it, and what its registry said.
@@ -59,14 +59,14 @@ pub fn survey<'a>(
     packages: &[(Wanted, Vec<&'a FileSpec>)],
 ) -> Result<Vec<Surveyed<'a>>> {
     in_parallel(packages, |(wanted, files)| match sources.offer(wanted, &files[0].source) {
-        Err(error) if error.kind != Kind::Unavailable => Err(error.about(&wanted.source)),
+        Err(error) if error.kind != ErrorClass::Unavailable => Err(error.about(&wanted.source)),
         offer => Ok(Surveyed { files: files.clone(), pinned: wanted.source.clone(), offer }),
     })
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum Freshness {
     Current,
     Newer,
     Dropped,
@@ -79,7 +79,7 @@ pub struct Standing {
     pub abi: Abi,
     pub runtime: Option<RuntimeName>,
     pub files: Vec<LibName>,
-    pub status: Status,
+    pub status: Freshness,
     pub newest: Option<Source>,
     /// Why the status is unknown.
     pub cause: Option<String>,
@@ -94,10 +94,10 @@ pub fn outdated(context: &Context) -> Result<Vec<Standing>> {
         runtime: files[0].runtime.clone(),
         files: files.iter().map(|file| file.name.clone()).collect(),
         status: match &offer {
-            Err(_) => Status::Unknown,
-            Ok(Offer { is_served: false, .. }) => Status::Dropped,
-            Ok(Offer { successor: Some(_), .. }) => Status::Newer,
-            Ok(_) => Status::Current,
+            Err(_) => Freshness::Unknown,
+            Ok(Offer { is_served: false, .. }) => Freshness::Dropped,
+            Ok(Offer { successor: Some(_), .. }) => Freshness::Newer,
+            Ok(_) => Freshness::Current,
         },
         package: pinned,
         cause: offer.as_ref().err().map(Error::to_string),
@@ -116,7 +116,8 @@ pub fn outdated(context: &Context) -> Result<Vec<Standing>> {
 /// Learning nothing is a failure. With `strict`, so is anything but a current pin.
 pub fn verdict(standings: &[Standing], strict: bool) -> Result<()> {
     let count = |status| standings.iter().filter(|it| it.status == status).count();
-    let (behind, unknown) = (count(Status::Newer) + count(Status::Dropped), count(Status::Unknown));
+    let (behind, unknown) =
+        (count(Freshness::Newer) + count(Freshness::Dropped), count(Freshness::Unknown));
     if strict && behind > 0 {
         Err(Error::check(format!("{behind} of the pins are not current"))
             .hint("run `jnipack update`"))

@@ -24,13 +24,13 @@ use crate::{
         source::{Source, UrlPath},
     },
     support::{
-        error::{Error, Kind, Result},
+        error::{Error, ErrorClass, Result},
         files,
         text::nearest,
     },
 };
 
-pub struct Options {
+pub struct UpdateOptions {
     /// A file's name or a package's. Without it, everything that has a successor.
     pub name: Option<String>,
     pub to: Option<String>,
@@ -39,7 +39,7 @@ pub struct Options {
 
 /// What a file was, or has become.
 #[derive(Serialize)]
-pub struct State {
+pub struct PinnedVersion {
     pub package: Source,
     pub version: Option<String>,
     pub size: Option<u64>,
@@ -52,8 +52,8 @@ pub struct Change {
     pub name: LibName,
     pub abi: Abi,
     pub runtime: Option<RuntimeName>,
-    pub old: State,
-    pub new: State,
+    pub old: PinnedVersion,
+    pub new: PinnedVersion,
 }
 
 /// A file, and what it is to be: exact, with no pins.
@@ -63,7 +63,7 @@ struct Move<'a> {
     new: FileSpec,
 }
 
-pub fn update(context: &Context, options: &Options) -> Result<Vec<Change>> {
+pub fn update(context: &Context, options: &UpdateOptions) -> Result<Vec<Change>> {
     let (mut project, store) = (context.project()?, context.store()?);
     project.editable()?;
     let _editing = project.lock_for_editing(&store)?;
@@ -95,7 +95,7 @@ pub fn update(context: &Context, options: &Options) -> Result<Vec<Change>> {
         let locked = known.entry(old);
         if *pinned != new.source || locked.is_none_or(|it| it.sha256 != ready.locked.sha256) {
             let before = resolver.gather(&[old]).ok().and_then(|mut all| all.pop());
-            let old = before.map(|before| state(&before)).transpose()?.unwrap_or(State {
+            let old = before.map(|before| state(&before)).transpose()?.unwrap_or(PinnedVersion {
                 package: pinned.clone(),
                 version: old.version_in(pinned),
                 size: locked.and_then(|it| it.size),
@@ -129,8 +129,8 @@ fn needed(path: &Path) -> Result<BTreeSet<String>> {
     Ok(Facts::read(&files::map(path)?).into_iter().flat_map(|facts| facts.needed).collect())
 }
 
-fn state(ready: &Ready) -> Result<State> {
-    Ok(State {
+fn state(ready: &Ready) -> Result<PinnedVersion> {
+    Ok(PinnedVersion {
         package: ready.locked.package.clone(),
         version: ready.spec.version_in(&ready.locked.package),
         size: Some(ready.content.size),
@@ -142,7 +142,7 @@ fn plan<'a>(
     context: &Context,
     project: &'a Project,
     sources: &Sources,
-    options: &Options,
+    options: &UpdateOptions,
 ) -> Result<Vec<Move<'a>>> {
     let mut packages = by_package(project, files_in_scope(context, project));
     if let Some(name) = &options.name {
@@ -266,7 +266,7 @@ fn check(
     for runtime in runtimes {
         let about = |error: Error| error.about(format!("runtime `{}`", runtime.expect("listed")));
         match unmoved(runtime).map_err(about) {
-            Err(error) if error.kind == Kind::Unavailable && !moves_in(runtime) => {
+            Err(error) if error.kind == ErrorClass::Unavailable && !moves_in(runtime) => {
                 context.events.notice(&format!("not checked with {error}"));
                 failure = Some(error);
             }

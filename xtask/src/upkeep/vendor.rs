@@ -18,7 +18,7 @@ use crate::{
     support::{
         atomic,
         digest::Sha256,
-        error::{Kind, Result},
+        error::{ErrorClass, Result},
         files,
         shared_folder::{Occupant, SharedFolder, put},
     },
@@ -57,7 +57,7 @@ pub fn vendor(context: &Context, folder: &Path) -> Result<Mirror> {
                 mirror.packages.extend(packages);
                 mirror.runtimes.push(runtime.clone());
             }
-            Err(error) if error.kind == Kind::Unavailable || !is_locked => {
+            Err(error) if error.kind == ErrorClass::Unavailable || !is_locked => {
                 mirror.left_out.push(runtime.clone());
                 failures.push(error.about(format!("runtime `{runtime}`")));
             }

@@ -16,7 +16,7 @@ use crate::{
     },
     sources::{Wanted, source::Source},
     support::{
-        error::{Error, Kind, Result},
+        error::{Error, ErrorClass, Result},
         events::Events,
         finding::Finding,
     },
@@ -133,7 +133,9 @@ impl Draft<'_> {
         let mut file = self.portable_file(abi, |file| file.name.as_str() == LOADER);
         if file.is_none() {
             match self.provider(abi, &format!("libc.musl-{}.so.1", abi.arch())) {
-                Err(error @ Error { kind: Kind::Unavailable, .. }) if self.runtime.is_none() => {
+                Err(error @ Error { kind: ErrorClass::Unavailable, .. })
+                    if self.runtime.is_none() =>
+                {
                     self.events.notice(&format!(
                         "Alpine cannot be reached, so the `{PORTABLE}` runtime is added in its place: {error}"
                     ));

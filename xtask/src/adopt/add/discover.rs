@@ -16,31 +16,33 @@ use crate::{
     },
     support::{
         archive::Listing,
-        error::{Error, Kind, Result},
+        error::{Error, ErrorClass, Result},
         events::Events,
         files,
         text::without_secrets,
     },
 };
 
-pub enum Request {
+pub enum AddRequest {
     Source(Source),
     Url(Url),
     /// An Alpine package without its branch and repository, perhaps with `=version`.
     AlpineName(String),
 }
 
-impl FromStr for Request {
+impl FromStr for AddRequest {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.split_once(':') {
             Some(("http" | "https", _)) => Url::parse(text)
-                .map(Request::Url)
+                .map(AddRequest::Url)
                 .map_err(|it| format!("not a valid address: {it}")),
-            Some(("alpine", name)) if !name.contains('/') => Ok(Request::AlpineName(name.into())),
+            Some(("alpine", name)) if !name.contains('/') => {
+                Ok(AddRequest::AlpineName(name.into()))
+            }
             Some(("npm" | "alpine" | "deb" | "pypi" | "path", _)) => {
-                text.replace('\\', "/").parse().map(Request::Source)
+                text.replace('\\', "/").parse().map(AddRequest::Source)
             }
             _ => Err(format!(
                 "`{}` does not say where it comes from: write npm:PACKAGE, alpine:PACKAGE, path:FILE or an https address",
@@ -175,16 +177,18 @@ impl Repositories<'_> {
 
 /// The package that was asked for or, on npm, the relative of it that holds the build for `abi`.
 pub fn discover(
-    request: &Request,
+    request: &AddRequest,
     abi: Abi,
     repositories: &Repositories,
     scratch: &Path,
     events: &dyn Events,
 ) -> Result<Contents> {
     let (source, urls) = match request {
-        Request::Source(source) => (source.clone(), Vec::new()),
-        Request::Url(url) => (Source::Url(UrlPath::of(url)), vec![url.clone()]),
-        Request::AlpineName(name) => (Source::Alpine(repositories.named(name, abi)?), Vec::new()),
+        AddRequest::Source(source) => (source.clone(), Vec::new()),
+        AddRequest::Url(url) => (Source::Url(UrlPath::of(url)), vec![url.clone()]),
+        AddRequest::AlpineName(name) => {
+            (Source::Alpine(repositories.named(name, abi)?), Vec::new())
+        }
     };
     let read = |source, urls| {
         Contents::read(repositories.sources, Wanted::new(source, abi, urls), scratch)
@@ -214,6 +218,6 @@ pub fn discover(
         return Ok(asked);
     }
     message += &format!(", and no build for {abi} was found");
-    Err(Error::new(Kind::Check, message)
+    Err(Error::new(ErrorClass::Check, message)
         .hint(format!("name a package with a musl or static build for {}", abi.arch())))
 }

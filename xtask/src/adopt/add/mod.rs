@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-pub use self::discover::Request;
+pub use self::discover::AddRequest;
 use self::{
     closure::{Draft, file_from},
     discover::{Contents, Native, Repositories, discover},
@@ -40,8 +40,8 @@ use crate::{
 
 const DEFAULT_BRANCH: &str = "v3.22";
 
-pub struct Options {
-    pub request: Request,
+pub struct AddOptions {
+    pub request: AddRequest,
     /// Only this ABI, which the manifest gains if it lacks it.
     pub abi: Option<Abi>,
     /// Only these files, each by its path or its name.
@@ -70,7 +70,7 @@ pub struct Added {
     pub findings: Vec<Finding>,
 }
 
-pub fn add(context: &Context, options: &Options) -> Result<Added> {
+pub fn add(context: &Context, options: &AddOptions) -> Result<Added> {
     let (mut project, store) = (context.project()?, context.store()?);
     project.editable()?;
     let _editing = project.lock_for_editing(&store)?;
@@ -142,9 +142,9 @@ pub fn add(context: &Context, options: &Options) -> Result<Added> {
 fn relative_request(
     context: &Context,
     project: &Project,
-    request: &Request,
-) -> Result<Option<Request>> {
-    let Request::Source(Source::Path(path)) = request else { return Ok(None) };
+    request: &AddRequest,
+) -> Result<Option<AddRequest>> {
+    let AddRequest::Source(Source::Path(path)) = request else { return Ok(None) };
     if !Path::new(path).is_absolute() {
         return Ok(None);
     }
@@ -154,12 +154,12 @@ fn relative_request(
             "{path} is written as it is, and holds only on this machine; copy the file into the project to share the manifest"
         ));
     }
-    Ok(relative.map(|path| Request::Source(Source::Path(path))))
+    Ok(relative.map(|path| AddRequest::Source(Source::Path(path))))
 }
 
 /// The branch that was asked for or that the manifest uses, and the repositories to search in it.
-fn alpine_repositories(manifest: &Manifest, options: &Options) -> (String, Vec<String>) {
-    let asked = if let Request::Source(source) = &options.request { Some(source) } else { None };
+fn alpine_repositories(manifest: &Manifest, options: &AddOptions) -> (String, Vec<String>) {
+    let asked = if let AddRequest::Source(source) = &options.request { Some(source) } else { None };
     let sources = asked.into_iter().chain(manifest.files.iter().map(|file| &file.source));
     let specs: Vec<_> = sources
         .filter_map(|it| if let Source::Alpine(spec) = it { Some(spec) } else { None })
@@ -177,7 +177,7 @@ fn alpine_repositories(manifest: &Manifest, options: &Options) -> (String, Vec<S
 }
 
 /// The members that were named, else the programs, else the libraries.
-fn chosen<'a>(contents: &'a Contents, options: &Options) -> Result<Vec<&'a Native>> {
+fn chosen<'a>(contents: &'a Contents, options: &AddOptions) -> Result<Vec<&'a Native>> {
     if options.members.is_empty() {
         let is_program = |it: &&Native| it.facts.is_program && it.facts.soname.is_none();
         let programs: Vec<_> = contents.usable().filter(is_program).collect();
@@ -200,7 +200,7 @@ fn chosen<'a>(contents: &'a Contents, options: &Options) -> Result<Vec<&'a Nativ
 fn add_chosen(
     draft: &mut Draft,
     contents: &Contents,
-    options: &Options,
+    options: &AddOptions,
 ) -> Result<Option<LibName>> {
     let (natives, source) = (chosen(contents, options)?, &contents.package.source);
     if options.name.is_some() && natives.len() > 1 {

@@ -10,7 +10,7 @@ use std::{
     io::{self, Read, Write},
 };
 
-pub use self::write::{Layout, field};
+pub use self::write::{ZipBuilder, field};
 use crate::support::{
     cursor::Cursor,
     error::{Error, Result},
@@ -34,15 +34,15 @@ pub enum Method {
     Deflated = 8,
 }
 
-pub struct Archive<'a> {
+pub struct ZipArchive<'a> {
     pub bytes: &'a [u8],
     /// In the order of their data.
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<ZipEntry<'a>>,
     pub directory_offset: usize,
     pub end_record_offset: usize,
 }
 
-pub struct Entry<'a> {
+pub struct ZipEntry<'a> {
     pub name: Cow<'a, str>,
     pub method: Method,
     pub size: u64,
@@ -65,7 +65,7 @@ fn zip64() -> Error {
         .hint("keep it under 4 GiB and 65,535 entries, and write it without zip64")
 }
 
-impl<'a> Archive<'a> {
+impl<'a> ZipArchive<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let (end_record_offset, count, directory_size, directory_offset) = end_record(bytes)
             .ok_or_else(|| match bytes.starts_with(&LOCAL_HEADER.to_le_bytes()) {
@@ -82,7 +82,7 @@ impl<'a> Archive<'a> {
         }
         let mut directory = Cursor(&bytes[directory_offset..end_record_offset]);
         let mut next = || {
-            let entry = Entry::parse(&mut directory, &bytes[..directory_offset]);
+            let entry = ZipEntry::parse(&mut directory, &bytes[..directory_offset]);
             entry.unwrap_or_else(|| Err(damaged("its directory and its entries disagree")))
         };
         let mut entries = (0..count).map(|_| next()).collect::<Result<Vec<_>>>()?;
@@ -98,10 +98,10 @@ impl<'a> Archive<'a> {
             let message = format!("it inflates to over the limit of {}", human_size(MAX_INFLATED));
             return Err(Error::check(message).hint("check that this is the right file"));
         }
-        Ok(Archive { bytes, entries, directory_offset, end_record_offset })
+        Ok(ZipArchive { bytes, entries, directory_offset, end_record_offset })
     }
 
-    pub fn entry(&self, name: &str) -> Option<&Entry<'a>> {
+    pub fn entry(&self, name: &str) -> Option<&ZipEntry<'a>> {
         self.entries.iter().find(|entry| entry.name == name)
     }
 }
@@ -118,7 +118,7 @@ fn end_record(bytes: &[u8]) -> Option<(usize, u16, usize, usize)> {
     })
 }
 
-impl<'a> Entry<'a> {
+impl<'a> ZipEntry<'a> {
     /// None if a header is cut short, or the two headers of the entry differ.
     fn parse(directory: &mut Cursor<'a>, body: &'a [u8]) -> Option<Result<Self>> {
         directory.u32().filter(|&signature| signature == CENTRAL_HEADER)?;
@@ -158,7 +158,7 @@ impl<'a> Entry<'a> {
         local.take(extra_length.into())?;
         let data_offset = body.len() - local.0.len();
         let data = local.take(compressed_size as usize)?;
-        (agrees && (has_descriptor || local_sums == sums)).then_some(Ok(Entry {
+        (agrees && (has_descriptor || local_sums == sums)).then_some(Ok(ZipEntry {
             name,
             method,
             size: size.into(),

@@ -3,10 +3,10 @@
 use std::io::{Cursor, Read, Write};
 
 use proptest::prelude::*;
-use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
+use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
-use super::{Archive, Layout};
-use crate::bundle::layout::mixed_bytes;
+use super::{ZipArchive, ZipBuilder};
+use crate::support::mixed_bytes;
 
 type Files = std::collections::BTreeMap<String, (bool, Vec<u8>)>;
 
@@ -26,7 +26,7 @@ fn written_by_them(files: &Files) -> Vec<u8> {
     writer.finish().unwrap().into_inner()
 }
 
-fn bytes_of(layout: &Layout) -> Vec<u8> {
+fn bytes_of(layout: &ZipBuilder) -> Vec<u8> {
     [&layout.body().concat(), layout.directory(), &layout.end_record(0).unwrap()].concat()
 }
 
@@ -36,11 +36,11 @@ proptest! {
     #[test]
     fn copied_entries_keep_their_bytes_and_are_aligned(files in files()) {
         let theirs = written_by_them(&files);
-        let archive = Archive::parse(&theirs).unwrap();
-        let mut layout = Layout::default();
+        let archive = ZipArchive::parse(&theirs).unwrap();
+        let mut layout = ZipBuilder::default();
         archive.entries.iter().try_for_each(|entry| layout.copy(entry)).unwrap();
 
-        let mut reader = ZipArchive::new(Cursor::new(bytes_of(&layout))).unwrap();
+        let mut reader = zip::ZipArchive::new(Cursor::new(bytes_of(&layout))).unwrap();
         assert_eq!(reader.len(), files.len());
         for (name, (stored, content)) in &files {
             assert_eq!(&archive.entry(name).unwrap().read(1000).unwrap(), content);
@@ -58,7 +58,7 @@ proptest! {
     fn damage_never_yields_other_content(files in files(), at: prop::sample::Index, byte: u8) {
         let mut bytes = written_by_them(&files);
         *at.get_mut(&mut bytes) = byte;
-        for entry in Archive::parse(&bytes).iter().flat_map(|archive| &archive.entries) {
+        for entry in ZipArchive::parse(&bytes).iter().flat_map(|archive| &archive.entries) {
             if let Ok(content) = entry.read(1000) {
                 assert_eq!(content, files[entry.name.as_ref()].1);
             }
@@ -68,24 +68,24 @@ proptest! {
 
 #[test]
 fn what_needs_zip64_is_refused() {
-    let mut many = Layout::default();
+    let mut many = ZipBuilder::default();
     let failed = (1..=70_000).find(|n| many.store(&n.to_string(), Vec::new()).is_err());
     assert_eq!(failed, Some(65_535));
 
     let mebibyte = vec![0; 1 << 20];
-    let mut large = Layout::default();
+    let mut large = ZipBuilder::default();
     for name in ["a", "b"] {
         large.deflated(name, 1, 0, std::iter::repeat_n(&mebibyte[..], 2048)).unwrap();
     }
     assert!(large.end_record(0).unwrap_err().message.contains("zip64"));
-    assert!(Layout::default().deflated("a", 1 << 32, 0, [].into_iter()).is_err());
+    assert!(ZipBuilder::default().deflated("a", 1 << 32, 0, [].into_iter()).is_err());
 }
 
 #[test]
 fn a_name_that_comes_twice_is_refused() {
-    let mut layout = Layout::default();
+    let mut layout = ZipBuilder::default();
     layout.store("classes.dex", vec![1]).unwrap();
     layout.store("classes.dex", vec![2]).unwrap();
-    let error = Archive::parse(&bytes_of(&layout)).err().unwrap();
+    let error = ZipArchive::parse(&bytes_of(&layout)).err().unwrap();
     assert!(error.message.contains("classes.dex twice"), "{error}");
 }

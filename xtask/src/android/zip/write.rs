@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{CENTRAL_HEADER, END_RECORD, Entry, HAS_DESCRIPTOR, LOCAL_HEADER, Method};
+use super::{CENTRAL_HEADER, END_RECORD, HAS_DESCRIPTOR, LOCAL_HEADER, Method, ZipEntry};
 use crate::support::error::{Error, Result};
 
 /// 1 January 1981, 01:01:02, which the Android Gradle Plugin gives every entry too.
@@ -25,7 +25,7 @@ pub fn field(value: u64) -> Result<u32> {
 }
 
 #[derive(Default)]
-pub struct Layout<'a> {
+pub struct ZipBuilder<'a> {
     runs: Vec<Cow<'a, [u8]>>,
     length: u64,
     directory: Vec<u8>,
@@ -47,10 +47,10 @@ impl<'n> Header<'n> {
     }
 }
 
-impl<'a> Layout<'a> {
+impl<'a> ZipBuilder<'a> {
     /// Takes another archive's entry as it is compressed there.
-    pub fn copy(&mut self, entry: &Entry<'a>) -> Result<()> {
-        let Entry { raw_name: name, flags, method, dos_time, crc32, size, .. } = *entry;
+    pub fn copy(&mut self, entry: &ZipEntry<'a>) -> Result<()> {
+        let ZipEntry { raw_name: name, flags, method, dos_time, crc32, size, .. } = *entry;
         let header = Header { name, flags: flags & !HAS_DESCRIPTOR, method, dos_time, crc32, size };
         self.add(header, vec![entry.data.into()])
     }

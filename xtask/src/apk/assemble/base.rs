@@ -2,22 +2,20 @@
 
 use rayon::prelude::*;
 
-use super::{Options, Purpose};
+use super::{AssembleOptions, Purpose};
 use crate::{
     android::{
-        manifest::{App, MAX_RESOURCES},
+        container::{Container, MANIFEST_ENTRY, RESOURCES_ENTRY},
+        manifest::{AppManifest, MAX_RESOURCES},
         minimal,
-        zip::{Archive, Entry, Layout, Method},
+        zip::{Method, ZipArchive, ZipBuilder, ZipEntry},
     },
     apk::{
         checks::{check_abis, check_app},
         signing::V2_SDK,
     },
     bundle::{
-        layout::{
-            Container, MANIFEST_ENTRY, RECORD_ENTRY, RESOURCES_ENTRY, is_signature_entry,
-            library_entry, recorded,
-        },
+        layout::{RECORD_ENTRY, is_signature_entry, library_entry, recorded},
         verify::require_clean,
     },
     project::record::Record,
@@ -32,18 +30,18 @@ const MINIMAL_PACKAGE: &str = "dev.jnipack.probe";
 const MINIMAL_TARGET_SDK: u32 = 35;
 
 pub struct Base<'a> {
-    pub app: App,
+    pub app: AppManifest,
     /// None of them fails.
     pub findings: Vec<Finding>,
     /// What is kept of the given APK; None for the minimal app.
-    entries: Option<Vec<Entry<'a>>>,
+    entries: Option<Vec<ZipEntry<'a>>>,
 }
 
 impl<'a> Base<'a> {
-    pub fn minimal(options: &Options, record: &Record) -> Self {
+    pub fn minimal(options: &AssembleOptions, record: &Record) -> Self {
         let package = options.package.clone();
         let min_sdk = record.min_sdk.max(V2_SDK);
-        let app = App {
+        let app = AppManifest {
             package: package.unwrap_or_else(|| MINIMAL_PACKAGE.parse().expect("a valid name")),
             version_name: None,
             launcher_activity: None,
@@ -57,8 +55,8 @@ impl<'a> Base<'a> {
 
     /// Refuses an APK that would not work once it holds the files of `record`.
     pub fn read(bytes: &'a [u8], record: &Record, will_be_signed: bool) -> Result<Self> {
-        let archive = Archive::parse(bytes)?;
-        let app = App::read(&archive)?;
+        let archive = ZipArchive::parse(bytes)?;
+        let app = AppManifest::read(&archive)?;
         let mut findings = check_app(&app, record.min_sdk);
         require_clean(&findings)?;
         if will_be_signed && app.min_sdk < V2_SDK {
@@ -90,8 +88,8 @@ impl<'a> Base<'a> {
         Ok(Base { app, findings, entries: Some(entries) })
     }
 
-    pub fn layout(&self) -> Result<Layout<'a>> {
-        let mut layout = Layout::default();
+    pub fn layout(&self) -> Result<ZipBuilder<'a>> {
+        let mut layout = ZipBuilder::default();
         let Some(entries) = &self.entries else {
             layout.store(MANIFEST_ENTRY, minimal::manifest(&self.app))?;
             return Ok(layout);

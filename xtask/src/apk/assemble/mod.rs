@@ -20,9 +20,9 @@ use self::{
 use super::{keys::SigningKey, signing, verify::map_archive};
 use crate::{
     android::{
-        manifest::{App, PackageName},
+        manifest::{AppManifest, PackageName},
         names::{Abi, LibName, RuntimeName},
-        zip::{self, Layout},
+        zip::{self, ZipBuilder},
     },
     bundle::{
         expected::Expected,
@@ -47,7 +47,7 @@ use crate::{
     },
 };
 
-pub struct Options {
+pub struct AssembleOptions {
     /// Without one, the APK is a minimal app around the libraries.
     pub base: Option<PathBuf>,
     /// The minimal app's name.
@@ -68,7 +68,7 @@ pub enum Purpose {
 #[derive(Serialize)]
 pub struct Assembled {
     pub size: u64,
-    pub app: App,
+    pub app: AppManifest,
     pub runtime: Option<RuntimeName>,
     pub libraries: Vec<Packed>,
     /// The SHA-256 of the signer's certificate.
@@ -98,7 +98,7 @@ struct Library<'a> {
 pub fn assemble(
     context: &Context,
     project: &Project,
-    options: &Options,
+    options: &AssembleOptions,
     key: Option<&SigningKey>,
 ) -> Result<Assembled> {
     let staged = Staged::open(&options.libs)?;
@@ -220,7 +220,7 @@ fn lay_out<'a>(
     record: &Record,
     libraries: &[Library],
     deflated: &'a [Deflated],
-) -> Result<Layout<'a>> {
+) -> Result<ZipBuilder<'a>> {
     let mut layout = base.layout()?;
     layout.store(RECORD_ENTRY, record.to_json().into_bytes())?;
     for (Library { pin, bytes, .. }, deflated) in libraries.iter().zip(deflated) {
@@ -231,7 +231,7 @@ fn lay_out<'a>(
 }
 
 /// The body is written while it is digested, since the signing block comes after it.
-fn write(layout: &Layout, key: Option<&SigningKey>, out: &Path) -> Result<NamedTempFile> {
+fn write(layout: &ZipBuilder, key: Option<&SigningKey>, out: &Path) -> Result<NamedTempFile> {
     layout.end_record(0)?;
     let apk = atomic::temp_beside(out)?;
     let mut writer = BufWriter::with_capacity(64 << 10, &apk);

@@ -8,11 +8,11 @@ pub use self::signatures::{SignerPolicy, check_signatures};
 use crate::{
     android::{
         bundle_config,
-        manifest::App,
+        container::{MANIFEST_ENTRY, RESOURCES_ENTRY},
+        manifest::AppManifest,
         names::Abi,
-        zip::{Archive, Method},
+        zip::{Method, ZipArchive},
     },
-    bundle::layout::{MANIFEST_ENTRY, RESOURCES_ENTRY},
     support::finding::{Code, Finding, Severity},
 };
 
@@ -33,7 +33,7 @@ fn not_extracted(file: &str, because: &str) -> Finding {
 }
 
 /// `min_sdk` is the oldest API level that the programs are meant for.
-pub fn check_app(app: &App, min_sdk: u32) -> Vec<Finding> {
+pub fn check_app(app: &AppManifest, min_sdk: u32) -> Vec<Finding> {
     let mut findings = Vec::new();
     if !app.extracts_libraries {
         findings.push(not_extracted(MANIFEST_ENTRY, "it sets extractNativeLibs=false"));
@@ -65,7 +65,7 @@ pub fn check_bundle_config(config: &[u8]) -> Option<Finding> {
     }
 }
 
-pub fn check_alignment(archive: &Archive) -> Vec<Finding> {
+pub fn check_alignment(archive: &ZipArchive) -> Vec<Finding> {
     let fix = "store it and run `zipalign 4` before signing, or pass the APK through `jnipack apk --base`";
     let (mut findings, mut unaligned) = (Vec::new(), Vec::new());
     for entry in &archive.entries {

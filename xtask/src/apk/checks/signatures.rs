@@ -1,7 +1,7 @@
 //! Whether an APK's signatures hold, serve every release it installs on, and are the expected key's.
 
 use crate::{
-    android::{manifest::App, zip::Archive},
+    android::{manifest::AppManifest, zip::ZipArchive},
     apk::signing::{self, Scheme, Signatures, V2_SDK, V3_SDK},
     bundle::layout::is_signature_entry,
     support::{
@@ -25,9 +25,9 @@ pub enum SignerPolicy {
 
 /// What verified, and the findings about the APK that is called `file`.
 pub fn check_signatures(
-    archive: &Archive,
+    archive: &ZipArchive,
     file: &str,
-    app: &App,
+    app: &AppManifest,
     policy: SignerPolicy,
 ) -> (Signatures, Vec<Finding>) {
     let error =

@@ -7,7 +7,7 @@ use ring::digest::{Context, Digest};
 
 pub use self::verify::{Scheme, Signatures, verify};
 use super::keys::{Algorithm, SigningKey};
-use crate::{android::zip::Layout, support::error::Result};
+use crate::{android::zip::ZipBuilder, support::error::Result};
 
 /// Android checks v2 signatures from this API level; older releases need v1.
 pub const V2_SDK: u32 = 24;
@@ -57,7 +57,7 @@ fn list<T: AsRef<[u8]>>(items: &[T]) -> Vec<u8> {
 }
 
 /// The signing block, which goes between the layout's body and its directory.
-pub fn block(layout: &Layout, key: &SigningKey) -> Result<Vec<u8>> {
+pub fn block(layout: &ZipBuilder, key: &SigningKey) -> Result<Vec<u8>> {
     let algorithm = key.algorithm();
     let tagged = |bytes: &[u8]| [&algorithm.id().to_le_bytes()[..], &prefixed(bytes)].concat();
     let sections = [&layout.body()[..], &[layout.directory()], &[&layout.end_record(0)?]];

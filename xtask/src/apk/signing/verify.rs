@@ -4,7 +4,7 @@ use std::{fmt, ops::RangeInclusive};
 
 use super::{ALSO_SIGNED_WITH, MAGIC, content_digest};
 use crate::{
-    android::zip::Archive,
+    android::zip::ZipArchive,
     apk::keys::{Algorithm, certificate_key},
     support::{cursor::Cursor, digest::Sha256},
 };
@@ -70,7 +70,7 @@ struct Signer<'a> {
 }
 
 /// The error says what is wrong with the signatures.
-pub fn verify(archive: &Archive) -> Result<Signatures, String> {
+pub fn verify(archive: &ZipArchive) -> Result<Signatures, String> {
     let Some(before_magic) = archive.bytes[..archive.directory_offset].strip_suffix(MAGIC) else {
         return Ok(Signatures::default());
     };
@@ -228,8 +228,12 @@ fn check_agreement(signers: &[Signer], schemes: &[Scheme]) -> Result<(), String>
     Ok(())
 }
 
-fn check_content(archive: &Archive, block_start: usize, signers: &[Signer]) -> Result<(), String> {
-    let Archive { bytes, entries, directory_offset, end_record_offset } = archive;
+fn check_content(
+    archive: &ZipArchive,
+    block_start: usize,
+    signers: &[Signer],
+) -> Result<(), String> {
+    let ZipArchive { bytes, entries, directory_offset, end_record_offset } = archive;
     if entries.last().is_some_and(|last| last.data_offset + last.data.len() > block_start) {
         return Err("an entry lies inside the signing block, where nothing is signed".into());
     }

@@ -1,7 +1,7 @@
 //! Each file by itself, and the files that a bundle could do without.
 
 use super::{elf::*, *};
-use crate::project::record::Role;
+use crate::checks::role::Role;
 
 #[test]
 fn what_is_not_elf_is_named() {
@@ -52,8 +52,11 @@ fn segments_must_suit_16_kb_pages() {
     check(&[("libapp.so", shifted)], &["error page-alignment libapp.so: at address 0x1000"]);
 
     let bytes = &aligned(4096).machine(X86_64).build();
-    let files = vec![BundleFile { name: "libapp.so".into(), bytes, declared: None }];
-    expect(&analyse(&Bundle { abi: Abi::X86_64, files }), &["warning page-alignment libapp.so"]);
+    let files = vec![InputFile { name: "libapp.so".into(), bytes, declared: None }];
+    expect(
+        &analyse(&CheckInput { abi: Abi::X86_64, files }),
+        &["warning page-alignment libapp.so"],
+    );
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! Libraries, symbols and relocations, by musl's rules and by bionic's.
 
 use super::{elf::*, *};
-use crate::{
-    checks::How,
-    project::record::{Launch, Role},
+use crate::checks::{
+    How,
+    role::{Launch, Role},
 };
 
 fn needing(name: &str) -> File {

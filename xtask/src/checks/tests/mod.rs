@@ -10,7 +10,7 @@ mod linking;
 mod manual;
 
 use self::elf::Elf;
-use super::{Analysis, Bundle, BundleFile, Declared, allowable_codes, analyse};
+use super::{Analysis, CheckInput, Declared, InputFile, allowable_codes, analyse};
 use crate::android::names::Abi;
 
 /// A name, then after spaces what a manifest says: `data`, `allow=CODE`, or a name that it provides.
@@ -41,9 +41,9 @@ fn analysed(files: &[File], is_declared: bool) -> Analysis {
                 None => declared.provides.push(word.parse().unwrap()),
             }
         }
-        BundleFile { name, bytes: &files[at].1, declared: is_declared.then_some(declared) }
+        InputFile { name, bytes: &files[at].1, declared: is_declared.then_some(declared) }
     };
-    analyse(&Bundle { abi: Abi::Arm64, files: (0..files.len()).map(file).collect() })
+    analyse(&CheckInput { abi: Abi::Arm64, files: (0..files.len()).map(file).collect() })
 }
 
 /// Each expected finding is `severity code file`, then after `: ` some words of its cause or fix.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::mpsc::Receiver, time::Duration};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::loopback::{self, Reply, Request};
+use super::loopback::{self, ProbeRequest, Reply};
 use crate::{
     probe::{
         failure::Failure,
@@ -42,7 +42,7 @@ pub fn announced_port(
     }
 }
 
-fn request(probe: &Probe, step: &HttpStep, port: u16, values: &Values) -> Request {
+fn request(probe: &Probe, step: &HttpStep, port: u16, values: &Values) -> ProbeRequest {
     let mut headers = BTreeMap::new();
     let body = step.send.as_ref().map(|sent| match sent.get_ref() {
         Value::String(text) => values.fill(text),
@@ -60,7 +60,7 @@ fn request(probe: &Probe, step: &HttpStep, port: u16, values: &Values) -> Reques
     let written = probe.headers.iter().filter(|_| !step.anonymous).chain(&step.headers);
     headers.extend(written.map(|(name, it)| (name.to_lowercase(), values.fill(it.get_ref()))));
     let line = step.request.get_ref();
-    Request {
+    ProbeRequest {
         method: line.method.clone(),
         port,
         path: values.fill(&line.path),

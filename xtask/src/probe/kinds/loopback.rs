@@ -16,7 +16,7 @@ const NOT_IN_A_PATH: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`').add(b'^');
 
 #[derive(Clone)]
-pub struct Request {
+pub struct ProbeRequest {
     pub method: String,
     pub port: u16,
     pub path: String,
@@ -56,7 +56,7 @@ fn read(response: http::Response<ureq::Body>, first_event: bool) -> std::io::Res
     })
 }
 
-fn exchange(request: Request, timeout: Duration) -> Reply {
+fn exchange(request: ProbeRequest, timeout: Duration) -> Reply {
     let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
     let agent = config.timeout_global(Some(timeout)).build().new_agent();
     let path = utf8_percent_encode(&request.path, NOT_IN_A_PATH);
@@ -78,7 +78,7 @@ fn exchange(request: Request, timeout: Duration) -> Reply {
 }
 
 /// Sends it in the background, so that the caller can watch the server meanwhile.
-pub fn send(request: Request, timeout: Duration) -> Receiver<Reply> {
+pub fn send(request: ProbeRequest, timeout: Duration) -> Receiver<Reply> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || sender.send(exchange(request, timeout)).ok());
     receiver

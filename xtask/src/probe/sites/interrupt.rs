@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::SeqCst},
 };
 
-use crate::support::error::{Error, Kind, Result};
+use crate::support::error::{Error, ErrorClass, Result};
 
 static DEFERRING: AtomicBool = AtomicBool::new(false);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -17,7 +17,7 @@ pub fn deferred<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     HANDLER.call_once(|| {
         let handler = || {
             if INTERRUPTED.swap(true, SeqCst) || !DEFERRING.load(SeqCst) {
-                std::process::exit(Kind::Interrupted.exit_code().into());
+                std::process::exit(ErrorClass::Interrupted.exit_code().into());
             }
         };
         ctrlc::set_handler(handler).expect("nothing else sets a handler");
@@ -30,7 +30,7 @@ pub fn deferred<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 pub fn check() -> Result<()> {
     match INTERRUPTED.load(SeqCst) {
-        true => Err(Error::new(Kind::Interrupted, "interrupted")),
+        true => Err(Error::new(ErrorClass::Interrupted, "interrupted")),
         false => Ok(()),
     }
 }

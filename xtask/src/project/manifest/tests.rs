@@ -70,7 +70,7 @@ proptest::proptest! {
     fn damage_is_a_usage_error_or_nothing(at in 0..TOOL.len(), cut in 0..12usize, insert in ".{0,6}") {
         let text = format!("{}{insert}{}", &TOOL[..at], &TOOL[TOOL.len().min(at + cut)..]);
         if let Err(error) = parse(&text) {
-            assert_eq!(error.kind, crate::support::error::Kind::Usage);
+            assert_eq!(error.kind, crate::support::error::ErrorClass::Usage);
             assert!(error.message.starts_with("jnipack.toml:"));
         }
     }

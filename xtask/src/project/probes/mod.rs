@@ -60,7 +60,7 @@ pub struct Probe {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum ProbeKind {
     Command,
     Http,
     Rpc,
@@ -178,11 +178,11 @@ impl Probe {
         self.run.get_ref().get(1..).unwrap_or_default()
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ProbeKind {
         match (self.http.is_empty(), self.rpc.is_empty()) {
-            (false, _) => Kind::Http,
-            (true, false) => Kind::Rpc,
-            (true, true) => Kind::Command,
+            (false, _) => ProbeKind::Http,
+            (true, false) => ProbeKind::Rpc,
+            (true, true) => ProbeKind::Command,
         }
     }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use toml::Spanned;
 
 use super::{
-    Captures, HttpStep, JsonExpectations, Kind, Probe, Template,
+    Captures, HttpStep, JsonExpectations, Probe, ProbeKind, Template,
     expect::{Expect, compile},
     values::{BUILT_IN, MODEL_URL, PORT, placeholders, strings},
 };
@@ -201,25 +201,25 @@ impl Probe {
 
     fn check_keys_suit_kind(&self) -> Result<(), Mistake> {
         for (key, span, kind) in [
-            ("rpc", self.rpc.first().map(Spanned::span), Kind::Rpc),
-            ("stdin", span_of(&self.stdin), Kind::Command),
-            ("exit", span_of(&self.exit), Kind::Command),
-            ("stdout", span_of(&self.stdout), Kind::Command),
-            ("stderr", span_of(&self.stderr), Kind::Command),
-            ("port", span_of(&self.port), Kind::Http),
-            ("port-pattern", span_of(&self.port_pattern), Kind::Http),
-            ("app-port", span_of(&self.app_port), Kind::Http),
-            ("basic-auth", span_of(&self.basic_auth), Kind::Http),
-            ("headers", self.headers.values().next().map(Spanned::span), Kind::Http),
+            ("rpc", self.rpc.first().map(Spanned::span), ProbeKind::Rpc),
+            ("stdin", span_of(&self.stdin), ProbeKind::Command),
+            ("exit", span_of(&self.exit), ProbeKind::Command),
+            ("stdout", span_of(&self.stdout), ProbeKind::Command),
+            ("stderr", span_of(&self.stderr), ProbeKind::Command),
+            ("port", span_of(&self.port), ProbeKind::Http),
+            ("port-pattern", span_of(&self.port_pattern), ProbeKind::Http),
+            ("app-port", span_of(&self.app_port), ProbeKind::Http),
+            ("basic-auth", span_of(&self.basic_auth), ProbeKind::Http),
+            ("headers", self.headers.values().next().map(Spanned::span), ProbeKind::Http),
         ] {
             let Some(span) = span.filter(|_| kind != self.kind()) else { continue };
             return match kind {
-                Kind::Http => refuse(
+                ProbeKind::Http => refuse(
                     span,
                     format!("`{key}` is for a server, and this probe sends no request"),
                     "add `[[probe.http]]` steps, or remove the key",
                 ),
-                Kind::Command | Kind::Rpc => refuse(
+                ProbeKind::Command | ProbeKind::Rpc => refuse(
                     span,
                     format!("`{key}` does not go with the steps of this probe"),
                     "a probe is a command, an HTTP server or JSON-RPC: split it in two",

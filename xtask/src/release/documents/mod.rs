@@ -33,12 +33,12 @@ pub struct Release {
     pub jnipack: &'static str,
     pub manifest: String,
     pub runtime: Option<RuntimeName>,
-    pub apk: App,
+    pub apk: ReleasedApk,
     pub gates: Vec<Gate>,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct App {
+pub struct ReleasedApk {
     pub file: String,
     pub package: String,
     pub version: Option<String>,
@@ -53,32 +53,37 @@ pub struct App {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Gate {
     pub name: &'static str,
-    pub status: Status,
+    pub status: GateStatus,
     pub detail: String,
 }
 
 /// There is no `Failed`: a failed gate leaves no release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum GateStatus {
     Passed,
     Skipped,
     /// The manifest gives it nothing to check.
     Unused,
 }
 
-impl Status {
+impl GateStatus {
     pub fn label(self) -> &'static str {
         match self {
-            Status::Passed => "passed",
-            Status::Skipped => "skipped",
-            Status::Unused => "unused",
+            GateStatus::Passed => "passed",
+            GateStatus::Skipped => "skipped",
+            GateStatus::Unused => "unused",
         }
     }
 }
 
 impl Release {
-    pub fn new(manifest: String, runtime: Option<RuntimeName>, apk: App, gates: Vec<Gate>) -> Self {
+    pub fn new(
+        manifest: String,
+        runtime: Option<RuntimeName>,
+        apk: ReleasedApk,
+        gates: Vec<Gate>,
+    ) -> Self {
         let jnipack = env!("CARGO_PKG_VERSION");
         Release { release_format: FORMAT, jnipack, manifest, runtime, apk, gates }
     }
@@ -88,20 +93,20 @@ impl Release {
     }
 }
 
-impl App {
+impl ReleasedApk {
     pub fn new(
         package: String,
         version: Option<String>,
         Content { size, sha256 }: Content,
         cert_sha256: Option<Sha256>,
-    ) -> App {
+    ) -> ReleasedApk {
         // A version name may be any text.
         let tame = |c: char| if c.is_ascii_alphanumeric() || "-.+".contains(c) { c } else { '_' };
         let mut file = package.clone();
         file.extend(version.iter().flat_map(|it| "-".chars().chain(it.chars().map(tame))));
         file.truncate(MAX_STEM);
         file += if cert_sha256.is_some() { ".apk" } else { "-unsigned.apk" };
-        App { file, package, version, size, sha256, cert_sha256, holds_app: true }
+        ReleasedApk { file, package, version, size, sha256, cert_sha256, holds_app: true }
     }
 
     /// `com.example.app 1.2`
@@ -134,7 +139,7 @@ impl Component<'_> {
 #[test]
 fn any_version_gives_a_plain_file_name() {
     let file = |version: Option<&str>, signer| {
-        App::new("a.b".into(), version.map(Into::into), Content::of(b""), signer).file
+        ReleasedApk::new("a.b".into(), version.map(Into::into), Content::of(b""), signer).file
     };
     let signer = Some(Sha256::of(""));
     assert_eq!(file(Some("1.2 ../β"), signer), "a.b-1.2_..__.apk");

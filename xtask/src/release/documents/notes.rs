@@ -1,8 +1,8 @@
 //! Release notes: versions, sizes and their change, the gates, and what to check a download by.
 
-use super::{Gate, NO_APP, Release, Status};
+use super::{Gate, GateStatus, NO_APP, Release};
 use crate::report::{
-    model::Report,
+    model::SizeReport,
     render::{
         escape::code,
         markdown,
@@ -13,7 +13,7 @@ use crate::report::{
 fn gates(gates: &[Gate]) -> Table {
     let row = |gate: &Gate| {
         let label = gate.status.label();
-        let status = if gate.status == Status::Skipped { strong(label) } else { words(label) };
+        let status = if gate.status == GateStatus::Skipped { strong(label) } else { words(label) };
         Row::new([name(gate.name), status, words(&gate.detail)])
     };
     Table {
@@ -24,7 +24,7 @@ fn gates(gates: &[Gate]) -> Table {
     }
 }
 
-pub fn render(release: &Release, report: &Report) -> String {
+pub fn render(release: &Release, report: &SizeReport) -> String {
     let app = &release.apk;
     let mut tables = vec![view::files(report)];
     tables.extend(report.comparison.iter().map(|comparison| view::changes(report, comparison)));

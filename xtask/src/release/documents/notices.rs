@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{App, Component, purl};
+use super::{Component, ReleasedApk, purl};
 use crate::report::render::escape::{code, prose};
 
 /// What a notice lacks that its reader is owed, as a sentence for the one who releases.
@@ -56,7 +56,7 @@ fn notice(component: &Component) -> String {
     format!("\n## {}\n\n{facts}", code(&component.path_in_apk()))
 }
 
-pub fn render(app: &App, components: &[Component]) -> String {
+pub fn render(app: &ReleasedApk, components: &[Component]) -> String {
     let licenses = components.iter().filter_map(Component::license);
     let texts: BTreeMap<_, _> = licenses.flat_map(|license| license.texts()).collect();
     let text = |(name, text): (&str, &str)| {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Component, Release, purl};
-use crate::{project::record::Role, support::digest::Sha256};
+use crate::{checks::role::Role, support::digest::Sha256};
 
 fn hashes(sha256: Sha256) -> Value {
     json!([{ "alg": "SHA-256", "content": sha256 }])

@@ -7,7 +7,7 @@ use super::{
     view::{self, Align, Row, Span, Table},
 };
 use crate::{
-    report::model::{File, Group, Report, share, sum},
+    report::model::{File, Group, SizeReport, share, sum},
     support::units::human_size,
 };
 
@@ -55,7 +55,7 @@ fn parts(file: &File) -> Vec<Node> {
 }
 
 /// A file is compressed as a whole, so its parts have a size only on disk.
-fn tree(report: &Report, packed: bool) -> Node {
+fn tree(report: &SizeReport, packed: bool) -> Node {
     let pick = |size, apk_size| if packed { apk_size } else { size };
     let file = |file: &File| {
         let node = Node::leaf(report.label(file), pick(file.size, file.apk_size));
@@ -112,7 +112,7 @@ fn tiles(parent: &Node, area: Rect, whole: u64) -> String {
     placed.map(|((child, area), hue)| tile(child, area, whole, hue)).collect()
 }
 
-fn map(report: &Report, packed: bool) -> String {
+fn map(report: &SizeReport, packed: bool) -> String {
     let root = tree(report, packed);
     format!(
         "<div class=\"map {}\"><svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"Treemap\">\n{}</svg></div>\n",
@@ -159,7 +159,7 @@ fn section(table: &Table) -> String {
     format!("<h2>{title}</h2>\n{}{notes}", grid(table))
 }
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &SizeReport) -> String {
     let tables = view::tables(report);
     let title: String = view::title(report).iter().map(|span| xml(&span.text())).collect();
     let total = |(label, bytes, what)| {

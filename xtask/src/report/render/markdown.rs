@@ -4,7 +4,7 @@ use super::{
     escape,
     view::{self, Align, Row, Span, Table},
 };
-use crate::report::model::Report;
+use crate::report::model::SizeReport;
 
 pub fn span(span: &Span) -> String {
     match span {
@@ -58,7 +58,7 @@ pub fn section(table: &Table, level: usize) -> String {
     blocks.join("\n")
 }
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &SizeReport) -> String {
     let sections: Vec<_> = view::tables(report).iter().map(|table| section(table, 3)).collect();
     sections.join("\n")
 }

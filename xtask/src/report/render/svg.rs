@@ -4,7 +4,7 @@ use super::{
     escape::xml,
     view::{self, Span},
 };
-use crate::{report::model::Report, support::units::human_size};
+use crate::{report::model::SizeReport, support::units::human_size};
 
 const WIDTH: usize = 760;
 const MARGIN: usize = 20;
@@ -42,7 +42,7 @@ fn bar(x: usize, y: usize, width: usize, class: &str, label: &str) -> String {
     ) + &text(x + width + 6, y + 10, "soft figure", label)
 }
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &SizeReport) -> String {
     let files = (report.files.iter())
         .map(|file| (report.label(file), file.version.as_deref(), file.size, file.apk_size));
     let groups = (report.apk.iter().flat_map(|apk| &apk.groups))

@@ -4,8 +4,8 @@ use super::escape;
 use crate::{
     report::{
         budgets::Spending,
-        compare::{Change, Comparison, Scope, State, Status, Subject},
-        model::{File, Inside, Kind, Report, share, sum},
+        compare::{Change, ChangeKind, Comparison, Scope, State, Subject},
+        model::{File, Inside, Kind, SizeReport, share, sum},
     },
     sources::source::Source,
     support::units::human_size,
@@ -114,7 +114,7 @@ fn difference((before, after): (u64, u64)) -> String {
 }
 
 /// What the report is of.
-pub fn title(report: &Report) -> Vec<Span> {
+pub fn title(report: &SizeReport) -> Vec<Span> {
     let app = report.apk.iter().flat_map(|apk| [&apk.package].into_iter().chain(&apk.version));
     let mut title = match app.map(String::as_str).collect::<Vec<_>>().join(" ") {
         app if !app.is_empty() => vec![words("Sizes of "), name(app)],
@@ -127,7 +127,7 @@ pub fn title(report: &Report) -> Vec<Span> {
 }
 
 /// The two headline figures: a label, the bytes and what they count.
-pub fn totals(report: &Report) -> [(&'static str, u64, &'static str); 2] {
+pub fn totals(report: &SizeReport) -> [(&'static str, u64, &'static str); 2] {
     let (download, install) = match &report.apk {
         None => ("what the bundle adds to an APK", "that plus the extracted libraries"),
         Some(apk) if apk.extracts_libraries => ("the APK", "the APK plus the extracted libraries"),
@@ -139,7 +139,7 @@ pub fn totals(report: &Report) -> [(&'static str, u64, &'static str); 2] {
     ]
 }
 
-pub fn files(report: &Report) -> Table {
+pub fn files(report: &SizeReport) -> Table {
     use Align::{Left, Right};
     let whole = report.totals.download;
     let file_row = |file: &File| {
@@ -180,7 +180,7 @@ pub fn files(report: &Report) -> Table {
     }
 }
 
-fn inside(report: &Report, file: &File, inside: &Inside) -> Table {
+fn inside(report: &SizeReport, file: &File, inside: &Inside) -> Table {
     let row = |label, note: &str, bytes| {
         Row::new([label, words(note), size(bytes)]).share(bytes, file.size)
     };
@@ -212,9 +212,9 @@ fn change_row(change: &Change) -> Row {
         Subject::Group(kind) => words(kind.label()),
     };
     let status = match change.status {
-        Status::Added => "added",
-        Status::Removed => "removed",
-        Status::Changed => "changed",
+        ChangeKind::Added => "added",
+        ChangeKind::Removed => "removed",
+        ChangeKind::Changed => "changed",
     };
     let states = change.before.iter().chain(&change.after);
     let mut versions: Vec<_> = states.filter_map(|state| state.version.as_deref()).collect();
@@ -224,7 +224,7 @@ fn change_row(change: &Change) -> Row {
     Row::new([subject, words(status), words(versions.join(" → ")), disk, packed])
 }
 
-pub fn changes(report: &Report, comparison: &Comparison) -> Table {
+pub fn changes(report: &SizeReport, comparison: &Comparison) -> Table {
     use Align::{Left, Right};
     let Comparison { before, after, .. } = comparison;
     let total = |label, sizes: (u64, u64)| match sizes {
@@ -280,7 +280,7 @@ fn budgets(spending: &[Spending]) -> Table {
 }
 
 /// The files first, then what a reviewer must see, then the detail.
-pub fn tables(report: &Report) -> Vec<Table> {
+pub fn tables(report: &SizeReport) -> Vec<Table> {
     let mut tables = vec![files(report)];
     tables.extend(report.comparison.iter().map(|comparison| changes(report, comparison)));
     tables.extend((!report.budgets.is_empty()).then(|| budgets(&report.budgets)));

@@ -11,9 +11,9 @@ use crate::{
         source::{AlpineSpec, Source},
     },
     support::{
-        error::{Error, Kind, Result},
+        error::{Error, ErrorClass, Result},
         files,
-        http::{Location, Request},
+        http::{HttpRequest, Location},
         text::nearest,
     },
 };
@@ -63,7 +63,7 @@ impl Sources<'_> {
     fn read_index(&self, path: &str, abi: Abi) -> Result<(Index, Vec<u8>)> {
         let keys = self.alpine_keys(abi)?;
         first_of(self.alpine_mirrors()?, |mirror| {
-            let (bytes, location) = self.http.document(&Request::new(&mirror.join(path)))?;
+            let (bytes, location) = self.http.document(&HttpRequest::new(&mirror.join(path)))?;
             Ok((Index::verify(&bytes, &keys).map_err(|error| error.about(location))?, bytes))
         })
     }
@@ -91,7 +91,7 @@ impl Sources<'_> {
     pub fn alpine(&self, spec: &AlpineSpec, wanted: &Wanted) -> Result<Package> {
         let index = match self.alpine_index(spec, wanted.abi) {
             // A known revision can stand on its own signature.
-            Err(error) if error.kind == Kind::Unavailable && spec.version.is_some() => None,
+            Err(error) if error.kind == ErrorClass::Unavailable && spec.version.is_some() => None,
             index => Some(index?),
         };
         let offered = index.iter().flat_map(|index| index.versions(&spec.name)).collect::<Vec<_>>();
@@ -103,15 +103,15 @@ impl Sources<'_> {
                 .hint(format!("the nearest names are {}", nearest(&spec.name, names, 5).join(", ")))
         };
         let version = listed.map(|listed| listed.version.clone()).or(spec.version.clone());
-        let version = Some(version.ok_or_else(|| unlisted(Kind::Usage))?);
+        let version = Some(version.ok_or_else(|| unlisted(ErrorClass::Usage))?);
         let exact = AlpineSpec { version, ..spec.clone() };
         let path = package_path(&exact, wanted.abi);
         let locations = self.alpine_mirrors()?.iter().map(|mirror| mirror.join(&path)).collect();
         let wanted = Wanted { source: Source::Alpine(exact), ..wanted.clone() };
         let downloaded = self.download(Download { listed, ..Download::new(&wanted, locations) });
         downloaded.map_err(|error| match offered.first() {
-            _ if error.kind != Kind::Unavailable || listed.is_some() || index.is_none() => error,
-            None => unlisted(Kind::Unavailable),
+            _ if error.kind != ErrorClass::Unavailable || listed.is_some() || index.is_none() => error,
+            None => unlisted(ErrorClass::Unavailable),
             Some(Listed { version, .. }) => {
                 Error::unavailable(format!("Alpine has replaced this revision with {version} ({error})")).hint(format!(
                     "run `jnipack update {}` to take it, or give a mirror that kept the old one (`jnipack vendor` makes one)",

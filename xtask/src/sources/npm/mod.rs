@@ -13,8 +13,8 @@ use super::{
     source::{NpmSpec, Source},
 };
 use crate::support::{
-    error::{Error, Kind, Result},
-    http::{Location, Request},
+    error::{Error, ErrorClass, Result},
+    http::{HttpRequest, Location},
     text::nearest,
 };
 
@@ -67,7 +67,7 @@ impl Sources<'_> {
         let (bytes, location) = first_of(paths, |path| {
             let location = &registry.root.join(&path);
             let credentials = &|url: &Url| registry.authorization(url);
-            self.http.document(&Request { location, credentials, accept: SHORT_FORM })
+            self.http.document(&HttpRequest { location, credentials, accept: SHORT_FORM })
         })?;
         serde_json::from_slice(&bytes).map_err(|error| {
             Error::unavailable(format!("{location}: the answer is not npm metadata ({error})"))
@@ -85,7 +85,9 @@ impl Sources<'_> {
             match self
                 .download(Download { credentials, ..Download::new(wanted, locations.clone()) })
             {
-                Err(error) if error.kind == Kind::Unavailable => usual = Some((locations, error)),
+                Err(error) if error.kind == ErrorClass::Unavailable => {
+                    usual = Some((locations, error))
+                }
                 done => return done,
             }
         }

@@ -11,7 +11,7 @@ use std::{
     io::{BufRead, Read, Seek},
 };
 
-use self::walk::{Entry, walk_deb, walk_entries};
+use self::walk::{ArchiveEntry, walk_deb, walk_entries};
 pub use self::{
     format::{decompress, is_archive},
     listing::{Listing, Node},
@@ -41,9 +41,9 @@ fn scan_numbered<T>(
         let path = listing.place(path);
         let own_number = entries.len();
         let (node, number) = match entry {
-            Entry::Node(Node::File) => (Node::File, Some(own_number)),
-            Entry::Node(link) => (link, None),
-            Entry::HardLink(target) => {
+            ArchiveEntry::Node(Node::File) => (Node::File, Some(own_number)),
+            ArchiveEntry::Node(link) => (link, None),
+            ArchiveEntry::HardLink(target) => {
                 let target = listing.place(target);
                 let node = listing.node(&target).cloned();
                 (node.unwrap_or(Node::Link(format!("/{target}"))), numbers.get(&target).copied())

@@ -26,9 +26,9 @@ const MAX_NAMES: usize = 32 << 20;
 const MAX_HEADERS: u64 = 1 << 20;
 
 pub type Visit<'a> = dyn FnMut(String, Node, &mut dyn Read) -> Result<()> + 'a;
-pub(super) type VisitEntry<'a> = dyn FnMut(String, Entry, &mut dyn Read) -> Result<()> + 'a;
+pub(super) type VisitEntry<'a> = dyn FnMut(String, ArchiveEntry, &mut dyn Read) -> Result<()> + 'a;
 
-pub(super) enum Entry {
+pub(super) enum ArchiveEntry {
     Node(Node),
     /// Another name for what this path holds at this point of the archive.
     HardLink(String),
@@ -151,13 +151,13 @@ fn walk_tar(stream: &mut dyn BufRead, visit: &mut VisitEntry) -> Result<()> {
         let target = entry.link_name_bytes().unwrap_or_default();
         let target = String::from_utf8_lossy(&target).into_owned();
         let kind = match entry.header().entry_type().as_byte() {
-            b'1' => Some(Entry::HardLink(clean(&target))),
-            b'2' => Some(Entry::Node(Node::Link(target.clone()))),
+            b'1' => Some(ArchiveEntry::HardLink(clean(&target))),
+            b'2' => Some(ArchiveEntry::Node(Node::Link(target.clone()))),
             // Devices, folders, pipes, and the headers of the archive itself.
             b'3'..=b'6' | b'D' | b'M' | b'V' | b'g' | b'x' | b'K' | b'L' => None,
             // A folder, before tar had a type for one.
             _ if name.ends_with('/') => None,
-            _ => Some(Entry::Node(Node::File)),
+            _ => Some(ArchiveEntry::Node(Node::File)),
         };
         let sparse_name = if kind.is_some() { pax_sparse_name(&mut entry)? } else { None };
         let path = clean(sparse_name.as_ref().unwrap_or(&name));
@@ -205,7 +205,7 @@ fn walk_zip(archive: impl Read + Seek, visit: &mut VisitEntry) -> Result<()> {
         tally.admit(&path, &target, size)?;
         if !is_dir {
             let node = if is_link { Node::Link(target) } else { Node::File };
-            visit(path, Entry::Node(node), &mut content)?;
+            visit(path, ArchiveEntry::Node(node), &mut content)?;
         }
     }
     Ok(())
@@ -229,7 +229,7 @@ pub(super) fn walk_entries(
 /// Visits every file and link. A hard link is given as a link from the archive's root.
 pub fn walk(archive: &mut (impl BufRead + Seek), visit: &mut Visit) -> Result<()> {
     walk_entries(archive, &mut |path, entry, content| match entry {
-        Entry::Node(node) => visit(path, node, content),
-        Entry::HardLink(target) => visit(path, Node::Link(format!("/{target}")), content),
+        ArchiveEntry::Node(node) => visit(path, node, content),
+        ArchiveEntry::HardLink(target) => visit(path, Node::Link(format!("/{target}")), content),
     })
 }

@@ -121,7 +121,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::bundle::layout::mixed_bytes;
+    use crate::support::mixed_bytes;
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 96, ..crate::support::seeded() })]

@@ -47,15 +47,15 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub type Credentials<'a> = &'a (dyn Fn(&Url) -> Option<String> + Sync);
 pub const ANONYMOUS: Credentials = &|_| None;
 
-pub struct Request<'a> {
+pub struct HttpRequest<'a> {
     pub location: &'a Location,
     pub credentials: Credentials<'a>,
     pub accept: &'a str,
 }
 
-impl<'a> Request<'a> {
+impl<'a> HttpRequest<'a> {
     pub fn new(location: &'a Location) -> Self {
-        Request { location, credentials: ANONYMOUS, accept: "*/*" }
+        HttpRequest { location, credentials: ANONYMOUS, accept: "*/*" }
     }
 }
 
@@ -109,7 +109,7 @@ impl Sink for fs_err::File {
 }
 
 struct Transfer<'a> {
-    request: &'a Request<'a>,
+    request: &'a HttpRequest<'a>,
     limit: u64,
     /// Only bytes that a digest will vouch for may be joined from two answers.
     resumable: bool,
@@ -165,7 +165,7 @@ impl Http {
     }
 
     /// An index or a page of metadata, and where redirects led.
-    pub fn document(&self, request: &Request) -> Result<(Vec<u8>, Location)> {
+    pub fn document(&self, request: &HttpRequest) -> Result<(Vec<u8>, Location)> {
         let mut bytes = Vec::new();
         let transfer = Transfer { request, limit: MAX_DOCUMENT, resumable: false, label: None };
         self.transfer(&transfer, &mut bytes).map(|location| (bytes, location))
@@ -175,7 +175,7 @@ impl Http {
     pub fn exists(&self, location: &Location) -> Result<bool> {
         let opened = match location {
             Location::Disk(path) => return Ok(path.is_file()),
-            Location::Web(url) => self.open(&Request::new(location), url, 0),
+            Location::Web(url) => self.open(&HttpRequest::new(location), url, 0),
         };
         match opened {
             Ok(_) => Ok(true),
@@ -188,7 +188,7 @@ impl Http {
     /// Fills `file`. If `resumable`, what it already holds is taken for the download's start.
     pub fn download(
         &self,
-        request: &Request,
+        request: &HttpRequest,
         label: &str,
         resumable: bool,
         file: &mut fs_err::File,
@@ -272,7 +272,7 @@ impl Http {
         }
     }
 
-    fn open(&self, request: &Request, url: &Url, mut from: u64) -> Result<Stream, Failure> {
+    fn open(&self, request: &HttpRequest, url: &Url, mut from: u64) -> Result<Stream, Failure> {
         let mut url = url.clone();
         for _ in 0..MAX_REDIRECTS {
             let response = self.send(request, &url, from)?;
@@ -311,7 +311,7 @@ impl Http {
         Err(Error::unavailable("too many redirects").into())
     }
 
-    fn send(&self, request: &Request, url: &Url, from: u64) -> Result<Response<Body>, Failure> {
+    fn send(&self, request: &HttpRequest, url: &Url, from: u64) -> Result<Response<Body>, Failure> {
         let Some(agent) = &self.agent else {
             let hint = "run the command once without --offline";
             return Err(Error::unavailable("not in the cache, and --offline is set")

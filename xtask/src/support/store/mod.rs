@@ -20,7 +20,7 @@ use etcetera::BaseStrategy;
 
 pub use self::{
     folder_lock::FolderLock,
-    upkeep::{Entry, Part, path_as_text},
+    upkeep::{Part, StoreEntry, path_as_text},
     written::WrittenFiles,
 };
 use super::{

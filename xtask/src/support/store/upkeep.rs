@@ -26,7 +26,7 @@ pub enum Part {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Entry {
+pub struct StoreEntry {
     pub part: Part,
     #[serde(serialize_with = "path_as_text")]
     pub path: PathBuf,
@@ -122,7 +122,7 @@ impl Store {
     }
 
     /// A file that another command moves meanwhile is left out.
-    pub fn entries(&self) -> Vec<Entry> {
+    pub fn entries(&self) -> Vec<StoreEntry> {
         let kinds = children(&self.root.join(DERIVED));
         let derived = kinds.iter().flat_map(|kind| children(kind)).filter(|path| is_derived(path));
         let notes = [ALIASES, STAMPS, USERS, WRITTEN].map(|name| self.root.join(name));
@@ -145,7 +145,7 @@ impl Store {
                     && metadata.is_file()
                     && (metadata.len() > 0 || sha256.is_some())
                 {
-                    entries.push(Entry { part, path, size: metadata.len(), sha256 });
+                    entries.push(StoreEntry { part, path, size: metadata.len(), sha256 });
                 }
             }
         }
@@ -160,7 +160,7 @@ impl Store {
     }
 
     /// Deletes `entries`, and the notes that are then of no use. The caller has taken the store over.
-    pub fn delete<'a>(&self, mut entries: impl Iterator<Item = &'a Entry>) -> Result<()> {
+    pub fn delete<'a>(&self, mut entries: impl Iterator<Item = &'a StoreEntry>) -> Result<()> {
         entries.try_for_each(|entry| files::remove(&entry.path))?;
         self.clear_scratch()?;
         let mut useless = named_by_digest(&self.root.join(PARTIAL), ".lock");

@@ -52,7 +52,7 @@ impl Device {
 
 /// An installed app, from `dumpsys package`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Package {
+pub struct InstalledApp {
     pub app_id: Option<u32>,
     /// None for an app without native code.
     pub abi: Option<String>,
@@ -62,15 +62,15 @@ pub struct Package {
     library_root: String,
 }
 
-impl Package {
+impl InstalledApp {
     /// None if it is not installed.
-    pub fn parse(dump: &str, name: &str) -> Option<Package> {
+    pub fn parse(dump: &str, name: &str) -> Option<InstalledApp> {
         let (_, rest) = dump.split_once(&format!("Package [{name}] "))?;
         // A system app that was updated is listed again, as it first was.
         let block = rest.split("Package [").next()?;
         let id = field(block, "appId").or(field(block, "userId"));
         let library_root = field(block, "legacyNativeLibraryDir").map(str::to_owned);
-        Some(Package {
+        Some(InstalledApp {
             app_id: id.and_then(|id| id.split(' ').next()?.parse().ok()),
             abi: field(block, "primaryCpuAbi").filter(|abi| *abi != "null").map(str::to_owned),
             debuggable: field(block, "flags").is_some_and(|flags| flags.contains(" DEBUGGABLE ")),
@@ -146,14 +146,14 @@ mod tests {
 
     #[test]
     fn a_package_on_a_recent_release() {
-        let package = Package::parse(DUMP, "com.example.app").unwrap();
+        let package = InstalledApp::parse(DUMP, "com.example.app").unwrap();
         assert_eq!(
             package.native_library_dir(Abi::Arm64),
             "/data/app/~~l6tHbjufc_oo0aALvWzQZw==/com.example.app-6UZto2rQBqG5oq8MF8tFuA==/lib/arm64"
         );
         assert_eq!((package.app_id, package.extracts_libraries), (Some(10333), Some(true)));
         assert!(!package.debuggable);
-        assert_eq!(Package::parse(DUMP, "com.example"), None);
+        assert_eq!(InstalledApp::parse(DUMP, "com.example"), None);
     }
 
     #[test]
@@ -161,7 +161,7 @@ mod tests {
         let dump = (DUMP.replace("appId", "userId").replace("    extractNativeLibs=true\n", ""))
             .replace("primaryCpuAbi=arm64-v8a", "primaryCpuAbi=null")
             .replace("flags=[", "flags=[ DEBUGGABLE");
-        let package = Package::parse(&dump, "com.example.app").unwrap();
+        let package = InstalledApp::parse(&dump, "com.example.app").unwrap();
         assert_eq!((package.app_id, package.extracts_libraries), (Some(10333), None));
         assert_eq!((package.abi, package.debuggable), (None, true));
     }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    android::{self, Package, quote},
+    android::{self, InstalledApp, quote},
     install,
 };
 use crate::{
@@ -44,10 +44,10 @@ impl Phone {
     }
 
     /// Asked anew each time, since every install moves the app's folder.
-    pub fn package(&self, name: &PackageName) -> Result<Package> {
+    pub fn package(&self, name: &PackageName) -> Result<InstalledApp> {
         let dump =
             self.script("list the app", &format!("dumpsys package {name}"), self.adb.limit)?;
-        Package::parse(&dump, name.as_str()).ok_or_else(|| {
+        InstalledApp::parse(&dump, name.as_str()).ok_or_else(|| {
             Error::environment(format!("{name} is not installed on {}", self.serial())).hint(
                 "install it with --apk, or look its name up with `adb shell pm list packages`",
             )

@@ -1,12 +1,12 @@
 //! Why `adb install` failed, from the package manager's name or bare number for it.
 
-use crate::support::error::{Error, Kind};
+use crate::support::error::{Error, ErrorClass};
 
 struct Reason {
     code: i32,
     name: &'static str,
     /// Whether the APK or the device is at fault.
-    kind: Kind,
+    kind: ErrorClass,
     cause: &'static str,
     fix: &'static str,
 }
@@ -14,7 +14,7 @@ struct Reason {
 macro_rules! reasons {
     ($($code:literal $name:ident $kind:ident $cause:literal $fix:literal)*) => {
         &[$(Reason {
-            code: $code, name: stringify!($name), kind: Kind::$kind, cause: $cause, fix: $fix
+            code: $code, name: stringify!($name), kind: ErrorClass::$kind, cause: $cause, fix: $fix
         }),*]
     };
 }
@@ -84,13 +84,17 @@ fn names_and_numbers_are_explained() {
     for (answer, kind, words) in [
         (
             "adb: failed to install a.apk: Failure [-124: Failed parse]",
-            Kind::Check,
+            ErrorClass::Check,
             "resources.arsc",
         ),
-        ("Failure [INSTALL_FAILED_UPDATE_INCOMPATIBLE: no match]", Kind::Check, "another key"),
-        ("Failure [INSTALL_FAILED_OLDER_SDK]\n", Kind::Environment, "-12)"),
-        ("Failure [-99]", Kind::Check, "refused it: -99"),
-        ("Performing Streamed Install", Kind::Environment, "did not report success"),
+        (
+            "Failure [INSTALL_FAILED_UPDATE_INCOMPATIBLE: no match]",
+            ErrorClass::Check,
+            "another key",
+        ),
+        ("Failure [INSTALL_FAILED_OLDER_SDK]\n", ErrorClass::Environment, "-12)"),
+        ("Failure [-99]", ErrorClass::Check, "refused it: -99"),
+        ("Performing Streamed Install", ErrorClass::Environment, "did not report success"),
     ] {
         let error = explain(answer);
         assert!(error.kind == kind && error.message.contains(words), "{error:?}");

@@ -5,13 +5,13 @@ use serde::Serialize;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Listed {
     pub serial: String,
-    pub state: State,
+    pub state: DeviceState,
     pub model: Option<String>,
 }
 
 /// As adb words it: `device`, `unauthorized`, `no permissions`…
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct State(String);
+pub struct DeviceState(String);
 
 const NO_PERMISSIONS: &str = "no permissions";
 const NO_SERIAL: &str = "(no serial number)";
@@ -22,7 +22,7 @@ impl Listed {
     }
 }
 
-impl State {
+impl DeviceState {
     /// None when the device is ready.
     pub fn fix(&self) -> Option<&'static str> {
         Some(match self.0.as_str() {
@@ -38,7 +38,7 @@ impl State {
     }
 }
 
-impl std::fmt::Display for State {
+impl std::fmt::Display for DeviceState {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(&self.0)
     }
@@ -70,7 +70,7 @@ fn row(line: &str) -> Option<Listed> {
     let model = line[end..].split_whitespace().find_map(|word| word.strip_prefix("model:"));
     Some(Listed {
         serial: line[..end].trim().to_owned(),
-        state: State(state.to_owned()),
+        state: DeviceState(state.to_owned()),
         model: model.map(|model| model.replace('_', " ")),
     })
 }
