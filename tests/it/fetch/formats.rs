@@ -1,5 +1,7 @@
 //! Files that a release has written must open, whole, in every later one.
 
+use serde_json::{Value, json};
+
 use crate::support::{Sandbox, files_below, repository};
 
 /// A manifest with its lock, its record and its staged files, as format 1 has them.
@@ -14,11 +16,23 @@ fn first_format() -> Sandbox {
 #[test]
 fn format_1_opens_whole() {
     let sandbox = first_format();
-    let written = ["jnipack.lock", "staged/jnipack.json"];
-    let before = written.map(|name| sandbox.text(name));
+    let lock = sandbox.text("jnipack.lock");
+    let record = || serde_json::from_str::<Value>(&sandbox.text("staged/jnipack.json")).unwrap();
+    let before = record();
     sandbox.run("verify").success().says("verified 6 files");
-    sandbox.run("fetch --locked --offline").success().says("up to date");
-    assert_eq!(written.map(|name| sandbox.text(name)), before);
+    let fetched = sandbox.run("fetch --locked --offline").success();
+    fetched.says("up to date").never_says("is kept as");
+    assert_eq!(sandbox.text("jnipack.lock"), lock);
+
+    // The record gains the plan that its launcher followed, and loses nothing.
+    let mut after = record();
+    let plan = after.as_object_mut().unwrap().remove("plans").unwrap()["arm64-v8a"].clone();
+    assert_eq!(after.as_object_mut().unwrap().remove("shim"), Some(json!(1)));
+    assert_eq!(after, before);
+    let programs = &plan["programs"];
+    assert_eq!(programs["libtool.so"]["argv"], json!(["{libs}/libldmusl.so", "{libs}/libtool.so"]));
+    assert_eq!(programs["libdirect.so"]["cwd"], "{libs}");
+    assert_eq!(plan["links"], json!({ "{links}/libstdc++.so.6": "{libs}/libstdcxx.so" }));
 }
 
 #[test]

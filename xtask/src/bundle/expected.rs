@@ -101,9 +101,6 @@ impl<'a> Expected<'a> {
     /// A file's role and launch follow from its bytes, so they are compared only for the files in
     /// `analyses`. The caller fails any file that it could not analyse, through its pin.
     pub fn check_record(&self, record: &Record, analyses: &Analyses, fix: &str) -> Option<Finding> {
-        // The first records held more of an origin, which does not make them wrong.
-        let Record { manifest, runtime, min_sdk, files, .. } = record.clone();
-        let record = &Record::new(manifest, runtime, min_sdk, files);
         let differences = differences(record, &self.record(record, analyses));
         if differences.is_empty() {
             return None;
@@ -144,7 +141,13 @@ impl<'a> Expected<'a> {
             }
         });
         let Project { name, manifest, .. } = self.project;
-        Record::new(name.clone(), self.runtime.cloned(), manifest.min_sdk, files.collect())
+        Record::new(
+            name.clone(),
+            self.runtime.cloned(),
+            manifest.min_sdk,
+            &manifest.env,
+            files.collect(),
+        )
     }
 }
 

@@ -136,5 +136,6 @@ fn record(project: &Project, runtime: Option<&RuntimeName>, judged: &Judged) -> 
             role: analysis.role,
             launch: analysis.launch,
         });
-    Record::new(project.name.clone(), runtime.cloned(), project.manifest.min_sdk, files.collect())
+    let Project { name, manifest, .. } = project;
+    Record::new(name.clone(), runtime.cloned(), manifest.min_sdk, &manifest.env, files.collect())
 }

@@ -191,18 +191,17 @@ impl<'a> Stage<'a> {
     ) -> Result<Option<(String, Option<Occupant>)>> {
         let text = record.to_json();
         written.insert((record::FILE_NAME.to_owned(), Sha256::of(&text)));
-        if self.previous.as_ref() == Some(record) {
+        let path = self.folder.path.join(record::FILE_NAME);
+        let content = files::content(&path)?.map(|content| Occupant::File(content.sha256));
+        if content == Some(Occupant::File(Sha256::of(&text))) {
             return Ok(None);
         }
-        let path = self.folder.path.join(record::FILE_NAME);
         inputs.require_distinct(&path)?;
-        let content = files::content(&path)?.map(|content| Occupant::File(content.sha256));
         // With no note of the folder, a record counts as jnipack's if it would write those very bytes.
-        let is_ours = match &self.previous {
-            Some(previous) if self.folder.written().is_empty() => {
-                content == Some(Occupant::File(Sha256::of(previous.to_json())))
-            }
-            _ => content.is_some_and(|found| self.folder.wrote(record::FILE_NAME, found)),
+        let is_ours = if self.previous.is_some() && self.folder.written().is_empty() {
+            Record::is_unedited(&fs_err::read(&path)?)
+        } else {
+            content.is_some_and(|found| self.folder.wrote(record::FILE_NAME, found))
         };
         Ok(Some((text, Occupant::of(&path)?.filter(|_| !is_ours))))
     }

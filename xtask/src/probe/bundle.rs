@@ -17,10 +17,11 @@ use crate::{
         staged::{Staged, library_path},
         verify,
     },
-    checks::role::{Launch, Role},
+    checks::role::Launch,
     context::Context,
     project::{
         Project,
+        plan::{Folders, Template},
         probes::{
             Probe, ProbeKind,
             values::{BASE_VERSION, VERSION, Values},
@@ -152,41 +153,35 @@ impl<'a> ProbedBundle<'a> {
         scratch: Scratch,
     ) -> Result<Invocation> {
         let program = self.program(probe)?;
-        let path = |file: &Recorded| format!("{libs}/{}", file.name);
-        let mut words = match (program.role, program.launch) {
-            (_, Some(Launch::Loader)) => {
-                let loader =
-                    self.files().find(|file| file.role == Role::Loader).ok_or_else(|| {
-                        Error::check(format!("{} needs a loader, and none is staged", program.name))
-                            .hint("add a `[[runtime]]` with musl's loader")
-                    })?;
-                vec![path(loader), path(program)]
+        let plan = &self.record.plans[&self.abi];
+        let start = plan.programs.get(&program.name).ok_or_else(|| {
+            if program.launch.is_some() {
+                return Error::check(format!(
+                    "{} needs a loader, and none is staged",
+                    program.name
+                ))
+                .hint("add a `[[runtime]]` with musl's loader");
             }
-            (Role::Loader, _) | (_, Some(_)) => vec![path(program)],
-            (_, None) => {
-                return Err(Error::usage(format!("{} is not a program", program.name))
-                    .hint("name a program first in the probe's `run`"));
-            }
-        };
+            Error::usage(format!("{} is not a program", program.name))
+                .hint("name a program first in the probe's `run`")
+        })?;
+        let folders =
+            Folders { libs, home: &scratch.home, tmp: &scratch.tmp, links: &scratch.links };
+        let fill = |text: &Template| text.fill(&folders);
+        let mut words: Vec<_> = start.argv.iter().map(fill).collect();
         words.extend(probe.arguments().iter().map(|word| values.fill(word.get_ref())));
-        let mut env = BTreeMap::from([
-            ("HOME".to_owned(), scratch.home.clone()),
-            ("TMPDIR".to_owned(), scratch.tmp.clone()),
-            ("BUN_TMPDIR".to_owned(), scratch.tmp.clone()),
-            ("LD_LIBRARY_PATH".to_owned(), format!("{}:{libs}", scratch.links)),
-        ]);
+        let mut env: BTreeMap<_, _> =
+            start.env.iter().map(|(name, value)| (name.to_string(), fill(value))).collect();
         env.extend(probe.env.iter().map(|(name, it)| (name.clone(), values.fill(it.get_ref()))));
-        let links = self.files().flat_map(|file| file.provides.iter().map(move |it| (it, file)));
-        let links = links.map(|(name, file)| (format!("{}/{name}", scratch.links), path(file)));
         let stdin = probe.stdin.as_ref().map(|text| values.fill(text.get_ref()));
-        let executes_itself = program.launch == Some(Launch::FromLibraryDir);
         Ok(Invocation {
             words,
-            folder: if executes_itself { libs.to_owned() } else { scratch.home.clone() },
+            folder: fill(&start.cwd),
             env,
-            links: links.collect(),
+            unset: start.unset.clone(),
+            links: plan.links.iter().map(|(link, file)| (fill(link), fill(file))).collect(),
             input: (probe.kind() == ProbeKind::Command).then(|| stdin.unwrap_or_default()),
-            executes_itself,
+            executes_itself: program.launch == Some(Launch::FromLibraryDir),
             scratch,
         })
     }

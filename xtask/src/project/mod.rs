@@ -4,6 +4,7 @@ pub mod budget;
 pub mod embedded;
 pub mod lock;
 pub mod manifest;
+pub mod plan;
 pub mod probes;
 pub mod record;
 

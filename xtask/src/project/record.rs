@@ -1,8 +1,9 @@
 //! The record, `jnipack.json`: which files `fetch` owns, and how the app launches them.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::support::error::newer_format;
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
     checks::role::{Launch, Role},
@@ -11,6 +12,10 @@ use crate::{
         digest::{Content, Sha256},
         error::{Error, Result},
     },
+};
+use crate::{
+    project::plan::{Environment, LaunchPlan},
+    support::error::newer_format,
 };
 
 pub const FILE_NAME: &str = "jnipack.json";
@@ -24,6 +29,21 @@ pub struct Record {
     pub runtime: Option<RuntimeName>,
     pub min_sdk: u32,
     pub files: Vec<Recorded>,
+    /// The oldest shim that starts the programs as `plans` say. The first records lack both.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shim: Option<ShimVersion>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub plans: BTreeMap<Abi, LaunchPlan>,
+}
+
+/// Of the Gradle script and the launcher together.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ShimVersion(pub u32);
+
+impl ShimVersion {
+    /// It goes by each file's `launch`, and reads no plan.
+    pub const FIRST: ShimVersion = ShimVersion(1);
+    pub const CURRENT: ShimVersion = ShimVersion(2);
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,13 +77,20 @@ impl Record {
         manifest: String,
         runtime: Option<RuntimeName>,
         min_sdk: u32,
+        env: &Environment,
         mut files: Vec<Recorded>,
     ) -> Self {
         // The record ships in the APK.
         for file in &mut files {
             file.origin = file.origin.public();
         }
-        Record { format: FORMAT, manifest, runtime, min_sdk, files }
+        let plan = |abi| {
+            let of_abi: Vec<_> = files.iter().filter(|file| file.abi == abi).collect();
+            (!of_abi.is_empty()).then(|| (abi, LaunchPlan::new(&of_abi, env)))
+        };
+        let plans = Abi::ALL.into_iter().filter_map(plan).collect();
+        let shim = Some(if env.is_empty() { ShimVersion::FIRST } else { ShimVersion::CURRENT });
+        Record { format: FORMAT, manifest, runtime, min_sdk, files, shim, plans }
     }
 
     pub fn file(&self, abi: Abi, name: &LibName) -> Option<&Recorded> {
@@ -80,9 +107,23 @@ impl Record {
                 .hint("delete it and run `jnipack fetch`")
         };
         match serde_json::from_str::<Version>(text).map_err(damaged)?.format {
-            FORMAT => serde_json::from_str(text).map_err(damaged),
+            FORMAT => serde_json::from_str(text).map(Record::migrated).map_err(damaged),
             format => Err(newer_format(label, format)),
         }
+    }
+
+    /// A record from before the plans gets the one that its launcher followed.
+    fn migrated(self) -> Record {
+        if self.shim.is_some() {
+            return self;
+        }
+        Record::new(self.manifest, self.runtime, self.min_sdk, &Environment::new(), self.files)
+    }
+
+    /// Whether some release of jnipack would write exactly these bytes.
+    pub fn is_unedited(bytes: &[u8]) -> bool {
+        serde_json::from_slice(bytes)
+            .is_ok_and(|record: Record| record.to_json().as_bytes() == bytes)
     }
 
     pub fn to_json(&self) -> String {

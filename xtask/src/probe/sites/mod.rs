@@ -23,6 +23,7 @@ pub use self::{
 use super::{failure::End, report::Sandbox, seccomp::Trace};
 use crate::{
     android::names::LibName,
+    project::plan::VariableName,
     support::{digest::Content, error::Result},
 };
 
@@ -71,6 +72,7 @@ pub struct Invocation {
     pub words: Vec<String>,
     pub folder: String,
     pub env: BTreeMap<String, String>,
+    pub unset: Vec<VariableName>,
     /// Each link, and the file that it leads to.
     pub links: Vec<(String, String)>,
     /// All of its input; None to keep stdin open for `Running::send`.

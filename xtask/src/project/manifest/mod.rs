@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
+    project::plan::Environment,
     sources::source::{Source, UrlPath},
     support::{
         digest::Sha256,
@@ -37,6 +38,8 @@ pub struct Manifest {
     pub runtimes: Vec<RuntimeName>,
     /// One for each file and ABI, the runtimes' files included.
     pub files: Vec<FileSpec>,
+    /// For every program, in the app and in probes.
+    pub env: Environment,
     pub probes: Vec<Probe>,
     pub budgets: Budgets,
     pub report: ReportSettings,

@@ -11,6 +11,7 @@ use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
     project::{
         budget::{Budgets, ReportSettings},
+        plan::Environment,
         probes::Probe,
     },
     sources::source::{Source, UrlPath},
@@ -35,6 +36,8 @@ struct Document {
     mirror: Option<String>,
     #[serde(default)]
     alpine: AlpineSettings,
+    #[serde(default)]
+    env: Environment,
     #[serde(default)]
     file: Vec<FileTable>,
     #[serde(default)]
@@ -302,6 +305,7 @@ impl Document {
             alpine: self.alpine,
             runtimes,
             files,
+            env: self.env,
             probes: self.probe.into_iter().map(Spanned::into_inner).collect(),
             budgets,
             report: self.report,

@@ -47,7 +47,7 @@ impl<'a> Shell<'a> {
 }
 
 fn script(invocation: &Invocation) -> String {
-    let Invocation { scratch, words, folder, env, links, input, .. } = invocation;
+    let Invocation { scratch, words, folder, env, unset, links, input, .. } = invocation;
     let Scratch { id, root, home, tmp, links: links_folder } = scratch;
     let line = |words: &[&String]| words.iter().map(|it| quote(it)).collect::<Vec<_>>().join(" ");
     let folders = line(&[home, tmp, links_folder]);
@@ -55,8 +55,9 @@ fn script(invocation: &Invocation) -> String {
         links.iter().map(|(link, file)| format!(" && ln -s {}", line(&[file, link]))).collect();
     let exports: String =
         env.iter().map(|(name, value)| format!("export {name}={}\n", quote(value))).collect();
+    let unsets: String = unset.iter().map(|name| format!("unset {name}\n")).collect();
     let exec = format!(
-        "exec 2>&4 4>&-\ncd {} || exit\n{exports}exec {}",
+        "exec 2>&4 4>&-\ncd {} || exit\n{unsets}{exports}exec {}",
         quote(folder),
         line(&Vec::from_iter(words))
     );

@@ -125,7 +125,8 @@ impl Site for Emulator {
     }
 
     fn start(&self, invocation: Invocation) -> Result<Box<dyn Running + '_>> {
-        let Invocation { scratch, words, folder, env, links, input, executes_itself } = invocation;
+        let Invocation { scratch, words, folder, env, links, input, executes_itself, .. } =
+            invocation;
         [&scratch.home, &scratch.tmp, &scratch.links]
             .iter()
             .try_for_each(fs_err::create_dir_all)?;
