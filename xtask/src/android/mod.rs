@@ -1,8 +1,10 @@
 //! Android's rules and formats. Nothing here does I/O.
 
+pub mod api_level;
 pub mod bundle_config;
 pub mod container;
 pub mod manifest;
 pub mod minimal;
 pub mod names;
+pub mod syscalls;
 pub mod zip;

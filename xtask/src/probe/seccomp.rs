@@ -5,6 +5,8 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::Regex;
 use serde::Serialize;
 
+use crate::android::{api_level::ApiLevel, names::Abi, syscalls::Syscall};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Call {
     pub name: &'static str,
@@ -13,65 +15,45 @@ pub struct Call {
     pub allowed_from: Option<u32>,
 }
 
-macro_rules! calls {
-    ($($from:expr => [$($name:ident $number:literal),*];)*) => {
-        &[$($(Call { name: stringify!($name), number: $number, allowed_from: $from }),*),*]
-    };
-}
-
-/// What bionic's SYSCALLS.TXT and SECCOMP_* lists leave out or block, Android 8 to March 2025.
-const CALLS: &[Call] = calls! {
-    Some(28) => [memfd_create 279, copy_file_range 285, preadv2 286, pwritev2 287, execveat 281,
-        renameat2 276];
-    Some(29) => [membarrier 283];
-    Some(30) => [statx 291, pidfd_open 434];
-    Some(31) => [pidfd_send_signal 424, pidfd_getfd 438];
-    Some(33) => [close_range 436];
-    Some(35) => [epoll_pwait2 441, clone3 435];
-    None => [openat2 437, faccessat2 439, fchmodat2 452, io_uring_setup 425, rseq 293,
-        futex_waitv 449, set_robust_list 99, landlock_create_ruleset 444, accept 202, shmget 194,
-        setuid 146, setgid 144, setreuid 145, setregid 143, setresgid 149, setfsuid 151,
-        setfsgid 152, setgroups 159, adjtimex 171, clock_adjtime 266, clock_settime 112,
-        settimeofday 170, acct 89, syslog 116, chroot 51, init_module 105, delete_module 106,
-        mount 40, umount2 39, swapon 224, swapoff 225, setdomainname 162, sethostname 161,
-        reboot 142, io_uring_enter 426, io_uring_register 427, io_pgetevents 292,
-        get_robust_list 100, landlock_add_rule 445, landlock_restrict_self 446, shmctl 195,
-        shmat 196, shmdt 197, semget 190, semctl 191, semtimedop 192, semop 193, msgget 186,
-        msgctl 187, msgrcv 188, msgsnd 189, mq_open 180, mq_unlink 181, mq_timedsend 182,
-        mq_timedreceive 183, mq_notify 184, mq_getsetattr 185, add_key 217, request_key 218,
-        keyctl 219, remap_file_pages 234, mbind 235, get_mempolicy 236, set_mempolicy 237,
-        migrate_pages 238, move_pages 239, fanotify_init 262, fanotify_mark 263,
-        name_to_handle_at 264, open_by_handle_at 265, kcmp 272, bpf 280, pkey_mprotect 288,
-        pkey_alloc 289, pkey_free 290, memfd_secret 447];
-};
-
 impl Call {
-    pub fn numbered(number: u32) -> Option<Call> {
-        CALLS.iter().copied().find(|call| call.number == number)
+    /// None for a call that every release allows.
+    fn of(call: &Syscall) -> Option<Call> {
+        let allowed_from = call.allowed_from().map(|level| level.0);
+        let trapped = Call { name: call.name, number: call.number, allowed_from };
+        (!call.is_always_allowed()).then_some(trapped)
     }
 
+    pub fn numbered(number: u32) -> Option<Call> {
+        Call::of(Syscall::numbered(Abi::Arm64, number)?)
+    }
+
+    fn named(name: &str) -> Option<Call> {
+        Call::of(Syscall::named(Abi::Arm64, name)?)
+    }
+
+    /// Whether `sdk` or a later level traps it.
     pub fn is_trapped_at(self, sdk: u32) -> bool {
         self.allowed_from.is_none_or(|first| sdk < first)
     }
 
     /// `allowed from Android 13 (API 33)`
     pub fn allowance(self) -> String {
-        let release = match self.allowed_from {
-            None => return "allowed by no Android release".to_owned(),
-            Some(28) => "9",
-            Some(29) => "10",
-            Some(30) => "11",
-            Some(31) => "12",
-            Some(33) => "13",
-            Some(_) => return "allowed from Android 15 (API 35) and 14 QPR2".to_owned(),
-        };
-        format!("allowed from Android {release} (API {})", self.allowed_from.unwrap_or_default())
+        let levels = Syscall::named(Abi::Arm64, self.name).and_then(|call| call.allowed.as_ref());
+        match (self.allowed_from.map(ApiLevel), levels) {
+            (Some(first @ ApiLevel(35)), _) => format!("allowed from {first} and 14 QPR2"),
+            (Some(first), _) => format!("allowed from {first}"),
+            (None, Some(levels)) => format!("allowed only up to {}", levels.end()),
+            (None, None) => "allowed by no Android release".to_owned(),
+        }
     }
 }
 
 /// The calls that a release later than `sdk` allows, oldest first.
 pub fn allowed_after(sdk: u32) -> impl Iterator<Item = Call> {
-    CALLS.iter().copied().filter(move |call| call.allowed_from.is_some_and(|first| sdk < first))
+    let mut calls: Vec<_> = Syscall::all(Abi::Arm64).iter().filter_map(Call::of).collect();
+    calls.retain(|call| call.allowed_from.is_some_and(|first| sdk < first));
+    calls.sort_by_key(|call| (call.allowed_from, call.number));
+    calls.into_iter()
 }
 
 /// The number of the last arm64 call that logcat shows the filter stopping, in a crash report or
@@ -117,7 +99,7 @@ impl Trace {
                 (Some(number), _) => number.as_str().parse().ok().and_then(Call::numbered),
                 (None, Some(name)) => {
                     self.has_handler |= name == "rt_sigaction" && entry.get(3).is_some();
-                    CALLS.iter().copied().find(|call| call.name == name)
+                    Call::named(name)
                 }
                 (None, None) => continue,
             };
