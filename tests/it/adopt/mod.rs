@@ -2,3 +2,4 @@ mod add;
 mod doctor;
 mod help;
 mod init;
+mod shim;

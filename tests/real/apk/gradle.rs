@@ -77,7 +77,7 @@ fn the_script_fetches_packs_and_verifies_from_groovy_and_kotlin() {
         .says("jnipack: app.apk lacks");
     let skipping = "-PskipNativeBuild=true -Pjnipack.executable=absent";
     for task in ["assembleRelease", "bundleRelease"] {
-        build.gradle(&format!("{task} {skipping}")).exits(1).says("arm64-v8a/libtool.so");
+        build.gradle(&format!("{task} {skipping}")).exits(1).says("lacks");
     }
     assert!(!project.path("jniLibs").exists());
     build
@@ -120,10 +120,33 @@ fn the_script_fetches_packs_and_verifies_from_groovy_and_kotlin() {
     for_one_device.success().says("version 2.0").says("app.apk (com.example.app)");
 
     project.write("settings.gradle", "include 'groovy'\n");
+    let inline = "out = \"\"\"staged\"\"\"\nruntime = [{ name = 'only', file = [\n\
+        { name = 'libnotes.so', path = 'gradle.properties', data = true, version = '7' }] }]\n";
+    project.write("jnipack.toml", inline);
+    project.run("fetch").success();
+    std::fs::remove_dir_all(project.path("staged")).unwrap();
+    build.gradle("jnipackFetch").success().says("libnotes.so:7");
+    assert!(project.path("staged/arm64-v8a/libnotes.so").is_file());
+
     project.write("jnipack.toml", include_str!("../../../manifests/opencode.toml"));
     project.write("jnipack.lock", include_str!("../../../manifests/opencode.lock"));
     (build.gradle("help").success()).says("libopencode.so:2.2.5").says("libldmusl.so:1.2.5-r13");
     (build.gradle("help -Pjnipack.runtime=portable").success())
         .says("libldmusl.so:1.2.5-3.1~deb13u1")
         .says("libstdcxx.so:14.2.0");
+}
+
+#[test]
+fn a_project_of_the_first_release_builds_as_before_or_stops_with_one_command() {
+    let build = Build::new();
+    let project = &build.0;
+    let first = repository().join("tests/fixtures/app-1/.");
+    run(project.program("cp").arg("-r").arg(first).arg(".")).success();
+    project.write("settings.gradle", "include 'app'\n");
+    project.write("app/extracts.bin", project.read("extracts"));
+    build.gradle("assembleRelease").success().says("jnipack init --update");
+    project.append("jnipack.toml", "[env]\nMODE = '1'\n");
+    build.gradle("assembleRelease").exits(1).says("jnipack init --update");
+    project.run("init --update").success();
+    build.gradle("assembleRelease").success().never_says("jnipack init --update");
 }

@@ -3,18 +3,25 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use super::*;
-use crate::support::{real, repository};
+use crate::support::{
+    device::{Testbed, each},
+    real, repository,
+};
 
 const RECORD: &str = "unpacked/assets/jnipack.json";
 
 /// Compiles the launcher, and unpacks app.apk with its libraries in `installed`, as Android would.
 fn install(sandbox: &Sandbox) {
-    let sources = ["gradle-shim/java/dev/jnipack/Launcher.java", "tests/fixtures/apk/Start.java"];
+    install_with(sandbox, "gradle-shim/java/dev/jnipack/Launcher.java", "arm64-v8a");
+}
+
+fn install_with(sandbox: &Sandbox, launcher: &str, abi: &str) {
+    let sources = [launcher, "tests/fixtures/apk/Start.java"];
     let mut javac = sandbox.program("javac");
     javac.args(["--release", "8", "-Xlint:all,-options", "-Werror", "-d", "classes"]);
     run(javac.args(sources.map(|source| repository().join(source)))).success();
     tool(sandbox, "unzip -q app.apk -d unpacked").success();
-    fs::rename(sandbox.path("unpacked/lib/arm64-v8a"), sandbox.path("installed")).unwrap();
+    fs::rename(sandbox.path("unpacked/lib").join(abi), sandbox.path("installed")).unwrap();
     tool(sandbox, "chmod -R 755 installed").success();
 }
 
@@ -66,17 +73,12 @@ fn the_command_follows_the_record_and_faults_name_their_fix() {
     start("libzlib.so").exits(1).says("does not list libzlib.so as a program");
 
     let record = sandbox.text(RECORD);
-    for (launch, folder) in
-        [("direct", format!("{private}/home")), ("from-library-dir", libs.clone())]
-    {
-        sandbox.write(
-            RECORD,
-            record.replace("\"launch\": \"loader\"", &format!("\"launch\": \"{launch}\"")),
-        );
-        start("libtool.so")
-            .success()
-            .says(&format!("run {libs}/libtool.so --version in {folder}\n"));
-    }
+    let mut direct: serde_json::Value = serde_json::from_str(&record).unwrap();
+    let plan = &mut direct["plans"]["arm64-v8a"]["programs"]["libtool.so"];
+    plan["argv"].as_array_mut().unwrap().remove(0);
+    plan["cwd"] = "{libs}".into();
+    sandbox.write(RECORD, direct.to_string());
+    start("libtool.so").success().says(&format!("run {libs}/libtool.so --version in {libs}\n"));
     sandbox.write(RECORD, record.replace("\"format\": 1", "\"format\": 2"));
     start("libtool.so").exits(1).says("a format that this Launcher does not know");
     sandbox.write(RECORD, &record[..record.len() / 2]);
@@ -86,4 +88,52 @@ fn the_command_follows_the_record_and_faults_name_their_fix() {
     start("libtool.so").exits(1).says("keepDebugSymbols");
     fs::remove_file(sandbox.path("installed/libtool.so")).unwrap();
     start("libtool.so").exits(1).says("useLegacyPackaging");
+}
+
+/// The output of fixtures/device/start.c, with each site's folders named as the plan names them.
+fn with_placeholders(output: &str) -> String {
+    let value = |name| output.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    let (links, libs) = value("LD_LIBRARY_PATH=").split_once(':').unwrap();
+    let named = output.trim().replace(links, "{links}").replace(libs, "{libs}");
+    named.replace(value("HOME="), "{home}").replace(value("TMPDIR="), "{tmp}")
+}
+
+#[test]
+fn the_launcher_adb_and_the_emulator_start_a_program_alike() {
+    let mut sandbox = Sandbox::new();
+    let source = repository().join("tests/fixtures/device/start.c");
+    let flags = ["-static", "-Wall", "-Werror", "-Wl,-z,max-page-size=16384", "-o", "tool"];
+    run(sandbox.program("gcc").args(flags).arg(source)).success();
+    sandbox.write(
+        "jnipack.toml",
+        r#"abi = "x86_64"
+        env.MODE = "{tmp}/it's $1 {other}"
+        file = [{ name = "libtool.so", path = "tool", provides = ["libtool.so.1"] }]
+        probe = [{ run = ["libtool.so", "--version"] }]"#,
+    );
+    sandbox.run("fetch").success();
+    sandbox.run("apk --unsigned --out app.apk").success();
+    install_with(&sandbox, "gradle-shim/java/dev/jnipack/Launcher.java", "x86_64");
+    sandbox.env("LD_PRELOAD", "libm.so.6");
+
+    let expected = "argument={libs}/libtool.so\nargument=--version\nHOME={home}\nTMPDIR={tmp}\n\
+        BUN_TMPDIR={tmp}\nLD_LIBRARY_PATH={links}:{libs}\nLD_PRELOAD=unset\n\
+        MODE={tmp}/it's $1 {other}\nlink={libs}/libtool.so\ncwd={home}";
+    let launched = start(&sandbox, "env", "installed", "libtool.so").success();
+    assert_eq!(with_placeholders(&launched.stdout), expected);
+    let through_adb = Testbed::start().verify(&sandbox, "--json");
+    for probed in [through_adb, sandbox.run("verify-device --emulate --json")] {
+        assert_eq!(with_placeholders(&each(&probed.success(), "/output")[0]), expected);
+    }
+}
+
+#[test]
+fn the_first_launcher_starts_a_program_from_a_new_record_as_before() {
+    let sandbox = staged_project(28);
+    sandbox.run("apk --unsigned --out app.apk").success();
+    let first = "tests/fixtures/app-1/jnipack/java/dev/jnipack/Launcher.java";
+    install_with(&sandbox, first, "arm64-v8a");
+    let libs = sandbox.path("installed").display().to_string();
+    let line = start(&sandbox, "echo", "installed", "libtool.so").success().stdout;
+    assert_eq!(line, format!("{libs}/libldmusl.so {libs}/libtool.so --version\n"));
 }

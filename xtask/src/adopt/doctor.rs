@@ -7,7 +7,7 @@ use crate::{
     bundle::resolve::in_parallel,
     context::Context,
     probe::sites::{Adb, Qemu},
-    project::{Project, manifest::FileSpec},
+    project::{Project, manifest::FileSpec, shim::OldCopy},
     sources::{Sources, Wanted},
     support::{
         error::{Error, Result},
@@ -58,6 +58,10 @@ pub fn examine(context: &Context) -> Result<Vec<Examined>> {
         let mut files = files_in_scope(context, project).into_iter();
         let locked = files.try_for_each(|file| project.locked(file).map(drop));
         all.push(examined("lock", Health::Warning, locked.map(|()| "pins every file".into()), ""));
+        all.extend(
+            OldCopy::find(project)?
+                .map(|copy| examined("shim", Health::Warning, Err(copy.error()), "")),
+        );
         if let Ok(store) = &store {
             all.extend(mirrors(context, project, &context.sources(project, store))?);
         }

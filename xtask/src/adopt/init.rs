@@ -1,4 +1,4 @@
-//! Starts a project in the current folder, and overwrites nothing.
+//! Starts a project in the current folder, or brings its shim up to date. Nothing of the user's is lost.
 
 use std::path::{Path, PathBuf};
 
@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::ignore::IgnoreFile;
 use crate::{
     project::{
-        MANIFEST_FILE, Project,
-        embedded::{self, GRADLE_SHIM},
+        MANIFEST_FILE, Project, embedded,
         manifest::Editor,
+        shim::{self, CopyState},
     },
     support::{atomic, error::Result},
 };
@@ -77,15 +77,16 @@ pub fn init(template: Option<&str>) -> Result<Started> {
     if let Some(module) = &module {
         editor.set_out(&format!("{module}src/main/jniLibs"));
     }
-    let (mut started, manifest) = (Started::default(), PathBuf::from(MANIFEST_FILE));
+    let mut started = Started::default();
+    let manifest = PathBuf::from(MANIFEST_FILE);
     started.write(manifest.clone(), &editor.text())?;
     // The template's lock belongs to the template's manifest and no other.
     if let Some(template) = template.filter(|_| started.kept.is_empty()) {
         started.write(manifest.with_extension("lock"), template.lock)?;
     }
     let project = Project::load(&manifest)?;
-    for (path, text) in GRADLE_SHIM {
-        started.write(format!("{}{path}", gradle_root()).into(), text)?;
+    for file in shim::FILES {
+        started.write(format!("{}{}", gradle_root(), file.path).into(), file.text)?;
     }
     let ignore = IgnoreFile::of(&project)?;
     let list = if ignore.extend(true)? { &mut started.written } else { &mut started.kept };
@@ -93,7 +94,7 @@ pub fn init(template: Option<&str>) -> Result<Started> {
     started.min_sdk = project.manifest.min_sdk;
     started.out = project.libs(None);
     started.build_script = module.as_deref().and_then(build_script);
-    let script = GRADLE_SHIM[0].0;
+    let script = shim::SCRIPT.path;
     started.gradle_line = match &started.build_script {
         Some(path) if path.ends_with("build.gradle") => {
             format!("apply from: rootProject.file('{script}')")
@@ -101,4 +102,54 @@ pub fn init(template: Option<&str>) -> Result<Started> {
         _ => format!("apply(from = rootProject.file(\"{script}\"))"),
     };
     Ok(started)
+}
+
+#[derive(Serialize, Default)]
+pub struct Updated {
+    pub written: Vec<PathBuf>,
+    /// Files that were up to date.
+    pub kept: Vec<PathBuf>,
+    /// Where the files that had been edited are now.
+    pub edited: Vec<PathBuf>,
+}
+
+pub fn update(project: &Project) -> Result<Updated> {
+    project.editable()?;
+    let root = shim::find_root(project).unwrap_or_else(|| project.resolve(gradle_root()));
+    let mut updated = Updated::default();
+    for file in shim::FILES {
+        let path = root.join(file.path);
+        if let Some(bytes) = shim::read(&path)? {
+            match file.state_of(&bytes) {
+                CopyState::Current => {
+                    updated.kept.push(path);
+                    continue;
+                }
+                CopyState::Released => {}
+                CopyState::Edited => {
+                    let beside = unused_name_beside(&path);
+                    atomic::write(&beside, bytes)?;
+                    updated.edited.push(beside);
+                }
+            }
+        }
+        atomic::write(&path, file.text)?;
+        updated.written.push(path);
+    }
+    let ignore = IgnoreFile::of(project)?;
+    if ignore.extend(true)? {
+        updated.written.push(ignore.path);
+    }
+    Ok(updated)
+}
+
+/// It ends in neither `.java` nor `.gradle`, so that no build takes it up.
+fn unused_name_beside(path: &Path) -> PathBuf {
+    let with_suffix = |number: u64| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(if number == 1 { ".edited".to_owned() } else { format!(".edited-{number}") });
+        PathBuf::from(name)
+    };
+    let is_unused = |name: &PathBuf| name.symlink_metadata().is_err();
+    (1..).map(with_suffix).find(is_unused).expect("numbers never run out")
 }

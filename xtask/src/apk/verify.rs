@@ -24,7 +24,7 @@ use crate::{
         pins::{Pin, STALE_RECORD},
     },
     context::Context,
-    project::{Project, record::Record},
+    project::{Project, record::Record, shim},
     support::{
         digest::Sha256,
         error::{Error, ErrorClass, Result},
@@ -103,6 +103,7 @@ pub fn archive(
         }
         Err(error) => return Err(about(error)),
     };
+    record.iter().try_for_each(|record| shim::check_compiled(&archive, record)).map_err(about)?;
     let expected = expectations(context, project, &archive, record.as_ref())?;
 
     let name = path.file_name().unwrap_or_default().to_string_lossy();

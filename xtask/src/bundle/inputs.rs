@@ -35,6 +35,10 @@ impl Inputs {
         Inputs(vec![manifest.to_owned(), manifest.with_extension("lock")])
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(PathBuf::as_path)
+    }
+
     pub fn with(mut self, path: impl AsRef<Path>) -> Inputs {
         self.0.push(path.as_ref().to_owned());
         self

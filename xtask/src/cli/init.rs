@@ -1,11 +1,18 @@
 //! `jnipack init`
 
 use super::output::Output;
-use crate::{adopt::init::init, context::Context, project::embedded, support::error::Result};
+use crate::{
+    adopt::init::{init, update},
+    context::Context,
+    project::embedded,
+    support::error::Result,
+};
 
 /// Start a project here: a manifest with its lock, the Gradle shim and the ignore lines
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  jnipack init\n  jnipack init codex\n  jnipack init --empty")]
+#[command(
+    after_help = "Examples:\n  jnipack init\n  jnipack init codex\n  jnipack init --empty\n  jnipack init --update"
+)]
 pub struct Args {
     /// The built-in manifest to start from [default: opencode]
     #[arg(value_name = "NAME", value_parser = names())]
@@ -13,13 +20,34 @@ pub struct Args {
     /// Start with no files, for `jnipack add`
     #[arg(long, conflicts_with = "template")]
     empty: bool,
+    /// Bring the Gradle script and the launcher up to date; an edited copy is kept beside the new one
+    #[arg(long, conflicts_with_all = ["template", "empty"])]
+    update: bool,
 }
 
 fn names() -> clap::builder::PossibleValuesParser {
     embedded::MANIFESTS.iter().map(|manifest| manifest.name).into()
 }
 
+fn run_update(context: &Context, output: &Output) -> Result<()> {
+    let updated = update(&context.project()?)?;
+    output.result(&updated, || {
+        if updated.written.is_empty() {
+            return "the Gradle script and the launcher are up to date".to_owned();
+        }
+        let written = updated.written.iter().map(|path| format!("wrote {}\n", path.display()));
+        let edited = updated.edited.iter().map(|path| {
+            format!("kept your edited copy as {}: carry its changes over\n", path.display())
+        });
+        written.chain(edited).collect()
+    });
+    Ok(())
+}
+
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
+    if args.update {
+        return run_update(context, output);
+    }
     let template = args.template.as_deref().or(context.manifest.as_deref());
     let started = init((!args.empty).then(|| template.unwrap_or(embedded::DEFAULT)))?;
     output.result(&started, || {

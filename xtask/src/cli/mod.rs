@@ -7,6 +7,7 @@ mod completions;
 mod doctor;
 mod fetch;
 mod global;
+mod gradle;
 mod init;
 mod inspect;
 mod outdated;
@@ -55,6 +56,7 @@ enum Command {
     Cache(cache::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
+    Gradle(gradle::Args),
 }
 
 pub fn run() -> ExitCode {
@@ -86,6 +88,7 @@ fn dispatch(command: Command, context: &Context, output: &Output) -> Result<()> 
         Command::Vendor(args) => vendor::run(args, context, output),
         Command::Cache(args) => cache::run(args, context, output),
         Command::Doctor(args) => doctor::run(args, context, output),
+        Command::Gradle(args) => gradle::run(args, context, output),
         Command::Completions(args) => completions::run(args, output),
     }
 }

@@ -24,6 +24,7 @@ use crate::{
         Project,
         lock::Lock,
         record::{Record, Recorded},
+        shim,
     },
     sources::{Sources, local_content, source::Source},
     support::{
@@ -81,6 +82,7 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
     let judged = judge(&ready)?;
     require_clean(&judged.findings).map_err(|error| error.hint("nothing was staged"))?;
     let record = record(project, runtime, &judged);
+    shim::check(project, &record, &*context.events)?;
     let findings = judged.findings;
     lock = lock.with(ready.iter().map(|file| file.locked.clone()));
     if lock != project.lock && may_fall_back {

@@ -1,4 +1,4 @@
-//! What ships inside the binary: manifests, each with its lock, and the Gradle shim.
+//! What ships inside the binary: the built-in manifests, each with its lock.
 
 pub struct Embedded {
     pub name: &'static str,
@@ -22,15 +22,6 @@ pub const MANIFESTS: &[Embedded] =
 
 /// The manifest whose `portable` runtime serves both ABIs.
 pub const WITH_PORTABLE_RUNTIME: &str = "bun";
-
-/// The Gradle shim, by where it goes in a project.
-pub const GRADLE_SHIM: [(&str, &str); 2] = [
-    ("jnipack/jnipack.gradle", include_str!("../../../gradle-shim/jnipack.gradle")),
-    (
-        "jnipack/java/dev/jnipack/Launcher.java",
-        include_str!("../../../gradle-shim/java/dev/jnipack/Launcher.java"),
-    ),
-];
 
 pub fn named(name: &str) -> crate::support::error::Result<&'static Embedded> {
     MANIFESTS.iter().find(|embedded| embedded.name == name).ok_or_else(|| {

@@ -7,6 +7,7 @@ pub mod manifest;
 pub mod plan;
 pub mod probes;
 pub mod record;
+pub mod shim;
 
 use std::path::{Path, PathBuf};
 

@@ -5,9 +5,8 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::record::Recorded;
 use crate::{
-    android::names::LibName,
+    android::names::{LibName, Soname},
     checks::role::{Launch, Role},
 };
 
@@ -103,18 +102,26 @@ impl fmt::Display for VariableName {
 
 serde_as_text!(VariableName);
 
-fn in_libs(file: &Recorded) -> Template {
+/// What a plan needs to know of a file.
+pub struct PlannedFile<'a> {
+    pub name: &'a LibName,
+    pub provides: &'a [Soname],
+    pub role: Role,
+    pub launch: Option<Launch>,
+}
+
+fn in_libs(file: &PlannedFile) -> Template {
     Template(format!("{{libs}}/{}", file.name))
 }
 
 impl LaunchPlan {
     /// `env` is the manifest's, and outweighs the defaults.
-    pub fn new(files: &[&Recorded], env: &Environment) -> LaunchPlan {
-        let loader = files.iter().copied().find(|file| file.role == Role::Loader);
+    pub fn new(files: &[PlannedFile], env: &Environment) -> LaunchPlan {
+        let loader = files.iter().find(|file| file.role == Role::Loader);
         let mut plan = LaunchPlan { links: BTreeMap::new(), programs: BTreeMap::new() };
         for file in files {
             // musl finds a library by its file name alone.
-            for name in &file.provides {
+            for name in file.provides {
                 plan.links.insert(Template(format!("{{links}}/{name}")), in_libs(file));
             }
             if let Some(program) = ProgramPlan::new(file, loader, env) {
@@ -127,7 +134,11 @@ impl LaunchPlan {
 
 impl ProgramPlan {
     /// None for a file that cannot be started.
-    fn new(file: &Recorded, loader: Option<&Recorded>, env: &Environment) -> Option<ProgramPlan> {
+    fn new(
+        file: &PlannedFile,
+        loader: Option<&PlannedFile>,
+        env: &Environment,
+    ) -> Option<ProgramPlan> {
         let argv = match (file.role, file.launch) {
             (_, Some(Launch::Loader)) => vec![in_libs(loader?), in_libs(file)],
             (Role::Loader, _) | (_, Some(_)) => vec![in_libs(file)],

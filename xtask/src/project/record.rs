@@ -4,18 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::plan::{Environment, LaunchPlan, PlannedFile};
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
     checks::role::{Launch, Role},
     sources::source::Source,
     support::{
         digest::{Content, Sha256},
-        error::{Error, Result},
+        error::{Error, Result, newer_format},
     },
-};
-use crate::{
-    project::plan::{Environment, LaunchPlan},
-    support::error::newer_format,
 };
 
 pub const FILE_NAME: &str = "jnipack.json";
@@ -67,6 +64,15 @@ pub struct Recorded {
 }
 
 impl Recorded {
+    fn planned(&self) -> PlannedFile<'_> {
+        PlannedFile {
+            name: &self.name,
+            provides: &self.provides,
+            role: self.role,
+            launch: self.launch,
+        }
+    }
+
     pub fn content(&self) -> Content {
         Content { size: self.size, sha256: self.sha256 }
     }
@@ -85,7 +91,8 @@ impl Record {
             file.origin = file.origin.public();
         }
         let plan = |abi| {
-            let of_abi: Vec<_> = files.iter().filter(|file| file.abi == abi).collect();
+            let of_abi: Vec<_> =
+                files.iter().filter(|file| file.abi == abi).map(Recorded::planned).collect();
             (!of_abi.is_empty()).then(|| (abi, LaunchPlan::new(&of_abi, env)))
         };
         let plans = Abi::ALL.into_iter().filter_map(plan).collect();

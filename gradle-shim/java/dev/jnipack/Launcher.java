@@ -1,3 +1,4 @@
+// jnipack shim version 2
 package dev.jnipack;
 
 import java.io.File;
@@ -15,6 +16,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Scanner;
 import java.util.UUID;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * Starts the programs that jnipack put into an app. It needs API level 26.
@@ -31,9 +34,12 @@ public final class Launcher {
     /** The record's name among the app's assets. */
     public static final String RECORD = "jnipack.json";
 
+    private static final int VERSION = 2;
+    private static final Pattern FOLDER = Pattern.compile("\\{(libs|home|tmp|links)\\}");
+
     private final File libraries;
     private final File folder;
-    private final List<Map<?, ?>> files = new ArrayList<>();
+    private final Map<?, ?> plan;
 
     /**
      * @param nativeLibraryDir where Android extracted the libraries; it moves at each update, so
@@ -45,92 +51,87 @@ public final class Launcher {
         libraries = nativeLibraryDir.getAbsoluteFile();
         folder = privateDir.getAbsoluteFile();
         try (Scanner text = new Scanner(record, "UTF-8").useDelimiter("\\A")) {
-            Map<?, ?> document = (Map<?, ?>) new Json(text.next()).value();
-            if (!document.get("format").equals("1")) {
-                throw new IOException(RECORD + " has a format that this Launcher does not know:"
-                        + " take the Launcher.java of the jnipack that wrote it");
-            }
-            for (Object file : (List<?>) document.get("files")) {
-                files.add((Map<?, ?>) file);
-            }
+            plan = planOf((Map<?, ?>) new Json(text.next()).value());
         } catch (RuntimeException cause) {
             throw new IOException(RECORD + " is damaged: run `jnipack fetch` and build again", cause);
         }
-        // Of several ABIs, Android extracted the one whose files are here.
-        for (Map<?, ?> candidate : files) {
-            List<Map<?, ?>> ofAbi = new ArrayList<>(files);
-            ofAbi.removeIf(file -> !file.get("abi").equals(candidate.get("abi")));
-            if (ofAbi.stream().allMatch(this::isIntact)) {
-                files.retainAll(ofAbi);
-                return;
+    }
+
+    /** Of several ABIs, Android extracted the one whose files are here. */
+    private Map<?, ?> planOf(Map<?, ?> record) throws IOException {
+        if (!record.get("format").equals("1") || Integer.parseInt((String) record.get("shim")) > VERSION) {
+            throw new IOException(RECORD + " has a format that this Launcher does not know:"
+                    + " run `jnipack init --update`");
+        }
+        List<Map<?, ?>> files = new ArrayList<>();
+        for (Object file : (List<?>) record.get("files")) {
+            files.add((Map<?, ?>) file);
+        }
+        for (Map.Entry<?, ?> abi : ((Map<?, ?>) record.get("plans")).entrySet()) {
+            if (files.stream().filter(file -> file.get("abi").equals(abi.getKey())).allMatch(this::isIntact)) {
+                return (Map<?, ?>) abi.getValue();
             }
         }
-        for (Map<?, ?> file : files) {
-            if (!path(file).isFile()) {
-                throw new FileNotFoundException(path(file) + " was not extracted: set"
-                        + " useLegacyPackaging, and build for this device's ABI");
-            } else if (!isIntact(file)) {
-                throw new IOException(path(file) + " is not the size that was staged: if the build"
-                        + " stripped it, list it in keepDebugSymbols");
-            }
+        Map<?, ?> file = files.stream().filter(candidate -> !isIntact(candidate)).findFirst().get();
+        if (!path(file).isFile()) {
+            throw new FileNotFoundException(path(file) + " was not extracted: set"
+                    + " useLegacyPackaging, and build for this device's ABI");
         }
+        throw new IOException(path(file) + " is not the size that was staged: if the build"
+                + " stripped it, list it in keepDebugSymbols");
     }
 
     /** Remakes the links, and returns a command that is ready to start or to adjust. */
     public ProcessBuilder command(String program, String... arguments) throws IOException {
-        Map<?, ?> file = find("name", program);
-        Object launch = file.get("launch");
-        if (launch == null) {
-            throw new IOException(RECORD + " does not list " + program + " as a program");
+        Map<?, ?> start = (Map<?, ?>) ((Map<?, ?>) plan.get("programs")).get(program);
+        if (start == null) {
+            throw new FileNotFoundException(RECORD + " does not list " + program + " as a program");
         }
+        remakeLinks();
         List<String> line = new ArrayList<>();
-        if (launch.equals("loader")) {
-            line.add(path(find("role", "loader")).getPath());
+        for (Object word : (List<?>) start.get("argv")) {
+            line.add(fill(word));
         }
-        line.add(path(file).getPath());
         line.addAll(Arrays.asList(arguments));
 
         ProcessBuilder builder = new ProcessBuilder(line);
-        Map<String, String> environment = builder.environment();
-        // Android's own preloads are built for its libc, and would break musl.
-        environment.remove("LD_PRELOAD");
-        environment.put("LD_LIBRARY_PATH", remakeLinks() + ":" + libraries);
-        environment.put("HOME", subfolder("home").toString());
-        environment.put("TMPDIR", subfolder("tmp").toString());
-        environment.put("BUN_TMPDIR", subfolder("tmp").toString());
-        // Such a program names its loader by a relative path.
-        return builder.directory(launch.equals("from-library-dir") ? libraries : subfolder("home").toFile());
+        for (Object name : (List<?>) start.get("unset")) {
+            builder.environment().remove(name);
+        }
+        for (Map.Entry<?, ?> variable : ((Map<?, ?>) start.get("env")).entrySet()) {
+            builder.environment().put((String) variable.getKey(), fill(variable.getValue()));
+        }
+        return builder.directory(new File(fill(start.get("cwd"))));
     }
 
-    /** musl finds a library by its file name alone. Links change by rename, so a running program loses none. */
-    private Path remakeLinks() throws IOException {
-        Path links = subfolder("links");
-        List<Path> wanted = new ArrayList<>();
-        for (Map<?, ?> file : files) {
-            for (Object name : (List<?>) file.get("provides")) {
-                Path link = links.resolve((String) name);
-                Path fresh = subfolder("tmp").resolve("link-" + UUID.randomUUID());
-                Files.move(Files.createSymbolicLink(fresh, path(file).toPath()), link, StandardCopyOption.ATOMIC_MOVE);
-                wanted.add(link);
-            }
+    /** Puts the folders into a text of the plan, and makes those that it names. */
+    private String fill(Object template) throws IOException {
+        StringBuffer filled = new StringBuffer();
+        Matcher name = FOLDER.matcher((String) template);
+        while (name.find()) {
+            Object place = name.group(1).equals("libs") ? libraries : subfolder(name.group(1));
+            name.appendReplacement(filled, Matcher.quoteReplacement(place.toString()));
         }
-        try (DirectoryStream<Path> present = Files.newDirectoryStream(links)) {
+        return name.appendTail(filled).toString();
+    }
+
+    /** Links change by rename, so a running program loses none. */
+    private void remakeLinks() throws IOException {
+        List<Path> wanted = new ArrayList<>();
+        for (Map.Entry<?, ?> link : ((Map<?, ?>) plan.get("links")).entrySet()) {
+            Path place = new File(fill(link.getKey())).toPath();
+            Path fresh = subfolder("tmp").resolve("link-" + UUID.randomUUID());
+            Files.createSymbolicLink(fresh, new File(fill(link.getValue())).toPath());
+            Files.move(fresh, place, StandardCopyOption.ATOMIC_MOVE);
+            wanted.add(place);
+        }
+        try (DirectoryStream<Path> present = Files.newDirectoryStream(subfolder("links"))) {
             for (Path link : present) {
                 if (!wanted.contains(link) && Files.isSymbolicLink(link)) {
                     Files.deleteIfExists(link);
                 }
             }
         }
-        return links;
-    }
-
-    private Map<?, ?> find(String key, String value) throws IOException {
-        for (Map<?, ?> file : files) {
-            if (value.equals(file.get(key))) {
-                return file;
-            }
-        }
-        throw new FileNotFoundException(RECORD + " lists no file whose " + key + " is " + value);
     }
 
     private File path(Map<?, ?> file) {

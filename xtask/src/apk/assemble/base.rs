@@ -18,7 +18,7 @@ use crate::{
         layout::{RECORD_ENTRY, is_signature_entry, library_entry, recorded},
         verify::require_clean,
     },
-    project::record::Record,
+    project::{record::Record, shim},
     support::{
         error::{Error, Result},
         finding::Finding,
@@ -57,6 +57,7 @@ impl<'a> Base<'a> {
     pub fn read(bytes: &'a [u8], record: &Record, will_be_signed: bool) -> Result<Self> {
         let archive = ZipArchive::parse(bytes)?;
         let app = AppManifest::read(&archive)?;
+        shim::check_compiled(&archive, record)?;
         let mut findings = check_app(&app, record.min_sdk);
         require_clean(&findings)?;
         if will_be_signed && app.min_sdk < V2_SDK {

@@ -1,0 +1,40 @@
+//! `jnipack gradle`
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::output::Output;
+use crate::{
+    bundle::inputs::Inputs,
+    context::Context,
+    project::manifest::FileSpec,
+    support::error::{Error, Result},
+};
+
+/// What jnipack.gradle needs to configure a build
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Args {}
+
+/// A stale lock is no error here: the build's `fetch` reports it, and other tasks need not fail.
+pub fn run(_: Args, context: &Context, output: &Output) -> Result<()> {
+    let project = context.project()?;
+    let runtime = project.manifest.runtime(context.runtime.as_ref())?;
+    let describe = |file: &&FileSpec| {
+        let package = project.lock.entry(file).map_or(&file.source, |locked| &locked.package);
+        json!({ "abi": file.abi, "name": file.name, "version": file.version_in(package) })
+    };
+    let absolute = |path: &Path| {
+        std::path::absolute(path).map(|path| path.display().to_string()).map_err(Error::from)
+    };
+    let inputs = Inputs::of(&project);
+    let result = json!({
+        "out": absolute(&project.libs(None))?,
+        "runtime": runtime,
+        "files": project.manifest.bundle(runtime).iter().map(describe).collect::<Vec<_>>(),
+        "inputs": inputs.paths().map(absolute).collect::<Result<Vec<_>>>()?,
+    });
+    output.result(&result, || format!("{result:#}"));
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! The Gradle script and the launcher that `init` copies into a project, and how old a copy is.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Project,
+    record::{Record, ShimVersion},
+};
+use crate::{
+    android::zip::ZipArchive,
+    support::{
+        digest::Sha256,
+        error::{Error, Result},
+        events::Events,
+        files,
+        text::decode,
+    },
+};
+
+pub struct ShimFile {
+    /// From Gradle's root folder.
+    pub path: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! shim_files {
+    ($($path:literal),* $(,)?) => {
+        &[$(ShimFile {
+            path: concat!("jnipack/", $path),
+            text: include_str!(concat!("../../../gradle-shim/", $path)),
+        }),*]
+    };
+}
+
+pub const FILES: &[ShimFile] = shim_files!["jnipack.gradle", "java/dev/jnipack/Launcher.java"];
+pub const SCRIPT: &ShimFile = &FILES[0];
+
+/// The files of earlier releases, which `init --update` may replace without keeping a copy.
+const RELEASED: [&str; 2] = [
+    "90ab13b19bcb86569d8b82f45ae5ee1bd66993f0f734499f617fbe5061c85362",
+    "ea49044840502c50f8f2d649dab09c49143f13eeb5301589c6158d5777a6a320",
+];
+/// Each file has it, with the version after it. The first shim had none.
+const MARKER: &str = "jnipack shim version ";
+/// A message that only the first launcher has. Shrinking renames classes, and leaves strings.
+const FIRST_LAUNCHER: &str = "take the Launcher.java of the jnipack that wrote it";
+const MAX_DEX: u64 = 256 << 20;
+pub const UPDATE: &str = "run `jnipack init --update`";
+
+/// Gradle's root folder is the project's, or `android/` as Flutter and React Native have it.
+const GRADLE_ROOTS: [&str; 2] = ["", "android"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CopyState {
+    Current,
+    /// As an earlier release wrote it.
+    Released,
+    Edited,
+}
+
+impl ShimFile {
+    /// Line ends do not count, since git may change them.
+    pub fn state_of(&self, bytes: &[u8]) -> CopyState {
+        match decode(bytes).map(|text| text.replace("\r\n", "\n")) {
+            Ok(text) if text == self.text => CopyState::Current,
+            Ok(text) if RELEASED.contains(&&*Sha256::of(&text).to_string()) => CopyState::Released,
+            _ => CopyState::Edited,
+        }
+    }
+}
+
+fn version_of(bytes: &[u8]) -> ShimVersion {
+    let text = String::from_utf8_lossy(bytes);
+    let digits = text.split_once(MARKER).and_then(|(_, rest)| rest.split_whitespace().next());
+    digits.and_then(|digits| digits.parse().ok()).map_or(ShimVersion::FIRST, ShimVersion)
+}
+
+/// The Gradle root below `project` that has a copy of the shim.
+pub fn find_root(project: &Project) -> Option<PathBuf> {
+    project.path.as_ref()?;
+    let has_copy = |root: &PathBuf| FILES.iter().any(|file| root.join(file.path).exists());
+    GRADLE_ROOTS.into_iter().map(|root| project.resolve(root)).find(has_copy)
+}
+
+/// A file of the project's copy that is older than this jnipack's.
+pub struct OldCopy {
+    path: PathBuf,
+    version: ShimVersion,
+}
+
+impl OldCopy {
+    /// The oldest, if there is any.
+    pub fn find(project: &Project) -> Result<Option<OldCopy>> {
+        let Some(root) = find_root(project) else { return Ok(None) };
+        let mut copies = Vec::new();
+        for path in FILES.iter().map(|file| root.join(file.path)) {
+            if let Some(bytes) = read(&path)? {
+                copies.push(OldCopy { version: version_of(&bytes), path });
+            }
+        }
+        let old = copies.into_iter().filter(|copy| copy.version < ShimVersion::CURRENT);
+        Ok(old.min_by_key(|copy| copy.version))
+    }
+
+    pub fn error(&self) -> Error {
+        Error::usage(format!("{} is from an older jnipack", self.path.display())).hint(UPDATE)
+    }
+}
+
+/// None if the file does not exist.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    files::open(path)?.map(|_| Ok(fs_err::read(path)?)).transpose()
+}
+
+/// Refuses a copy that would start the programs otherwise than `record` says.
+pub fn check(project: &Project, record: &Record, events: &dyn Events) -> Result<()> {
+    let Some(copy) = OldCopy::find(project)? else { return Ok(()) };
+    let mut error = copy.error();
+    if Some(copy.version) < record.shim {
+        error.message += ", and cannot start these programs as the manifest says";
+        return Err(error);
+    }
+    events.notice(&format!("{error}: {UPDATE}"));
+    Ok(())
+}
+
+/// The same for the launcher that is compiled into an APK or AAB, wherever its source was kept.
+pub fn check_compiled(archive: &ZipArchive, record: &Record) -> Result<()> {
+    if record.shim <= Some(ShimVersion::FIRST) {
+        return Ok(());
+    }
+    for entry in archive.entries.iter().filter(|entry| entry.name.ends_with(".dex")) {
+        if memchr::memmem::find(&entry.read(MAX_DEX)?, FIRST_LAUNCHER.as_bytes()).is_some() {
+            return Err(Error::check(
+                "its launcher is from an older jnipack, and cannot start these programs as the \
+                 manifest says",
+            )
+            .hint(format!("{UPDATE}, and build the app again")));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_file_has_the_current_version_and_not_the_first_launcher_s_message() {
+    for file in FILES {
+        assert_eq!(version_of(file.text.as_bytes()), ShimVersion::CURRENT, "{}", file.path);
+        assert!(!file.text.contains(FIRST_LAUNCHER));
+    }
+}
