@@ -8,6 +8,7 @@ mod apk;
 mod device;
 mod fetch;
 mod inspect;
+mod json;
 mod report;
 mod safety;
 mod upkeep;

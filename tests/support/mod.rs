@@ -73,6 +73,30 @@ impl Ran {
     }
 
     #[track_caller]
+    pub fn stdout_has(self, words: &str) -> Self {
+        assert!(self.stdout.contains(words), "expected {words:?} on stdout: {self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn stderr_has(self, words: &str) -> Self {
+        assert!(self.stderr.contains(words), "expected {words:?} on stderr: {self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn stdout_is_empty(self) -> Self {
+        assert_eq!(self.stdout, "");
+        self
+    }
+
+    #[track_caller]
+    pub fn stderr_is_empty(self) -> Self {
+        assert_eq!(self.stderr, "");
+        self
+    }
+
+    #[track_caller]
     pub fn never_says(self, words: &str) -> Self {
         let all = format!("{}{}", self.stdout, self.stderr);
         assert!(!all.contains(words), "did not expect {words:?} in:\n{all}");
@@ -188,11 +212,10 @@ pub fn files_below(folder: &Path) -> Vec<String> {
     let mut found = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name().into_string().unwrap();
-        match entry.path().is_dir() {
-            true => {
-                found.extend(files_below(&entry.path()).iter().map(|it| format!("{name}/{it}")))
-            }
-            false => found.push(name),
+        if entry.path().is_dir() {
+            found.extend(files_below(&entry.path()).iter().map(|path| format!("{name}/{path}")));
+        } else {
+            found.push(name);
         }
     }
     found.sort();
