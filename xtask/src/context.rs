@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use crate::{
     android::names::RuntimeName,
     project::Project,
-    sources::{Mirrors, Sources},
+    sources::{Mirrors, SourceSettings, Sources},
     support::{error::Result, events::Events, http::Http, store::Store},
 };
 
@@ -34,6 +34,11 @@ impl Context {
 
     pub fn sources<'a>(&'a self, project: &'a Project, store: &'a Store) -> Sources<'a> {
         let http = Http::new(self.offline, self.http_timeout, self.events.clone());
-        Sources::new(project, store, &self.mirrors, http, self.events.clone())
+        let settings = SourceSettings {
+            folder: project.folder().to_owned(),
+            mirror: project.manifest.mirror.clone(),
+            alpine: project.manifest.alpine.clone(),
+        };
+        Sources::new(settings, store, &self.mirrors, http, self.events.clone())
     }
 }

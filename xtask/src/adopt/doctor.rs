@@ -50,7 +50,7 @@ pub fn examine(context: &Context) -> Result<Vec<Examined>> {
     let label = project.as_ref().map(Project::label).map_err(Error::clone);
     let usable = store.as_ref().map_err(Error::clone).and_then(cache);
     let mut all = vec![
-        examined("manifest", Health::Error, label, "mend the manifest"),
+        examined("manifest", Health::Error, label, "fix the manifest"),
         examined("cache", Health::Error, usable, "choose another cache folder with --cache-dir"),
     ];
     all.extend(["https", "http"].into_iter().filter_map(proxy_for));
@@ -107,7 +107,8 @@ fn devices() -> Vec<Examined> {
             all.push(warning("device", Err(Error::environment("none is attached").hint(hint))));
         }
         Ok(listed) => all.extend(listed.iter().map(|device| {
-            let model: String = device.model.iter().map(|model| format!(" ({model})")).collect();
+            let model =
+                device.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
             let name = format!("{}{model}", device.serial);
             warning(
                 "device",
@@ -144,10 +145,13 @@ fn mirrors(context: &Context, project: &Project, sources: &Sources) -> Result<Ve
     let packages = by_package(project, files_in_scope(context, project));
     let answers = in_parallel(&packages, |(wanted, _)| {
         let located = locate(sources, wanted);
-        let is_obtainable = located.is_ok() || sources.at_hand(wanted).is_ok_and(|it| it.is_some());
+        let is_obtainable =
+            located.is_ok() || sources.without_registry(wanted).is_ok_and(|it| it.is_some());
         Ok((located, is_obtainable))
     })?;
-    let lacking: Vec<&FileSpec> = (packages.iter().zip(&answers))
+    let lacking: Vec<&FileSpec> = packages
+        .iter()
+        .zip(&answers)
         .filter(|(_, (_, is_obtainable))| !is_obtainable)
         .flat_map(|((_, files), _)| files.clone())
         .collect();
@@ -158,15 +162,10 @@ fn mirrors(context: &Context, project: &Project, sources: &Sources) -> Result<Ve
     for ((wanted, files), (located, is_obtainable)) in packages.iter().zip(answers) {
         let stops_fetch = !is_obtainable && (files[0].runtime.is_none() || !has_runtime);
         let if_bad = if stops_fetch { Health::Error } else { Health::Warning };
-        let kind = wanted.source.kind();
-        let flag = match kind {
-            "deb" => "--debian-mirror".to_owned(),
-            "url" | "path" => "--mirror".to_owned(),
-            registry => format!("--{registry}-mirror"),
-        };
+        let flag = wanted.source.provider().properties().mirror_flag;
         let is_unreachable = located.as_ref().is_err_and(|error| !error.is_gone);
         let fix = format!("check the network and the proxy, or give a mirror with {flag}");
-        let new = examined(kind, if_bad, located, &fix);
+        let new = examined(wanted.source.kind().key(), if_bad, located, &fix);
         let is_same = |(old, _): &&mut (Examined, usize)| {
             (&old.subject, old.status, &old.fix) == (&new.subject, new.status, &new.fix)
                 && (is_unreachable || old.detail == new.detail)

@@ -1,4 +1,6 @@
-//! From a manifest's files to their bytes and their lock entries. Only this chooses versions.
+//! From a manifest's files to their bytes and their lock entries.
+//!
+//! `wanted` decides whether the lock fixes a version; if not, `Provider::resolve` takes the registry's.
 
 use std::{
     collections::BTreeMap,
@@ -15,7 +17,8 @@ use crate::{
         manifest::{FileSpec, Interpreter},
     },
     sources::{
-        Package, Sources, Unpacked, Wanted, package_json, registry::PackageJson, source::Source,
+        MemberPin, Package, Pin, Sources, Unpacked, Wanted, npm::metadata::PackageJson,
+        package_json,
     },
     support::{
         archive::Taken,
@@ -60,7 +63,7 @@ pub fn known_entries(files: &[FileSpec], lock: &Lock) -> Lock {
 
 /// `known`, with the stale entries of `old` still in view, since they still fix versions.
 pub fn with_stale(known: &Lock, old: &Lock) -> Lock {
-    let stale = old.files.iter().filter(|old| !matches!(old.package, Source::Path(_)));
+    let stale = old.files.iter().filter(|old| old.package.local_path().is_none());
     Lock::new(known.files.iter().chain(stale).cloned().collect())
 }
 
@@ -73,20 +76,29 @@ pub fn wanted(file: &FileSpec, lock: &Lock) -> Wanted {
             && locked.answers(file)
             && (locked.is_for(file)
                 || file.names(locked.request.as_ref().unwrap_or(&locked.package)))
-            && !matches!(file.source, Source::Path(_))
+            && file.source.local_path().is_none()
             && file.archive_sha256.is_none_or(|pin| Some(pin) == locked.archive_sha256)
             && (!locked.is_for(file) || file.sha256.is_none_or(|pin| Some(pin) == locked.sha256))
     };
     let earlier = entry.or_else(|| lock.files.iter().find(same_package));
     let member_sha256 = entry.and_then(|locked| locked.sha256).or(file.sha256);
     let archive_sha256 = earlier.and_then(|locked| locked.archive_sha256).or(file.archive_sha256);
+    let pin = match (archive_sha256, member_sha256) {
+        (Some(archive), _) => Pin::Archive(archive),
+        (None, Some(whole)) if file.member.is_none() => Pin::Archive(whole),
+        (None, Some(member)) => Pin::Member(member),
+        (None, None) => Pin::None,
+    };
+    let member_pin = file.member.clone().zip(member_sha256);
     Wanted {
         source: earlier.map_or(&file.source, |locked| &locked.package).clone(),
         abi: file.abi,
         urls: file.urls.clone(),
-        archive_sha256: archive_sha256.or(member_sha256.filter(|_| file.member.is_none())),
-        member_sha256,
-        member_pins: file.member.clone().zip(member_sha256).into_iter().collect(),
+        pin,
+        member_pins: member_pin
+            .map(|(member, sha256)| MemberPin { member, sha256 })
+            .into_iter()
+            .collect(),
         is_locked: earlier.is_some(),
     }
 }
@@ -123,7 +135,7 @@ impl Resolver<'_> {
             let mut wanted = wanted(file, self.lock);
             let pins = std::mem::take(&mut wanted.member_pins);
             let key =
-                (wanted.source.clone(), wanted.abi, wanted.urls.clone(), wanted.archive_sha256);
+                (wanted.source.clone(), wanted.abi, wanted.urls.clone(), wanted.pin.archive());
             let (wanted, files) = packages.entry(key).or_insert((wanted, Vec::new()));
             wanted.member_pins.extend(pins);
             files.push(*file);
@@ -147,7 +159,8 @@ impl Resolver<'_> {
         }
         self.sources.check_identity(package, taken.members.get(PackageJson::PATH))?;
         let license = package.license.clone().or_else(|| package_json(&taken)?.license());
-        let paths = (files.iter())
+        let paths = files
+            .iter()
             .map(|file| {
                 file.member.as_ref().map(|member| taken.listing.resolve(member)).transpose()
             })

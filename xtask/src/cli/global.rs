@@ -7,7 +7,7 @@ use clap::builder::FalseyValueParser;
 use super::terminal::Terminal;
 use crate::{
     context::Context,
-    sources::Mirrors,
+    sources::{Mirrors, source::SourceKind},
     support::{
         error::{Error, Result},
         http::Location,
@@ -90,6 +90,15 @@ fn mirror(flag: &str, text: Option<String>) -> Result<Option<Location>> {
 
 impl Global {
     pub fn into_context(self) -> Result<Context> {
+        let all = mirror("--mirror", self.mirror)?;
+        let given = [
+            (SourceKind::Npm, mirror("--npm-mirror", self.npm_mirror)?),
+            (SourceKind::Alpine, mirror("--alpine-mirror", self.alpine_mirror)?),
+            (SourceKind::Deb, mirror("--debian-mirror", self.debian_mirror)?),
+            (SourceKind::Pypi, mirror("--pypi-mirror", self.pypi_mirror)?),
+        ];
+        let by_kind =
+            given.into_iter().filter_map(|(kind, mirror)| Some((kind, mirror?))).collect();
         Ok(Context {
             manifest: self.manifest.filter(|text| !text.is_empty()),
             runtime: self
@@ -101,13 +110,7 @@ impl Global {
             cache_dir: self.cache_dir.filter(|path| !path.is_empty()).map(PathBuf::from),
             offline: self.offline,
             http_timeout: Duration::from_secs(self.http_timeout),
-            mirrors: Mirrors {
-                all: mirror("--mirror", self.mirror)?,
-                npm: mirror("--npm-mirror", self.npm_mirror)?,
-                alpine: mirror("--alpine-mirror", self.alpine_mirror)?,
-                debian: mirror("--debian-mirror", self.debian_mirror)?,
-                pypi: mirror("--pypi-mirror", self.pypi_mirror)?,
-            },
+            mirrors: Mirrors { all, by_kind },
             events: Arc::new(Terminal::default()),
         })
     }

@@ -6,7 +6,7 @@ use super::output::{Output, table};
 use crate::{
     context::Context,
     support::error::Result,
-    upkeep::outdated::{Freshness, Standing, outdated, verdict},
+    upkeep::outdated::{Freshness, PinStatus, outdated, verdict},
 };
 
 /// List newer versions, and pins that upstream has dropped
@@ -20,28 +20,27 @@ pub struct Args {
     check: bool,
 }
 
-fn row(standing: &Standing) -> [String; 3] {
-    let files: Vec<_> =
-        standing.files.iter().map(|name| format!("{}/{name}", standing.abi)).collect();
-    let status = match (standing.status, standing.newest.as_ref().and_then(|it| it.version())) {
+fn row(pin: &PinStatus) -> [String; 3] {
+    let files: Vec<_> = pin.files.iter().map(|name| format!("{}/{name}", pin.abi)).collect();
+    let status = match (pin.status, pin.newest.as_ref().and_then(|it| it.version())) {
         (Freshness::Unknown, _) => "unknown".to_owned(),
         (Freshness::Dropped, Some(version)) => format!("dropped; upstream has {version}"),
         (Freshness::Dropped, None) => "dropped".to_owned(),
         (_, Some(version)) => format!("newer: {version}"),
         (_, None) => "current".to_owned(),
     };
-    [files.join(" "), standing.package.to_string(), status]
+    [files.join(" "), pin.package.to_string(), status]
 }
 
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
-    let standings = outdated(context)?;
-    output.result(&json!({ "packages": standings }), || {
-        let mut causes: Vec<_> = standings.iter().flat_map(|it| &it.cause).collect();
+    let pins = outdated(context)?;
+    output.result(&json!({ "packages": pins }), || {
+        let mut causes: Vec<_> = pins.iter().flat_map(|it| &it.cause).collect();
         causes.dedup();
         let causes: String = causes.iter().map(|cause| format!("unknown: {cause}\n")).collect();
-        let can_move = standings.iter().any(|it| it.newest.is_some());
+        let can_move = pins.iter().any(|it| it.newest.is_some());
         let next = if can_move { "`jnipack update [NAME]` re-pins them" } else { "" };
-        table(&standings.iter().map(row).collect::<Vec<_>>(), &[]) + &causes + next
+        table(&pins.iter().map(row).collect::<Vec<_>>(), &[]) + &causes + next
     });
-    verdict(&standings, args.check)
+    verdict(&pins, args.check)
 }

@@ -15,7 +15,7 @@ use crate::{
         manifest::FileSpec,
         record::Record,
     },
-    sources::{local_content, source::Source},
+    sources::local_content,
     support::error::{Error, ErrorClass, Result},
 };
 
@@ -54,7 +54,7 @@ impl<'a> Chooser<'a> {
     fn in_place(&self, file: &FileSpec) -> Result<Option<Ready>> {
         let Some(locked) = self.resolver.lock.entry(file) else { return Ok(None) };
         let store = self.resolver.sources.store;
-        if let Source::Path(path) = &file.source
+        if let Some(path) = file.source.local_path()
             && local_content(store, &self.project.resolve(path))?.map(|it| it.sha256)
                 != locked.archive_sha256
         {

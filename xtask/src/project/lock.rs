@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    manifest::{FileSpec, Interpreter},
+    manifest::{FileKey, FileSpec, Interpreter},
     record::Record,
 };
 use crate::{
@@ -23,6 +23,7 @@ const HEADER: &str = "# Written by jnipack. Commit it; change it with `jnipack u
 #[serde(deny_unknown_fields)]
 pub struct Lock {
     format: u32,
+    /// In the order of their keys.
     #[serde(rename = "file", default)]
     pub files: Vec<Locked>,
 }
@@ -68,8 +69,8 @@ impl Locked {
 
     /// The entry for a file whose version and bytes the manifest pins itself, which needs no network.
     pub fn from_pins(file: &FileSpec) -> Option<Locked> {
-        let is_alpine = matches!(file.source, Source::Alpine(_));
-        let is_pinned = (is_alpine && file.archive_sha256.is_some())
+        let is_signed = file.source.provider().properties().is_signed;
+        let is_pinned = (is_signed && file.archive_sha256.is_some())
             || (file.sha256.is_some() && file.size.is_some());
         (is_pinned && file.source.version().is_some() && file.interpreter.is_none())
             .then(|| Locked::bare(file))
@@ -90,8 +91,12 @@ impl Locked {
         if self.interpreter.is_some() { self.patched_sha256 } else { self.sha256 }
     }
 
+    pub fn key(&self) -> FileKey<'_> {
+        FileKey { runtime: self.runtime.as_ref(), abi: self.abi, name: &self.name }
+    }
+
     pub fn is_for(&self, file: &FileSpec) -> bool {
-        (&self.name, self.abi, &self.runtime) == (&file.name, file.abi, &file.runtime)
+        self.key() == file.key()
     }
 
     /// Whether the manifest still asks for this package.
@@ -124,24 +129,25 @@ impl Default for Lock {
 
 impl Lock {
     pub fn new(mut files: Vec<Locked>) -> Self {
-        files.sort_by(|a, b| (&a.runtime, a.abi, &a.name).cmp(&(&b.runtime, b.abi, &b.name)));
+        files.sort_by(|a, b| a.key().cmp(&b.key()));
         Lock { format: FORMAT, files }
     }
 
     /// With `entries` in place of any for the same files.
     pub fn with(mut self, entries: impl IntoIterator<Item = Locked>) -> Lock {
-        for new in entries {
-            self.files.retain(|old| {
-                (&old.runtime, old.abi, &old.name) != (&new.runtime, new.abi, &new.name)
-            });
-            self.files.push(new);
-        }
-        Lock::new(self.files)
+        // The sort is stable and the first of a key is kept, so the latest goes first.
+        self.files.extend(entries);
+        self.files.reverse();
+        let mut lock = Lock::new(self.files);
+        lock.files.dedup_by(|a, b| a.key() == b.key());
+        lock
     }
 
     /// The entry for `file`, if it is still valid.
     pub fn entry(&self, file: &FileSpec) -> Option<&Locked> {
-        self.files.iter().find(|locked| locked.satisfies(file))
+        let first = self.files.partition_point(|locked| locked.key() < file.key());
+        let mut entries = self.files[first..].iter().take_while(|locked| locked.is_for(file));
+        entries.find(|locked| locked.satisfies(file))
     }
 
     pub fn parse(label: &str, text: &str) -> Result<Lock> {

@@ -107,10 +107,14 @@ impl Project {
         self.path.as_ref().map(|path| path.with_extension("lock"))
     }
 
+    /// Where its relative paths start.
+    pub fn folder(&self) -> &Path {
+        self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
+
     /// Where a path written in the manifest leads.
     pub fn resolve(&self, relative: &str) -> PathBuf {
-        let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-        folder.join(relative.replace('\\', "/"))
+        self.folder().join(relative.replace('\\', "/"))
     }
 
     /// Whether a path written in the manifest is `file`, by any name.
@@ -223,16 +227,14 @@ impl Project {
     /// The lock's entry for `file`; an error if it is missing or stale.
     pub fn locked(&self, file: &FileSpec) -> Result<&Locked> {
         self.lock.entry(file).ok_or_else(|| {
-            let message = match self.lock.files.is_empty() {
-                true => format!("{} has no lock", self.label()),
-                false => format!(
-                    "the lock is stale: it does not pin {} as {} asks",
-                    file.name,
-                    self.label()
-                ),
+            let label = self.label();
+            let message = if self.lock.files.is_empty() {
+                format!("{label} has no lock")
+            } else {
+                format!("the lock is stale: it does not pin {} as {label} asks", file.name)
             };
-            let runtime = file.runtime.iter().map(|name| format!(" --runtime {name}"));
-            let runtime: String = runtime.collect();
+            let runtime =
+                file.runtime.as_ref().map(|name| format!(" --runtime {name}")).unwrap_or_default();
             Error::usage(message)
                 .hint(format!("run `jnipack fetch{runtime}` without --locked, and commit the lock"))
         })

@@ -2,7 +2,7 @@
 
 use std::{io::BufReader, path::Path};
 
-use super::{Package, Sources, Wanted, alpine::Listed, registry::Integrity, source::Source};
+use super::{Package, Pin, Sources, Wanted, integrity::Integrity};
 use crate::support::{
     digest::Sha256,
     error::{Error, ErrorClass, Result},
@@ -18,18 +18,25 @@ pub struct Download<'a> {
     pub credentials: Credentials<'a>,
     /// The digest that the registry publishes.
     pub integrity: Option<Integrity>,
-    /// Its record in a signed Alpine index.
-    pub listed: Option<&'a Listed>,
+    /// What a signed index lists for it, which the provider's `verify` checks.
+    pub index_checksum: Option<&'a str>,
 }
 
 impl<'a> Download<'a> {
     pub fn new(wanted: &'a Wanted, locations: Vec<Location>) -> Self {
-        Download { wanted, locations, credentials: ANONYMOUS, integrity: None, listed: None }
+        Download {
+            wanted,
+            locations,
+            credentials: ANONYMOUS,
+            integrity: None,
+            index_checksum: None,
+        }
     }
 
     /// Where nothing else verifies a download, the pins of the files in it must, before it is stored.
     fn check_member_pins(&self, package: &Package) -> Result<()> {
-        let is_verified = self.claim().is_some() || matches!(package.source, Source::Alpine(_));
+        let is_verified =
+            self.claim().is_some() || package.source.provider().properties().is_signed;
         if is_verified || self.wanted.member_pins.is_empty() {
             return Ok(());
         }
@@ -38,9 +45,12 @@ impl<'a> Download<'a> {
 
     /// A name for the expected bytes that comes from their content, if one is known.
     fn claim(&self) -> Option<String> {
-        (self.wanted.archive_sha256.map(|sha256| sha256.to_string()))
+        self.wanted
+            .pin
+            .archive()
+            .map(|sha256| sha256.to_string())
             .or(self.integrity.as_ref().map(Integrity::expected))
-            .or(self.listed.map(|listed| listed.checksum.clone()))
+            .or(self.index_checksum.map(str::to_owned))
     }
 }
 
@@ -77,12 +87,8 @@ impl Sources<'_> {
         if let Some(integrity) = &download.integrity {
             integrity.check(BufReader::with_capacity(256 << 10, fs_err::File::open(path)?))?;
         }
-        let mut package = Package::new(wanted.source.clone(), path.to_owned(), sha256);
-        if let Source::Alpine(spec) = &wanted.source {
-            let verified = self.verify_alpine(path, spec, wanted.abi, download.listed)?;
-            (package.license, package.offset) = (verified.license, verified.data_offset);
-        }
-        Ok(package)
+        let package = Package::new(wanted.source.clone(), path.to_owned(), sha256);
+        wanted.source.provider().verify(self, download, package)
     }
 
     /// The stored archive with this digest, if it is what `download` describes.
@@ -91,7 +97,7 @@ impl Sources<'_> {
         download: &Download,
         sha256: Option<Sha256>,
     ) -> Result<Option<Package>> {
-        let Some(sha256) = download.wanted.archive_sha256.or(sha256) else { return Ok(None) };
+        let Some(sha256) = download.wanted.pin.archive().or(sha256) else { return Ok(None) };
         Ok(self.store.archive(sha256)?.and_then(|path| self.verify(download, &path, sha256).ok()))
     }
 
@@ -112,7 +118,7 @@ impl Sources<'_> {
             file,
         )?;
         let sha256 = files::existing_content(file.path())?.sha256;
-        let checked = check_pin(sha256, wanted.archive_sha256)
+        let checked = check_pin(sha256, wanted.pin.archive())
             .and_then(|()| self.verify(download, file.path(), sha256))
             .and_then(|package| download.check_member_pins(&package).map(|()| package));
         if checked.is_err() {
@@ -136,11 +142,11 @@ impl Sources<'_> {
         }
         let places = download.locations.iter().collect();
         let package = first_of(places, |location| self.fill(&download, location, &mut partial))?;
-        if let Some(claim) = claim.filter(|_| download.wanted.archive_sha256.is_none()) {
+        if let Some(claim) = claim.filter(|_| download.wanted.pin.archive().is_none()) {
             self.store.set_alias(&claim, package.sha256);
-        } else if download.wanted.is_unpinned() && !matches!(source, Source::Alpine(_)) {
+        } else if download.wanted.pin == Pin::None && !source.provider().properties().is_signed {
             self.events.notice(&format!(
-                "nothing vouches for {source}, so it is trusted this once and the lock pins it from now on"
+                "nothing verifies {source}, so it is trusted this once and the lock pins it from now on"
             ));
         }
         Ok(Package { path: self.store.commit(partial, package.sha256)?, ..package })

@@ -6,7 +6,6 @@ use std::io::Read;
 
 use super::{Package, Sources, Unpacked, source::Source};
 use crate::support::{
-    archive,
     digest::Sha256,
     error::{Error, Result},
     text::{MAX_TEXT, printable},
@@ -14,27 +13,20 @@ use crate::support::{
 
 /// What a package's own metadata says. A field that it leaves out contradicts nothing.
 #[derive(Default, serde::Deserialize)]
-struct Identity {
+pub struct Identity {
     name: Option<String>,
     version: Option<String>,
 }
 
-fn read_text(content: &mut dyn Read) -> Result<String> {
+pub(super) fn read_text(content: &mut dyn Read) -> Result<String> {
     let mut bytes = Vec::new();
     content.take(MAX_TEXT).read_to_end(&mut bytes)?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 impl Identity {
-    fn from_json(content: &mut dyn Read) -> Result<Identity> {
-        serde_json::from_str(&read_text(content)?).map_err(|error| {
-            Error::check(format!("its package.json cannot be read: {error}"))
-                .hint("check that the source names the right package")
-        })
-    }
-
     /// From the `Key: value` lines that open a deb's `control` and a wheel's `METADATA`.
-    fn from_fields(content: &mut dyn Read, name_key: &str) -> Result<Identity> {
+    pub(super) fn from_fields(content: &mut dyn Read, name_key: &str) -> Result<Identity> {
         let text = read_text(content)?;
         let field = |key: &str| {
             let lines = text.lines().take_while(|line| !line.is_empty());
@@ -45,51 +37,15 @@ impl Identity {
         Ok(Identity { name: field(name_key), version: field("Version") })
     }
 
-    fn of(package: &Package) -> Result<Option<Identity>> {
-        let mut file = package.open()?;
-        let found = match package.source {
-            Source::Deb(_) => {
-                return archive::deb_control(file, |it| Identity::from_fields(it, "Package"));
-            }
-            Source::Npm(_) => archive::scan(&mut file, |_, path, content| {
-                let is_own = matches!(path.split_once('/'), Some((_, "package.json")));
-                is_own.then(|| Identity::from_json(content)).transpose()
-            })?,
-            Source::Pypi(_) => archive::scan(&mut file, |_, path, content| {
-                let is_own =
-                    path.ends_with(".dist-info/METADATA") && path.matches('/').count() == 1;
-                is_own.then(|| Identity::from_fields(content, "Name")).transpose()
-            })?,
-            // An Alpine package's name is checked with its signature.
-            Source::Alpine(_) | Source::Url(_) | Source::Path(_) => return Ok(None),
-        };
-        Ok(found.members.into_values().next())
-    }
-
     fn agrees_with(&self, source: &Source) -> bool {
+        let provider = source.provider();
         let agrees = |stated: &Option<String>, expected: &str| {
             stated
                 .as_ref()
-                .is_none_or(|it| normal_form(source, it) == normal_form(source, expected))
+                .is_none_or(|it| provider.normal_form(it) == provider.normal_form(expected))
         };
         agrees(&self.name, source.package_name())
             && agrees(&self.version, source.version().unwrap_or_default())
-    }
-}
-
-/// A name or version without what its registry drops or rewrites in a file's name.
-fn normal_form(source: &Source, text: &str) -> String {
-    match source {
-        Source::Npm(_) => {
-            let is_version = |rest: &&str| semver::Version::parse(rest).is_ok();
-            let text = text.strip_prefix(['v', '=']).filter(is_version).unwrap_or(text);
-            text.split('+').next().unwrap_or(text).to_owned()
-        }
-        Source::Deb(_) => text.split_once(':').map_or(text, |(_epoch, rest)| rest).to_owned(),
-        _ => {
-            let parts = text.split(['-', '_', '.', '+', '!']).filter(|part| !part.is_empty());
-            parts.collect::<Vec<_>>().join("-").to_lowercase()
-        }
     }
 }
 
@@ -109,12 +65,7 @@ impl Sources<'_> {
         if source.version().is_none() || self.is_identified(source, package.sha256) {
             return Ok(());
         }
-        let identity = match (source, package_json) {
-            (Source::Npm(_), Some(json)) => {
-                Some(Identity::from_json(&mut fs_err::File::open(json.path.to_path_buf())?)?)
-            }
-            _ => Identity::of(package)?,
-        };
+        let identity = source.provider().identity(package, package_json)?;
         if let Some(Identity { name, version }) = identity.filter(|it| !it.agrees_with(source)) {
             let stated = name.into_iter().chain(version).collect::<Vec<_>>().join(" ");
             return Err(Error::check(format!("it is another package: {}", printable(&stated))).hint(

@@ -1,58 +1,84 @@
-//! Turns a source into a verified archive on disk. Past this point no code asks where it came from.
+//! Turns a source into a verified archive on disk. Each kind of source is a `Provider` in a folder
+//! of its own; the files here are what they share.
 
 pub mod alpine;
 pub mod debian;
 mod download;
 mod host;
 mod identity;
+mod integrity;
 mod mirrors;
 pub mod npm;
-mod pypi;
-pub mod registry;
+pub mod path;
+pub mod provider;
+pub mod pypi;
 pub mod source;
 mod survey;
 mod unpack;
+pub mod url;
 
 use std::{
+    any::{Any, TypeId},
     collections::HashMap,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, Mutex, OnceLock},
 };
 
-use url::Url;
+use ::url::Url;
 
-use self::{
-    alpine::{Index, repository},
-    download::{Download, check_pin},
-    npm::npmrc::Npmrc,
-    source::{Source, UrlPath},
-};
+use self::{download::Download, source::Source};
 pub use self::{
-    mirrors::Mirrors,
+    mirrors::{AlpineSettings, Mirrors, SourceSettings},
+    path::local_content,
     survey::Offer,
     unpack::{Unpacked, package_json},
 };
 use crate::{
     android::names::Abi,
-    project::Project,
     support::{
-        digest::{Content, Sha256},
-        error::{Error, ErrorClass, Result},
+        digest::Sha256,
+        error::{ErrorClass, Result},
         events::Events,
         http::{Http, Location},
         store::Store,
     },
 };
 
+type Loaded = Arc<OnceLock<Result<Arc<dyn Any + Send + Sync>>>>;
+
 pub struct Sources<'a> {
-    project: &'a Project,
+    settings: SourceSettings,
     pub store: &'a Store,
     mirrors: &'a Mirrors,
     http: Http,
     events: Arc<dyn Events>,
-    npmrc: OnceLock<Result<Npmrc>>,
-    pypi_index: OnceLock<Result<Location>>,
-    indexes: Mutex<HashMap<String, Result<Arc<Index>>>>,
+    loaded: Mutex<HashMap<(TypeId, String), Loaded>>,
+}
+
+/// The digest that identifies a wanted archive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pin {
+    None,
+    /// That of a file inside it.
+    Member(Sha256),
+    Archive(Sha256),
+}
+
+impl Pin {
+    pub fn archive(self) -> Option<Sha256> {
+        if let Pin::Archive(sha256) = self { Some(sha256) } else { None }
+    }
+
+    fn member(self) -> Option<Sha256> {
+        if let Pin::Member(sha256) = self { Some(sha256) } else { None }
+    }
+}
+
+#[derive(Clone)]
+pub struct MemberPin {
+    /// Its path in the archive.
+    pub member: String,
+    pub sha256: Sha256,
 }
 
 /// An archive that is asked for, and what is already known of it.
@@ -62,41 +88,23 @@ pub struct Wanted {
     pub abi: Abi,
     /// The addresses of a `url` source.
     pub urls: Vec<Url>,
-    pub archive_sha256: Option<Sha256>,
-    /// The pin of a file inside it.
-    pub member_sha256: Option<Sha256>,
-    /// Every pinned file inside it that is asked for, by its path there.
-    pub member_pins: Vec<(String, Sha256)>,
+    pub pin: Pin,
+    /// Every pinned file inside it that is asked for.
+    pub member_pins: Vec<MemberPin>,
     /// The lock pins it, so the registry has nothing to add.
     pub is_locked: bool,
 }
 
 impl Wanted {
     pub fn new(source: Source, abi: Abi, urls: Vec<Url>) -> Self {
-        Wanted {
-            source,
-            abi,
-            urls,
-            archive_sha256: None,
-            member_sha256: None,
-            member_pins: Vec::new(),
-            is_locked: false,
-        }
-    }
-
-    fn is_exact(&self) -> bool {
-        self.source.version().is_some() || matches!(self.source, Source::Url(_))
-    }
-
-    fn is_unpinned(&self) -> bool {
-        self.archive_sha256.is_none() && self.member_sha256.is_none()
+        Wanted { source, abi, urls, pin: Pin::None, member_pins: Vec::new(), is_locked: false }
     }
 
     /// Its name in the store, for when no registry can be asked.
     fn alias(&self) -> String {
         let urls: Vec<_> = self.urls.iter().map(Url::as_str).collect();
         // `urls` tell hosts apart, so an address has one name here however a lock writes it.
-        let address = self.urls.first().map(|url| Source::Url(UrlPath::without_host(url)));
+        let address = self.urls.first().map(Source::of_url_without_host);
         format!("{} {} {urls:?}", self.abi, address.as_ref().unwrap_or(&self.source))
     }
 }
@@ -118,44 +126,28 @@ impl Package {
     }
 }
 
-/// Where a mirror that `vendor` wrote keeps an exact source. A `path` has no place there.
-pub fn mirror_path(source: &Source, abi: Abi, sha256: Option<Sha256>) -> Option<String> {
-    match source {
-        Source::Npm(spec) => Some(spec.tarball_path()),
-        Source::Alpine(spec) => Some(repository::package_path(spec, abi)),
-        Source::Deb(deb) => Some(deb.path.clone()),
-        Source::Pypi(wheel) => Some(pypi::wheel_path(wheel)),
-        Source::Url(_) => Some(format!("sha256/{}", sha256?)),
-        Source::Path(_) => None,
-    }
-}
-
-/// What a `path` source holds. One that is too large is refused before it is read.
-pub fn local_content(store: &Store, path: &Path) -> Result<Option<Content>> {
-    unpack::check_size(path, path.metadata().map_or(0, |metadata| metadata.len()))?;
-    store.content_of(path)
-}
-
 impl<'a> Sources<'a> {
     pub fn new(
-        project: &'a Project,
+        settings: SourceSettings,
         store: &'a Store,
         mirrors: &'a Mirrors,
         http: Http,
         events: Arc<dyn Events>,
     ) -> Self {
-        let (npmrc, pypi_index, indexes) = Default::default();
-        Sources { project, store, mirrors, http, events, npmrc, pypi_index, indexes }
+        Sources { settings, store, mirrors, http, events, loaded: Mutex::default() }
     }
 
-    /// An address or a folder that the manifest names.
-    pub fn location(&self, text: &str) -> Result<Location> {
-        match text.parse().map_err(|cause| Error::usage(cause).about("a mirror in the manifest"))? {
-            Location::Disk(path) => {
-                Ok(Location::Disk(self.project.resolve(&path.to_string_lossy())))
-            }
-            web => Ok(web),
-        }
+    /// What `load` gives, such as an index: loaded once in a run for each type and key.
+    fn once<T: Any + Send + Sync>(
+        &self,
+        key: &str,
+        load: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let mut loaded = self.loaded.lock().expect("no thread panics with the lock");
+        let cell = loaded.entry((TypeId::of::<T>(), key.to_owned())).or_default().clone();
+        drop(loaded);
+        let value = cell.get_or_init(|| Ok(Arc::new(load()?))).clone()?;
+        Ok(value.downcast().expect("the key holds the type"))
     }
 
     pub fn obtain(&self, wanted: &Wanted) -> Result<Package> {
@@ -177,9 +169,9 @@ impl<'a> Sources<'a> {
 
     /// Notes that `package` passed every check, so that it is found again without its registry.
     pub fn remember(&self, wanted: &Wanted, package: &Package) {
-        if wanted.archive_sha256.is_none() && !matches!(wanted.source, Source::Path(_)) {
+        if wanted.pin.archive().is_none() && wanted.source.local_path().is_none() {
             let exact = Wanted { source: package.source.clone(), ..wanted.clone() };
-            let member = wanted.member_sha256.map(|sha256| format!("{} {sha256}", exact.alias()));
+            let member = wanted.pin.member().map(|sha256| format!("{} {sha256}", exact.alias()));
             for claim in member.into_iter().chain([exact.alias()]) {
                 self.store.set_alias(&claim, package.sha256);
             }
@@ -188,8 +180,8 @@ impl<'a> Sources<'a> {
 
     /// The archive's digest: its pin, else that of the archive that last held the pinned member.
     pub fn known_archive(&self, wanted: &Wanted) -> Option<Sha256> {
-        let claim = || Some(format!("{} {}", wanted.alias(), wanted.member_sha256?));
-        wanted.archive_sha256.or_else(|| self.store.alias(&claim()?))
+        let claim = || Some(format!("{} {}", wanted.alias(), wanted.pin.member()?));
+        wanted.pin.archive().or_else(|| self.store.alias(&claim()?))
     }
 
     /// The archive, if the store has it.
@@ -199,8 +191,8 @@ impl<'a> Sources<'a> {
 
     /// A pinned archive from mirrors that `vendor` may have written; None if they lack it.
     fn vendored(&self, wanted: &Wanted, mirrors: Vec<&Location>) -> Result<Option<Package>> {
-        let path = mirror_path(&wanted.source, wanted.abi, wanted.archive_sha256);
-        let Some(path) = path.filter(|_| !wanted.is_unpinned() && !mirrors.is_empty()) else {
+        let path = wanted.source.provider().mirror_path(wanted.abi, wanted.pin.archive());
+        let Some(path) = path.filter(|_| wanted.pin != Pin::None && !mirrors.is_empty()) else {
             return Ok(None);
         };
         match self
@@ -212,71 +204,39 @@ impl<'a> Sources<'a> {
     }
 
     /// The archive without its registry: from the store, else from the manifest's own mirror.
-    pub fn at_hand(&self, wanted: &Wanted) -> Result<Option<Package>> {
-        if !wanted.is_exact() {
+    pub fn without_registry(&self, wanted: &Wanted) -> Result<Option<Package>> {
+        if !wanted.source.provider().is_exact() {
             return Ok(None);
         }
         if let Some(package) = self.cached(wanted)? {
             return Ok(Some(package));
         }
         let own =
-            self.project.manifest.mirror.as_deref().map(|it| self.location(it)).transpose()?;
+            self.settings.mirror.as_deref().map(|it| self.settings.location(it)).transpose()?;
         self.vendored(wanted, own.iter().collect())
     }
 
     fn search(&self, wanted: &Wanted) -> Result<Package> {
-        if let Some(package) = self.at_hand(wanted)? {
+        if let Some(package) = self.without_registry(wanted)? {
             return Ok(package);
         }
-        let absent = match self.upstream(wanted) {
+        let provider = wanted.source.provider();
+        let absent = match provider.resolve(self, wanted) {
             Err(error) if error.kind == ErrorClass::Unavailable => error,
             done => return done,
         };
         // The interface has no mirror option for every source, so any mirror may be a vendored one.
-        let Mirrors { npm, alpine, debian, .. } = self.mirrors;
-        if matches!(wanted.source, Source::Url(_) | Source::Pypi(_))
+        let others = self.mirrors.by_kind.iter().filter(|(kind, _)| **kind != wanted.source.kind());
+        if provider.properties().tries_other_mirrors
             && let Ok(Some(package)) =
-                self.vendored(wanted, [npm, alpine, debian].into_iter().flatten().collect())
+                self.vendored(wanted, others.map(|(_, mirror)| mirror).collect())
         {
             return Ok(package);
         }
-        // An Alpine package proves its own name; any other is taken by name only when asked to be offline.
-        let by_name = wanted.is_exact()
-            && (self.http.is_offline() || matches!(wanted.source, Source::Alpine(_)));
+        // A signed package proves its own name; any other is taken by name only when asked to be offline.
+        let by_name =
+            provider.is_exact() && (self.http.is_offline() || provider.properties().is_signed);
         let seen = self.store.alias(&wanted.alias()).filter(|_| by_name);
         self.stored(&Download::new(wanted, Vec::new()), seen)?.ok_or(absent)
-    }
-
-    fn upstream(&self, wanted: &Wanted) -> Result<Package> {
-        let locations = match &wanted.source {
-            Source::Npm(spec) => return self.npm(spec, wanted),
-            Source::Alpine(spec) => return self.alpine(spec, wanted),
-            Source::Pypi(wheel) => return self.pypi(wheel, wanted),
-            Source::Path(relative) => return self.local(relative, wanted),
-            Source::Deb(deb) => {
-                self.debian_mirrors()?.iter().map(|it| it.join(&deb.path)).collect()
-            }
-            Source::Url(_) => {
-                let path = mirror_path(&wanted.source, wanted.abi, wanted.archive_sha256);
-                let vendored =
-                    self.mirrors.all.as_ref().zip(path).map(|(all, path)| all.join(&path));
-                vendored.into_iter().chain(wanted.urls.iter().cloned().map(Location::Web)).collect()
-            }
-        };
-        self.download(Download::new(wanted, locations))
-    }
-
-    fn debian_mirrors(&self) -> Result<Vec<Location>> {
-        self.mirrors.debian(&self.project.resolve("."))
-    }
-
-    fn local(&self, relative: &str, wanted: &Wanted) -> Result<Package> {
-        let path = self.project.resolve(relative);
-        let content = local_content(self.store, &path)?.ok_or_else(|| {
-            Error::unavailable(format!("there is no file {}", path.display()))
-                .hint("a `path` starts at the manifest's folder")
-        })?;
-        check_pin(content.sha256, wanted.archive_sha256)?;
-        Ok(Package::new(wanted.source.clone(), path, content.sha256))
     }
 }

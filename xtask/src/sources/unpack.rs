@@ -8,13 +8,13 @@ use std::{
 
 use tempfile::TempPath;
 
-use super::{Package, registry::PackageJson};
+use super::{MemberPin, Package, npm::metadata::PackageJson};
 use crate::{
     elf::is_elf,
     support::{
         archive::{self, MAX_FILE, Taken},
         atomic,
-        digest::{Content, Hasher, Sha256},
+        digest::{Content, Hasher},
         error::{Error, Result},
         files,
         units::human_size,
@@ -129,8 +129,8 @@ impl Package {
     }
 
     /// Checks the pins of files inside it, and writes nothing.
-    pub(super) fn check_members(&self, pins: &[(String, Sha256)]) -> Result<()> {
-        let members: Vec<_> = pins.iter().map(|(member, _)| member.as_str()).collect();
+    pub(super) fn check_members(&self, pins: &[MemberPin]) -> Result<()> {
+        let members: Vec<_> = pins.iter().map(|pin| pin.member.as_str()).collect();
         let taken = archive::extract(&mut self.open()?, &members, |content| {
             let mut hasher = Hasher::default();
             let mut chunk = vec![0; CHUNK];
@@ -139,7 +139,7 @@ impl Package {
             }
             Ok(hasher.finish().sha256)
         })?;
-        for (member, pinned) in pins {
+        for MemberPin { member, sha256: pinned } in pins {
             let found = taken.members[&taken.listing.resolve(member)?];
             if found != *pinned {
                 let message =

@@ -74,7 +74,7 @@ pub enum Freshness {
 }
 
 #[derive(Serialize)]
-pub struct Standing {
+pub struct PinStatus {
     pub package: Source,
     pub abi: Abi,
     pub runtime: Option<RuntimeName>,
@@ -85,11 +85,11 @@ pub struct Standing {
     pub cause: Option<String>,
 }
 
-pub fn outdated(context: &Context) -> Result<Vec<Standing>> {
+pub fn outdated(context: &Context) -> Result<Vec<PinStatus>> {
     let (project, store) = (context.project()?, context.store()?);
     require_files(&project)?;
     let packages = by_package(&project, files_in_scope(context, &project));
-    let standing = |Surveyed { files, pinned, offer }: Surveyed| Standing {
+    let pin = |Surveyed { files, pinned, offer }: Surveyed| PinStatus {
         abi: files[0].abi,
         runtime: files[0].runtime.clone(),
         files: files.iter().map(|file| file.name.clone()).collect(),
@@ -104,24 +104,23 @@ pub fn outdated(context: &Context) -> Result<Vec<Standing>> {
         newest: offer.ok().and_then(|offer| offer.successor),
     };
     let is_open = |(wanted, _): &&(Wanted, _)| {
-        matches!(wanted.source, Source::Npm(_) | Source::Alpine(_))
-            && wanted.source.version().is_none()
+        wanted.source.provider().properties().is_package && wanted.source.version().is_none()
     };
     if let Some((_, files)) = packages.iter().find(is_open) {
         project.locked(files[0])?;
     }
-    Ok(survey(&context.sources(&project, &store), &packages)?.into_iter().map(standing).collect())
+    Ok(survey(&context.sources(&project, &store), &packages)?.into_iter().map(pin).collect())
 }
 
 /// Learning nothing is a failure. With `strict`, so is anything but a current pin.
-pub fn verdict(standings: &[Standing], strict: bool) -> Result<()> {
-    let count = |status| standings.iter().filter(|it| it.status == status).count();
+pub fn verdict(pins: &[PinStatus], strict: bool) -> Result<()> {
+    let count = |status| pins.iter().filter(|it| it.status == status).count();
     let (behind, unknown) =
         (count(Freshness::Newer) + count(Freshness::Dropped), count(Freshness::Unknown));
     if strict && behind > 0 {
         Err(Error::check(format!("{behind} of the pins are not current"))
             .hint("run `jnipack update`"))
-    } else if unknown == standings.len() || (strict && unknown > 0) {
+    } else if unknown == pins.len() || (strict && unknown > 0) {
         Err(Error::unavailable(format!("{unknown} of the pins could not be checked"))
             .hint("`jnipack doctor` tests each registry"))
     } else {

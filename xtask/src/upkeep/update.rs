@@ -19,10 +19,7 @@ use crate::{
         lock::Lock,
         manifest::{Editor, FileSpec},
     },
-    sources::{
-        Offer, Sources,
-        source::{Source, UrlPath},
-    },
+    sources::{Offer, Sources, source::Source},
     support::{
         error::{Error, ErrorClass, Result},
         files,
@@ -157,8 +154,8 @@ fn plan<'a>(
     }
     let mut moves = Vec::new();
     if let Some(version) = &options.to {
-        if let Some((other, _)) = (packages.iter())
-            .find(|(wanted, _)| wanted.source.kind() != packages[0].0.source.kind())
+        if let Some((other, _)) =
+            packages.iter().find(|(wanted, _)| wanted.source.kind() != packages[0].0.source.kind())
         {
             let message = format!("that names both {} and {}", packages[0].0.source, other.source);
             return Err(Error::usage(message).hint("choose one with --runtime"));
@@ -177,11 +174,11 @@ fn plan<'a>(
     }
     for Surveyed { files, pinned, offer } in surveyed {
         // Such a package only carries the files, and its releases say nothing about theirs.
-        let is_carrier = files
+        let only_repackages = files
             .iter()
             .all(|it| it.version.is_some() && it.version.as_deref() != pinned.version());
         let target = match offer {
-            Ok(Offer { successor: Some(_), is_served: true }) if is_carrier && !is_named => {
+            Ok(Offer { successor: Some(_), is_served: true }) if only_repackages && !is_named => {
                 let name = pinned.package_name();
                 let notice = format!(
                     "{name} only carries other projects' files, and is left as it is; `jnipack update {name}` moves it"
@@ -228,7 +225,7 @@ fn unpinned(file: &FileSpec, old: Option<&str>, new: Option<&str>, source: Sourc
 }
 
 fn at_version(file: &FileSpec, pinned: &Source, version: &str) -> Result<FileSpec> {
-    if let Some(source) = pinned.at_version(version) {
+    if let Some(source) = pinned.provider().at_version(version) {
         return Ok(unpinned(file, pinned.version(), Some(version), source.map_err(Error::usage)?));
     }
     let is_in_address = |old: &&str| file.urls.first().is_some_and(|url| url.path().contains(old));
@@ -238,11 +235,11 @@ fn at_version(file: &FileSpec, pinned: &Source, version: &str) -> Result<FileSpe
     })?;
     let mut urls = file.urls.clone();
     urls.iter_mut().for_each(|url| url.set_path(&url.path().replace(old, version)));
-    let source = Source::Url(UrlPath::of(&urls[0]));
+    let source = Source::of_url(&urls[0]);
     Ok(FileSpec { urls, ..unpinned(file, Some(old), Some(version), source) })
 }
 
-/// Judges each bundle that holds a moved file, and returns the files that were gathered for that.
+/// Checks each bundle that holds a moved file, and returns the files that were gathered for that.
 /// A runtime that cannot be obtained is passed over, unless one of its own files moves.
 fn check(
     context: &Context,
@@ -272,7 +269,9 @@ fn check(
             }
             files => {
                 gathered.extend(files?);
-                let bundle = (gathered.iter().chain(moved))
+                let bundle = gathered
+                    .iter()
+                    .chain(moved)
                     .filter(|it| it.spec.runtime.is_none() || it.spec.runtime.as_ref() == runtime);
                 require_clean(&judge(bundle)?.findings).map_err(about)?;
                 is_checked = true;

@@ -14,7 +14,7 @@ use crate::{
     },
     context::Context,
     project::Project,
-    sources::{Sources, Unpacked, mirror_path, source::Source},
+    sources::{Sources, Unpacked, provider::MirrorFile, source::Source},
     support::{
         atomic,
         digest::Sha256,
@@ -86,7 +86,7 @@ fn copy(
     let packages = by_package(project, project.manifest.files_of(runtime));
     let obtained = in_parallel(&packages, |(wanted, files)| {
         let package = sources.obtain(wanted)?;
-        if wanted.archive_sha256.is_none() {
+        if wanted.pin.archive().is_none() {
             // Only the files inside it are pinned.
             resolver.take(&package, files)?;
             sources.remember(wanted, &package);
@@ -95,16 +95,15 @@ fn copy(
     })?;
     let mut vendored = Vec::new();
     for ((wanted, _), package) in packages.iter().zip(obtained) {
-        let Some(path) = mirror_path(&package.source, wanted.abi, Some(package.sha256)) else {
+        let provider = package.source.provider();
+        let Some(path) = provider.mirror_path(wanted.abi, Some(package.sha256)) else {
             continue;
         };
         let destination = folder.path.join(&path);
         write(project, folder, &path, package.sha256, |parent| {
             Unpacked::copy_of(&package.path, parent)
         })?;
-        // An index changes daily, so it goes in only for a package whose own signature is not enough.
-        if let (Source::Alpine(spec), None) = (&package.source, sources.cached(wanted)?) {
-            let (path, bytes) = sources.alpine_index_file(spec, wanted.abi)?;
+        if let Some(MirrorFile { path, bytes }) = provider.mirror_index(sources, wanted)? {
             write(project, folder, &path, Sha256::of(&bytes), |parent| {
                 Unpacked::write(&mut &bytes[..], parent)
             })?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    discover::{Contents, Native, Repositories},
+    discover::{Contents, Native},
     naming::free_name,
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
         Project,
         manifest::{Editor, FileSpec},
     },
-    sources::{Wanted, source::Source},
+    sources::{Wanted, alpine::Repositories},
     support::{
         error::{Error, ErrorClass, Result},
         events::Events,
@@ -110,7 +110,7 @@ impl Draft<'_> {
         files.find(|file| file.abi == abi && file.runtime == self.runtime && is_it(file)).cloned()
     }
 
-    /// The file that answers `needed`: from a package at hand, else from its provider in Alpine.
+    /// The file that answers `needed`: from a package that is already read, else from its provider in Alpine.
     fn provider(&mut self, abi: Abi, needed: &str) -> Result<Option<FileSpec>> {
         let inside = |it: &Contents| {
             Some(file_from(it, it.library(needed).filter(|_| it.wanted.abi == abi)?))
@@ -118,12 +118,12 @@ impl Draft<'_> {
         if let Some(file) = self.packages.iter().find_map(inside) {
             return Ok(Some(file));
         }
-        let found = self.repositories.find(abi, |index| index.provider(needed));
-        let Some(spec) = found.map_err(|error| error.about(format!("looking for {needed}")))?
+        let found = self.repositories.provides(needed, abi);
+        let Some(source) = found.map_err(|error| error.about(format!("looking for {needed}")))?
         else {
             return Ok(None);
         };
-        let wanted = Wanted::new(Source::Alpine(spec), abi, Vec::new());
+        let wanted = Wanted::new(source, abi, Vec::new());
         self.packages.push(Contents::read(self.resolver.sources, wanted, self.resolver.scratch)?);
         Ok(self.packages.last().and_then(inside))
     }
@@ -160,8 +160,8 @@ impl Draft<'_> {
             Some(file) => file,
             None => {
                 let Some(mut file) = self.provider(abi, needed)? else { return Ok(()) };
-                let is_alpine = matches!(file.source, Source::Alpine(_));
-                if (came_with_loader && is_alpine)
+                let is_from_repository = Repositories::is_origin_of(&file.source);
+                if (came_with_loader && is_from_repository)
                     || self.project.manifest.files.iter().any(provides)
                 {
                     file.runtime = self.runtime.clone();

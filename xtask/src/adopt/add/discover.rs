@@ -9,10 +9,10 @@ use crate::{
     elf::{Facts, Libc},
     sources::{
         Package, Sources, Wanted,
-        npm::platform,
+        alpine::Repositories,
+        npm::metadata::PackageJson,
         package_json,
-        registry::PackageJson,
-        source::{AlpineSpec, Source, UrlPath},
+        source::{Source, SourceKind},
     },
     support::{
         archive::Listing,
@@ -41,7 +41,9 @@ impl FromStr for AddRequest {
             Some(("alpine", name)) if !name.contains('/') => {
                 Ok(AddRequest::AlpineName(name.into()))
             }
-            Some(("npm" | "alpine" | "deb" | "pypi" | "path", _)) => {
+            Some((key, _))
+                if SourceKind::named(key).is_some_and(|kind| !kind.takes_addresses()) =>
+            {
                 text.replace('\\', "/").parse().map(AddRequest::Source)
             }
             _ => Err(format!(
@@ -83,15 +85,13 @@ impl Contents {
         let native = |member, path: &Path| {
             Ok(Facts::read(&files::map(path)?).ok().map(|facts| Native { member, facts }))
         };
-        let (natives, json, listing): (Result<Vec<_>>, _, _) = match package.is_archive()? {
-            true => {
-                let taken =
-                    package.unpack_native(scratch).map_err(|it| it.about(&package.source))?;
-                let natives =
-                    taken.members.iter().map(|(member, it)| native(Some(member.clone()), &it.path));
-                (natives.collect(), package_json(&taken), taken.listing)
-            }
-            false => (native(None, &package.path).map(|it| vec![it]), None, Listing::default()),
+        let (natives, json, listing): (Result<Vec<_>>, _, _) = if package.is_archive()? {
+            let taken = package.unpack_native(scratch).map_err(|it| it.about(&package.source))?;
+            let natives =
+                taken.members.iter().map(|(member, it)| native(Some(member.clone()), &it.path));
+            (natives.collect(), package_json(&taken), taken.listing)
+        } else {
+            (native(None, &package.path).map(|it| vec![it]), None, Listing::default())
         };
         sources.remember(&wanted, &package);
         let (natives, json) = (natives?.into_iter().flatten().collect(), json.unwrap_or_default());
@@ -129,52 +129,6 @@ impl Contents {
     }
 }
 
-/// The Alpine repositories in which a name is looked up, in order.
-pub struct Repositories<'a> {
-    pub sources: &'a Sources<'a>,
-    pub branch: String,
-    pub names: Vec<String>,
-}
-
-impl Repositories<'_> {
-    /// The first package that `pick` finds in an index. Only the first repository must exist.
-    pub fn find(
-        &self,
-        abi: Abi,
-        pick: impl Fn(&crate::sources::alpine::Index) -> Option<&crate::sources::alpine::Listed>,
-    ) -> Result<Option<AlpineSpec>> {
-        for (order, repository) in self.names.iter().enumerate() {
-            let folder = self.spec(repository, "index")?;
-            let index = match self.sources.alpine_index(&folder, abi) {
-                Err(error) if error.is_gone && order > 0 => continue,
-                Err(error) if error.hint.is_none() => {
-                    return Err(error.hint("check the network (`jnipack doctor`) and --branch, or give --alpine-mirror"));
-                }
-                index => index?,
-            };
-            if let Some(listed) = pick(&index) {
-                let (name, version) = (listed.name.clone(), Some(listed.version.clone()));
-                return Ok(Some(AlpineSpec { name, version, ..folder }));
-            }
-        }
-        Ok(None)
-    }
-
-    fn spec(&self, repository: &str, package: &str) -> Result<AlpineSpec> {
-        format!("{}/{repository}/{package}", self.branch).parse().map_err(Error::usage)
-    }
-
-    /// Where no index has the name, the first repository, whose error lists the nearest names.
-    fn named(&self, package: &str, abi: Abi) -> Result<AlpineSpec> {
-        let asked = self.spec(&self.names[0], package)?;
-        let found = self.find(abi, |index| index.versions(&asked.name).first().copied())?;
-        Ok(AlpineSpec {
-            repository: found.map_or(asked.repository.clone(), |it| it.repository),
-            ..asked
-        })
-    }
-}
-
 /// The package that was asked for or, on npm, the relative of it that holds the build for `abi`.
 pub fn discover(
     request: &AddRequest,
@@ -185,25 +139,20 @@ pub fn discover(
 ) -> Result<Contents> {
     let (source, urls) = match request {
         AddRequest::Source(source) => (source.clone(), Vec::new()),
-        AddRequest::Url(url) => (Source::Url(UrlPath::of(url)), vec![url.clone()]),
-        AddRequest::AlpineName(name) => {
-            (Source::Alpine(repositories.named(name, abi)?), Vec::new())
-        }
+        AddRequest::Url(url) => (Source::of_url(url), vec![url.clone()]),
+        AddRequest::AlpineName(name) => (repositories.named(name, abi)?, Vec::new()),
     };
     let read = |source, urls| {
         Contents::read(repositories.sources, Wanted::new(source, abi, urls), scratch)
     };
     let asked = read(source, urls)?;
     let has_program = |contents: &Contents| contents.usable().any(|it| it.facts.is_program);
-    let relatives = match &asked.package.source {
-        Source::Npm(spec) if !has_program(&asked) => {
-            [platform::dependencies(spec, &asked.json, abi), platform::siblings(spec, abi)].concat()
-        }
-        _ => Vec::new(),
-    };
+    let provider = asked.package.source.provider();
+    let relatives =
+        if has_program(&asked) { Vec::new() } else { provider.relatives(&asked.json, abi) };
     let mut message = format!("{}: {}", asked.package.source, asked.shortcoming());
     for relative in relatives {
-        match read(Source::Npm(relative), Vec::new()) {
+        match read(relative, Vec::new()) {
             Ok(found) if has_program(&found) => {
                 events
                     .notice(&format!("{message}, so {} is taken for {abi}", found.package.source));

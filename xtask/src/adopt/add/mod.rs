@@ -12,7 +12,7 @@ use serde::Serialize;
 pub use self::discover::AddRequest;
 use self::{
     closure::{Draft, file_from},
-    discover::{Contents, Native, Repositories, discover},
+    discover::{Contents, Native, discover},
     naming::free_name,
 };
 use super::ignore::IgnoreFile;
@@ -30,15 +30,16 @@ use crate::{
         embedded::WITH_PORTABLE_RUNTIME,
         manifest::{FileSpec, Manifest},
     },
-    sources::source::Source,
+    sources::{
+        alpine::Repositories,
+        source::{Source, SourceKind},
+    },
     support::{
         error::{Error, Result},
         finding::Finding,
         text::nearest,
     },
 };
-
-const DEFAULT_BRANCH: &str = "v3.22";
 
 pub struct AddOptions {
     pub request: AddRequest,
@@ -77,8 +78,9 @@ pub fn add(context: &Context, options: &AddOptions) -> Result<Added> {
     let relative = relative_request(context, &project, &options.request)?;
     let request = relative.as_ref().unwrap_or(&options.request);
     let (sources, scratch) = (context.sources(&project, &store), store.scratch()?);
-    let (branch, names) = alpine_repositories(&project.manifest, options);
-    let repositories = &Repositories { sources: &sources, branch, names };
+    let asked = if let AddRequest::Source(source) = request { Some(source) } else { None };
+    let used = asked.into_iter().chain(project.manifest.files.iter().map(|file| &file.source));
+    let repositories = &Repositories::new(&sources, options.branch.as_deref(), used);
     let (events, scratch) = (&*context.events, scratch.path());
     let abis = options.abi.map_or(project.manifest.abis.clone(), |abi| vec![abi]);
     let found = abis.iter().map(|abi| discover(request, *abi, repositories, scratch, events));
@@ -144,36 +146,18 @@ fn relative_request(
     project: &Project,
     request: &AddRequest,
 ) -> Result<Option<AddRequest>> {
-    let AddRequest::Source(Source::Path(path)) = request else { return Ok(None) };
-    if !Path::new(path).is_absolute() {
+    let AddRequest::Source(source) = request else { return Ok(None) };
+    let Some(path) = source.local_path().filter(|path| Path::new(path).is_absolute()) else {
         return Ok(None);
-    }
+    };
     let relative = local::from_manifest(project, Path::new(path))?;
     if relative.is_none() {
         context.events.notice(&format!(
             "{path} is written as it is, and holds only on this machine; copy the file into the project to share the manifest"
         ));
     }
-    Ok(relative.map(|path| AddRequest::Source(Source::Path(path))))
-}
-
-/// The branch that was asked for or that the manifest uses, and the repositories to search in it.
-fn alpine_repositories(manifest: &Manifest, options: &AddOptions) -> (String, Vec<String>) {
-    let asked = if let AddRequest::Source(source) = &options.request { Some(source) } else { None };
-    let sources = asked.into_iter().chain(manifest.files.iter().map(|file| &file.source));
-    let specs: Vec<_> = sources
-        .filter_map(|it| if let Source::Alpine(spec) = it { Some(spec) } else { None })
-        .collect();
-    let branch = options.branch.as_deref().or(specs.first().map(|it| it.branch.as_str()));
-    let branch = branch.unwrap_or(DEFAULT_BRANCH);
-    let used = specs.iter().filter(|it| it.branch == branch).map(|it| it.repository.as_str());
-    let mut names = Vec::new();
-    for name in used.chain(["main", "community"]).map(str::to_owned) {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    (branch.to_owned(), names)
+    let source = relative.map(|path| SourceKind::Path.parse(&path).map_err(Error::usage));
+    Ok(source.transpose()?.map(AddRequest::Source))
 }
 
 /// The members that were named, else the programs, else the libraries.

@@ -37,7 +37,7 @@ pub fn free_name(manifest: &Manifest, file: &FileSpec, upstream: &str) -> LibNam
     };
     // The app starts a program by one name on every ABI.
     let base = |file: &FileSpec| Some(file.member.as_ref()?.rsplit('/').next()?.to_owned());
-    let twins = (manifest.files.iter()).filter(|other| {
+    let other_abis = manifest.files.iter().filter(|other| {
         other.abi != file.abi && base(other).is_some() && base(other) == base(file)
     });
     let plain = LibName::suggest(upstream);
@@ -45,6 +45,6 @@ pub fn free_name(manifest: &Manifest, file: &FileSpec, upstream: &str) -> LibNam
     let major = upstream.split_once(".so.").and_then(|(_, it)| it.split('.').next()?.parse().ok());
     let numbered =
         major.into_iter().chain(2u32..).map(|it| LibName::suggest(&format!("{stem}-{it}")));
-    let mut names = twins.map(|twin| twin.name.clone()).chain([plain]).chain(numbered);
+    let mut names = other_abis.map(|other| other.name.clone()).chain([plain]).chain(numbered);
     names.find(is_free).expect("there are more numbers than files")
 }

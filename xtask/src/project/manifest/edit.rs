@@ -74,7 +74,7 @@ impl Editor {
     pub fn replace_source(&mut self, file: &FileSpec) {
         let spec =
             if file.urls.is_empty() { file.source.spec().into() } else { one_or_many(&file.urls) };
-        self.replace(file, file.source.kind(), spec);
+        self.replace(file, file.source.kind().key(), spec);
     }
 
     /// Adds an ABI. The native files that are there already stay with the ABIs that they had.
@@ -90,7 +90,7 @@ impl Editor {
         let entries = [
             ("name", Some(file.name.as_str().into())),
             ("abi", names_abi.then(|| file.abi.as_str().into())),
-            (file.source.kind(), Some(Value::from(""))),
+            (file.source.kind().key(), Some(Value::from(""))),
             ("member", text(&file.member)),
             ("provides", (!file.provides.is_empty()).then(|| texts(&file.provides))),
             ("version", text(&file.version)),

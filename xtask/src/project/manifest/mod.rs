@@ -17,7 +17,7 @@ use super::{
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
     project::plan::Environment,
-    sources::source::{Source, UrlPath},
+    sources::{AlpineSettings, source::Source},
     support::{
         digest::Sha256,
         error::{Error, Result},
@@ -45,19 +45,12 @@ pub struct Manifest {
     pub report: ReportSettings,
 }
 
-#[derive(Debug, Clone, serde::Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct AlpineSettings {
-    pub mirrors: Vec<String>,
-    /// Paths of public keys to trust beside Alpine's own.
-    pub keys: Vec<String>,
-}
-
-impl Default for AlpineSettings {
-    fn default() -> Self {
-        let mirrors = vec!["https://dl-cdn.alpinelinux.org/alpine".to_owned()];
-        AlpineSettings { mirrors, keys: Vec::new() }
-    }
+/// What tells one staged file from another, whatever its bytes. A lock is in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileKey<'a> {
+    pub runtime: Option<&'a RuntimeName>,
+    pub abi: Abi,
+    pub name: &'a LibName,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -113,20 +106,23 @@ impl FileSpec {
         }
     }
 
+    pub fn key(&self) -> FileKey<'_> {
+        FileKey { runtime: self.runtime.as_ref(), abi: self.abi, name: &self.name }
+    }
+
     /// Whether the two stand for the same staged file, whatever their bytes.
     pub fn is(&self, other: &FileSpec) -> bool {
-        (&self.name, self.abi, &self.runtime) == (&other.name, other.abi, &other.runtime)
+        self.key() == other.key()
     }
 
     pub fn asks_for(&self, source: &Source) -> bool {
         self.names(source)
-            || self.urls.iter().any(|url| Source::Url(UrlPath::without_host(url)) == *source)
+            || self.urls.iter().any(|url| Source::of_url_without_host(url) == *source)
     }
 
     /// Stricter than `asks_for`: an address must be known to be on one of this file's hosts.
     pub fn names(&self, source: &Source) -> bool {
-        self.source == *source
-            || self.urls.iter().any(|url| Source::Url(UrlPath::of(url)) == *source)
+        self.source == *source || self.urls.iter().any(|url| Source::of_url(url) == *source)
     }
 
     /// The version of this file when it comes from `package`.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
-use super::{AlpineSettings, FileSpec, Interpreter, Manifest};
+use super::{FileSpec, Interpreter, Manifest};
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
     project::{
@@ -14,7 +14,10 @@ use crate::{
         plan::Environment,
         probes::Probe,
     },
-    sources::source::{Source, UrlPath},
+    sources::{
+        AlpineSettings,
+        source::{Source, SourceKind, with_source_kinds},
+    },
     support::{
         digest::Sha256,
         error::Result,
@@ -57,33 +60,40 @@ struct RuntimeTable {
     file: Vec<FileTable>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct FileTable {
-    name: Spanned<LibName>,
-    abi: Option<Spanned<OneOrMany>>,
-    npm: Option<Spanned<String>>,
-    alpine: Option<Spanned<String>>,
-    url: Option<Spanned<OneOrMany>>,
-    path: Option<Spanned<String>>,
-    deb: Option<Spanned<String>>,
-    pypi: Option<Spanned<String>>,
-    member: Option<String>,
-    #[serde(default)]
-    provides: Vec<Spanned<Soname>>,
-    size: Option<u64>,
-    sha256: Option<Sha256>,
-    archive_sha256: Option<Sha256>,
-    #[serde(default)]
-    data: bool,
-    #[serde(default)]
-    allow: Vec<Spanned<String>>,
-    interpreter: Option<Spanned<Interpreter>>,
-    version: Option<String>,
-    license: Option<String>,
-    source_code: Option<String>,
-    notice: Option<String>,
+/// A file's table has a key for each kind of source.
+macro_rules! define_file_table {
+    ($($variant:ident $key:ident $provider:ty,)*) => {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+        struct FileTable {
+            name: Spanned<LibName>,
+            abi: Option<Spanned<OneOrMany>>,
+            $($key: Option<Spanned<OneOrMany>>,)*
+            member: Option<String>,
+            #[serde(default)]
+            provides: Vec<Spanned<Soname>>,
+            size: Option<u64>,
+            sha256: Option<Sha256>,
+            archive_sha256: Option<Sha256>,
+            #[serde(default)]
+            data: bool,
+            #[serde(default)]
+            allow: Vec<Spanned<String>>,
+            interpreter: Option<Spanned<Interpreter>>,
+            version: Option<String>,
+            license: Option<String>,
+            source_code: Option<String>,
+            notice: Option<String>,
+        }
+
+        impl FileTable {
+            fn source_values(&self) -> Vec<(SourceKind, Option<&Spanned<OneOrMany>>)> {
+                vec![$((SourceKind::$variant, self.$key.as_ref())),*]
+            }
+        }
+    };
 }
+with_source_kinds!(define_file_table);
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
@@ -126,21 +136,23 @@ fn web_address(text: &str) -> Result<Url, String> {
 impl FileTable {
     fn source(&self) -> Result<(Source, Vec<Url>), Mistake> {
         let mut found = Vec::new();
-        for (kind, spec) in [
-            ("npm", &self.npm),
-            ("alpine", &self.alpine),
-            ("path", &self.path),
-            ("deb", &self.deb),
-            ("pypi", &self.pypi),
-        ] {
-            if let Some(spec) = spec {
-                let text = format!("{kind}:{}", spec.get_ref().trim().replace('\\', "/"));
-                found.push((spec.span(), text.parse().map_err(at(spec.span()))?, Vec::new()));
+        for (kind, value) in self.source_values() {
+            let Some(value) = value else { continue };
+            let span = value.span();
+            if kind.takes_addresses() {
+                let urls = each(value, web_address)?;
+                found.push((span, Source::of_url(&urls[0]), urls));
+            } else if let OneOrMany::One(text) = value.get_ref() {
+                let source =
+                    kind.parse(&text.trim().replace('\\', "/")).map_err(at(span.clone()))?;
+                found.push((span, source, Vec::new()));
+            } else {
+                return Err(Mistake::new(
+                    span,
+                    format!("`{kind}` takes no list"),
+                    "write one string",
+                ));
             }
-        }
-        if let Some(addresses) = &self.url {
-            let urls = each(addresses, web_address)?;
-            found.push((addresses.span(), Source::Url(UrlPath::of(&urls[0])), urls));
         }
         found.sort_by_key(|(span, ..)| span.start);
         let name = self.name.get_ref();
@@ -155,7 +167,7 @@ impl FileTable {
             (None, _) => Err(Mistake::new(
                 self.name.span(),
                 format!("{name} has no source"),
-                "add one of `npm`, `alpine`, `url`, `path`, `deb` or `pypi`",
+                format!("add one of {}", SourceKind::choices(|kind| format!("`{kind}`"))),
             )),
         }
     }
@@ -195,12 +207,13 @@ impl FileTable {
         let (name, span) = (self.name.get_ref(), self.name.span());
         let (source, urls) = self.source()?;
         let (allow, abis) = (self.allowed(codes)?, self.own_abis(all_abis)?);
-        if self.member.is_none() && !matches!(source, Source::Url(_) | Source::Path(_)) {
+        let properties = source.provider().properties();
+        if self.member.is_none() && properties.is_package {
             let message = format!("{name} does not say which file of the package it is");
             return Err(Mistake::new(span, message, "add `member = \"path/in/the/package\"`"));
         }
         let pinned = self.size.is_some() || self.sha256.is_some() || self.archive_sha256.is_some();
-        if abis.len() > 1 && !self.data && (pinned || !matches!(source, Source::Alpine(_))) {
+        if abis.len() > 1 && !self.data && (pinned || !properties.serves_every_abi) {
             let message = format!("{name} cannot be the same bytes for two ABIs");
             let fix = "write the table once for each ABI, each with its own `abi = \"…\"`";
             return Err(Mistake::new(span, message, fix));

@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{
     project::{lock::Locked, manifest::FileSpec},
-    sources::source::Source,
+    sources::provider::Purl,
 };
 
 const RESERVED: &AsciiSet =
@@ -19,32 +19,13 @@ fn encoded_path(path: &str) -> String {
     segments.map(encoded).collect::<Vec<_>>().join("/")
 }
 
-/// The package, with the file's place in it as the subpath. Qualifiers are in the order of their
-/// keys, as the canonical form requires.
+/// The package, with the file's place in it as the subpath.
 pub fn of(spec: &FileSpec, locked: &Locked) -> String {
-    let name = locked.package.package_name();
-    let (kind, name, qualifiers) = match &locked.package {
-        Source::Npm(_) => ("npm", name.to_owned(), Vec::new()),
-        Source::Alpine(package) => {
-            let distro = format!("alpine-{}", package.branch.trim_start_matches('v'));
-            let qualifiers = vec![("arch", spec.abi.arch().to_owned()), ("distro", distro)];
-            ("apk/alpine", name.to_lowercase(), qualifiers)
-        }
-        Source::Deb(deb) => {
-            ("deb/debian", name.to_owned(), vec![("arch", deb.architecture.clone())])
-        }
-        Source::Pypi(wheel) => {
-            ("pypi", name.to_owned(), vec![("file_name", wheel.file_name.clone())])
-        }
-        // No `download_url`: any part of an address may be private.
-        Source::Url(_) | Source::Path(_) => {
-            let checksum = locked.archive_sha256.or(locked.sha256);
-            let checksum = checksum.map(|sha256| ("checksum", format!("sha256:{sha256}")));
-            let name = if name.is_empty() { spec.name.as_str() } else { name };
-            ("generic", name.to_owned(), checksum.into_iter().collect())
-        }
-    };
-    let mut purl = format!("pkg:{kind}/{}", encoded_path(&name));
+    let provider = locked.package.provider();
+    let Purl { prefix, name, qualifiers } =
+        provider.purl(spec.abi, locked.archive_sha256.or(locked.sha256));
+    let name = if name.is_empty() { spec.name.as_str() } else { &name };
+    let mut purl = format!("pkg:{prefix}/{}", encoded_path(name));
     if let Some(version) = locked.package.version().or(spec.version.as_deref()) {
         purl += &format!("@{}", encoded(version));
     }
@@ -52,9 +33,7 @@ pub fn of(spec: &FileSpec, locked: &Locked) -> String {
         purl += &format!("{}{key}={}", if index == 0 { '?' } else { '&' }, encoded(value));
     }
     if let Some(member) = &locked.member {
-        // npm wraps every package in a folder that is no part of it.
-        let inner = member.split_once('/').filter(|_| kind == "npm").map(|(_, inner)| inner);
-        purl += &format!("#{}", encoded_path(inner.unwrap_or(member)));
+        purl += &format!("#{}", encoded_path(provider.subpath(member)));
     }
     purl
 }

@@ -41,11 +41,11 @@ impl Index {
             listed
         };
         // Names and versions become parts of addresses and paths.
-        let is_sound = |listed: &Listed| {
+        let is_valid = |listed: &Listed| {
             crate::sources::source::is_segment(&listed.name)
                 && Version::new(&listed.version).is_valid()
         };
-        Index(text.split("\n\n").map(record).filter(is_sound).collect())
+        Index(text.split("\n\n").map(record).filter(is_valid).collect())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -74,9 +74,10 @@ impl Index {
             Some((Version::new(offer), listed))
         });
         let best = offers.rev().max_by(|(a_offer, a), (b_offer, b)| {
-            a_offer.compare(b_offer).then(match a.name == b.name {
-                true => Version::new(&a.version).compare(&Version::new(&b.version)),
-                false => a.priority.cmp(&b.priority),
+            a_offer.compare(b_offer).then(if a.name == b.name {
+                Version::new(&a.version).compare(&Version::new(&b.version))
+            } else {
+                a.priority.cmp(&b.priority)
             })
         });
         best.map(|(_, listed)| listed)

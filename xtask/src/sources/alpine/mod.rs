@@ -2,7 +2,9 @@
 
 mod index;
 mod keys;
-pub mod repository;
+mod repository;
+mod search;
+mod spec;
 mod version;
 
 use std::{io::Read, ops::Range};
@@ -12,6 +14,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 pub use self::{
     index::{Index, Listed},
     keys::Keys,
+    search::Repositories,
+    spec::AlpineSpec,
     version::Version,
 };
 use crate::{
@@ -72,12 +76,10 @@ struct Signed {
 impl Signed {
     fn read(bytes: &[u8]) -> Result<Signed> {
         let first = Segment::read(bytes, 0)?;
-        Ok(match first.files.iter().any(|(name, _)| name.starts_with(".SIGN.")) {
-            true => {
-                Signed { body: Segment::read(bytes, first.range.end)?, signatures: first.files }
-            }
-            false => Signed { body: first, signatures: Vec::new() },
-        })
+        if !first.files.iter().any(|(name, _)| name.starts_with(".SIGN.")) {
+            return Ok(Signed { body: first, signatures: Vec::new() });
+        }
+        Ok(Signed { body: Segment::read(bytes, first.range.end)?, signatures: first.files })
     }
 
     fn verify(&self, bytes: &[u8], keys: &Keys) -> Result<()> {
@@ -96,8 +98,8 @@ pub struct Expected<'a> {
     pub name: &'a str,
     pub version: &'a str,
     pub abi: Abi,
-    /// Its record in a verified index. Without one, the package's own signature must verify.
-    pub listed: Option<&'a Listed>,
+    /// Its checksum in a verified index. Without one, the package's own signature must verify.
+    pub checksum: Option<&'a str>,
 }
 
 pub fn verify_package(bytes: &[u8], expected: &Expected, keys: &Keys) -> Result<Verified> {
@@ -105,16 +107,16 @@ pub fn verify_package(bytes: &[u8], expected: &Expected, keys: &Keys) -> Result<
     let tampered =
         |what| Error::check(what).hint("the file is damaged or altered: try another mirror");
     let (control, data) = (&bytes[signed.body.range.clone()], &bytes[signed.body.range.end..]);
-    match expected.listed {
+    match expected.checksum {
         None => signed.verify(bytes, keys)?,
         Some(listed) => {
             let sha1 = ring::digest::digest(&ring::digest::SHA1_FOR_LEGACY_USE_ONLY, control);
-            let found = match listed.checksum.starts_with("Q2") {
-                true => format!("Q2{}", BASE64_STANDARD.encode(Sha256::of(control).0)),
-                false => format!("Q1{}", BASE64_STANDARD.encode(sha1)),
+            let found = if listed.starts_with("Q2") {
+                format!("Q2{}", BASE64_STANDARD.encode(Sha256::of(control).0))
+            } else {
+                format!("Q1{}", BASE64_STANDARD.encode(sha1))
             };
-            if found != listed.checksum {
-                let listed = &listed.checksum;
+            if found != listed {
                 return Err(tampered(format!(
                     "its checksum is {found}, but the signed index has C:{listed}"
                 )));

@@ -1,87 +1,96 @@
-//! Debian's package lists, and its order of versions.
+//! Packages from a Debian mirror.
 
-use std::{
-    cmp::Ordering,
-    io::{BufRead, BufReader, Read},
+mod apt;
+mod list;
+mod spec;
+
+pub use self::spec::DebFile;
+use crate::{
+    android::names::Abi,
+    sources::{
+        Offer, Package, Sources, Unpacked, Wanted,
+        download::{Download, first_of},
+        identity::Identity,
+        provider::{Properties, Provider, Purl},
+        source::{Source, last_segment},
+        survey::unless_gone,
+    },
+    support::{
+        archive,
+        digest::Sha256,
+        error::Result,
+        http::{HttpRequest, Location},
+    },
 };
 
-use super::source::DebFile;
-use crate::support::error::{Error, Result};
-
-/// The largest list inflates to about 60 MiB.
-const MAX_LIST: u64 = 512 << 20;
-
-/// Where mirrors list the packages of the same component and architecture, less the compression's
-/// suffix: in the package's own suite, and in the other of stable and its security updates.
-pub fn list_paths(deb: &DebFile) -> [String; 2] {
-    let (suites, below) = match deb.path.strip_prefix("pool/updates/") {
-        Some(below) => (["stable-security", "stable"], below),
-        None => (["stable", "stable-security"], deb.path.trim_start_matches("pool/")),
-    };
-    let component = below.split('/').next().unwrap_or_default();
-    let architecture = if deb.architecture == "all" { "arm64" } else { &deb.architecture };
-    suites.map(|suite| format!("dists/{suite}/{component}/binary-{architecture}/Packages"))
+fn newest_listed(sources: &Sources, list: &str, deb: &DebFile) -> Result<Option<DebFile>> {
+    let mirrors = apt::mirrors(sources)?;
+    let files = ["xz", "gz"].iter().flat_map(|suffix| {
+        mirrors.iter().map(move |mirror| mirror.join(&format!("{list}.{suffix}")))
+    });
+    let (bytes, place) =
+        first_of(files.collect(), |file| sources.http.document(&HttpRequest::new(&file)))?;
+    list::newest_in(&bytes, &deb.name).map_err(|error| error.about(place))
 }
 
-/// The highest version of `name` in a compressed package list.
-pub fn newest_in(list: &[u8], name: &str) -> Result<Option<DebFile>> {
-    let text = BufReader::new(crate::support::archive::decompress(list)?.take(MAX_LIST));
-    let mut found = Vec::new();
-    for line in text.lines() {
-        let line =
-            line.map_err(|error| Error::unavailable(format!("not a package list: {error}")))?;
-        let deb = line.strip_prefix("Filename: ").and_then(|path| path.parse::<DebFile>().ok());
-        found.extend(deb.filter(|deb| deb.name == name));
+impl Provider for DebFile {
+    fn properties(&self) -> Properties {
+        Properties::package("--debian-mirror")
     }
-    Ok(found.into_iter().max_by(|a, b| compare(&a.version, &b.version)))
-}
 
-/// A version's runs of other characters, each with the number after it. `~` sorts before the end
-/// of a run, and letters before punctuation.
-fn runs(text: &str) -> impl Iterator<Item = (Vec<i32>, u128)> {
-    let mut rest = text;
-    std::iter::repeat_with(move || {
-        let (word, after) =
-            rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
-        let number;
-        (number, rest) = after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
-        let weight = |byte: u8| match byte {
-            b'~' => -1,
-            letter if letter.is_ascii_alphabetic() => i32::from(letter),
-            other => i32::from(other) + 256,
+    fn package_name(&self) -> &str {
+        &self.name
+    }
+
+    fn version(&self) -> Option<&str> {
+        Some(&self.version)
+    }
+
+    fn at_version(&self, version: &str) -> Option<Result<Source, String>> {
+        let DebFile { path, name, architecture, .. } = self;
+        let folder = &path[..path.len() - last_segment(path).len()];
+        Some(format!("{folder}{name}_{version}_{architecture}.deb").parse().map(Source::Deb))
+    }
+
+    fn mirror_path(&self, _: Abi, _: Option<Sha256>) -> Option<String> {
+        Some(self.path.clone())
+    }
+
+    fn locate(&self, sources: &Sources, _: &Wanted) -> Result<Vec<Location>> {
+        apt::mirrors(sources)
+    }
+
+    fn resolve(&self, sources: &Sources, wanted: &Wanted) -> Result<Package> {
+        let locations =
+            apt::mirrors(sources)?.iter().map(|mirror| mirror.join(&self.path)).collect();
+        sources.download(Download::new(wanted, locations))
+    }
+
+    fn identity(&self, package: &Package, _: Option<&Unpacked>) -> Result<Option<Identity>> {
+        archive::deb_control(package.open()?, |control| Identity::from_fields(control, "Package"))
+    }
+
+    fn normal_form(&self, text: &str) -> String {
+        text.split_once(':').map_or(text, |(_epoch, rest)| rest).to_owned()
+    }
+
+    fn newest(&self, sources: &Sources, wanted: &Wanted, _: &Source) -> Result<Offer> {
+        let is_served = sources.is_anywhere(wanted)?;
+        let [own, other] = list::list_paths(self);
+        let own = match newest_listed(sources, &own, self) {
+            Err(error) if error.is_gone && !is_served => None,
+            // Without its suite's list, nothing says that it is current.
+            listed => listed?,
         };
-        (word.bytes().map(weight).chain([0]).collect(), number.parse().unwrap_or(0))
-    })
-}
-
-/// As dpkg orders them. File names leave the epoch out.
-pub fn compare(a: &str, b: &str) -> Ordering {
-    let part = |a: &str, b: &str| {
-        let most = a.len().max(b.len());
-        runs(a).take(most).cmp(runs(b).take(most))
-    };
-    let [a, b] = [a, b].map(|version| version.rsplit_once('-').unwrap_or((version, "")));
-    part(a.0, b.0).then(part(a.1, b.1))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ascending() {
-        let order = "1.0~rc1-1 1.0-1 1.0-3.1~deb13u1 1.0-3.1~deb13u2 1.0-3.1 1.0-3.1+b1 1.0-10 \
-                     1.0a-1 1.0+dfsg-1 1.0.1-1 1.10-1";
-        for pair in order.split(' ').collect::<Vec<_>>().windows(2) {
-            assert!(compare(pair[0], pair[1]).is_lt(), "{pair:?}");
-        }
+        let other = unless_gone(newest_listed(sources, &other, self))?.flatten();
+        let newest =
+            other.into_iter().chain(own).max_by(|a, b| list::compare(&a.version, &b.version));
+        let is_higher = |new: &DebFile| list::compare(&new.version, &self.version).is_gt();
+        Ok(Offer::new(is_served, newest.map(|new| (Source::Deb(new.clone()), is_higher(&new)))))
     }
 
-    proptest::proptest! {
-        #![proptest_config(crate::support::seeded())]
-        #[test]
-        fn comparison_is_antisymmetric(a in "[0-2.a+~é-]{0,9}", b in "[0-2.a+~-]{0,9}") {
-            assert_eq!(compare(&a, &b), compare(&b, &a).reverse());
-        }
+    fn purl(&self, _: Abi, _: Option<Sha256>) -> Purl {
+        let qualifiers = vec![("arch", self.architecture.clone())];
+        Purl { prefix: "deb/debian", name: self.name.clone(), qualifiers }
     }
 }

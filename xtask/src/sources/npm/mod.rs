@@ -1,31 +1,46 @@
 //! Packages from an npm registry.
 
-pub mod npmrc;
-pub mod platform;
+pub mod metadata;
+mod npmrc;
+mod platform;
+mod spec;
+
+use std::{io::Read, sync::Arc};
 
 use url::Url;
 
-use self::npmrc::Npmrc;
-use super::{
-    Package, Sources, Wanted,
-    download::{Download, first_of},
-    registry::Packument,
-    source::{NpmSpec, Source},
+pub use self::spec::NpmSpec;
+use self::{
+    metadata::{PackageJson, Packument},
+    npmrc::Npmrc,
 };
-use crate::support::{
-    error::{Error, ErrorClass, Result},
-    http::{HttpRequest, Location},
-    text::nearest,
+use crate::{
+    android::names::Abi,
+    sources::{
+        Offer, Package, Sources, Unpacked, Wanted,
+        download::{Download, first_of},
+        identity::{Identity, read_text},
+        provider::{Properties, Provider, Purl},
+        source::{Source, SourceKind},
+        survey::unless_gone,
+    },
+    support::{
+        archive,
+        digest::Sha256,
+        error::{Error, ErrorClass, Result},
+        http::{HttpRequest, Location},
+        text::nearest,
+    },
 };
 
 const SHORT_FORM: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
 
-struct Registry<'a> {
+struct Registry {
     root: Location,
-    npmrc: &'a Npmrc,
+    npmrc: Arc<Npmrc>,
 }
 
-impl Registry<'_> {
+impl Registry {
     /// The registry's own host inherits its credentials; any other gets only what is set for it.
     fn authorization(&self, url: &Url) -> Option<String> {
         self.npmrc.authorization(url).or_else(|| match &self.root {
@@ -46,43 +61,74 @@ impl Registry<'_> {
     }
 }
 
-impl Sources<'_> {
-    fn registry(&self, name: &str) -> Result<Registry<'_>> {
-        let npmrc = self.npmrc.get_or_init(|| Npmrc::load(&self.project.resolve(".")));
-        let npmrc = npmrc.as_ref().map_err(Error::clone)?;
-        let root = self.mirrors.npm().cloned().map_or_else(|| npmrc.registry(name), Ok)?;
-        Ok(Registry { root, npmrc })
+fn registry(sources: &Sources, name: &str) -> Result<Registry> {
+    let npmrc = sources.once("npmrc", || Npmrc::load(&sources.settings.resolve(".")))?;
+    let root =
+        sources.mirrors.of(SourceKind::Npm).cloned().map_or_else(|| npmrc.registry(name), Ok)?;
+    Ok(Registry { root, npmrc })
+}
+
+fn packument(sources: &Sources, name: &str) -> Result<Packument> {
+    let registry = registry(sources, name)?;
+    let mut paths = vec![name.replace('/', "%2f")];
+    if let Location::Disk(_) = registry.root {
+        paths.extend([name.to_owned(), format!("{name}/index.json")]);
+    }
+    let (bytes, location) = first_of(paths, |path| {
+        let location = &registry.root.join(&path);
+        let credentials = &|url: &Url| registry.authorization(url);
+        sources.http.document(&HttpRequest { location, credentials, accept: SHORT_FORM })
+    })?;
+    serde_json::from_slice(&bytes).map_err(|error| {
+        Error::unavailable(format!("{location}: the answer is not npm metadata ({error})"))
+            .hint("check the registry's address")
+    })
+}
+
+fn read_identity(content: &mut dyn Read) -> Result<Identity> {
+    serde_json::from_str(&read_text(content)?).map_err(|error| {
+        Error::check(format!("its package.json cannot be read: {error}"))
+            .hint("check that the source names the right package")
+    })
+}
+
+impl Provider for NpmSpec {
+    fn properties(&self) -> Properties {
+        Properties::package("--npm-mirror")
     }
 
-    pub fn npm_registry(&self, name: &str) -> Result<Location> {
-        Ok(self.registry(name)?.root)
+    fn package_name(&self) -> &str {
+        &self.name
     }
 
-    pub fn packument(&self, name: &str) -> Result<Packument> {
-        let registry = self.registry(name)?;
-        let mut paths = vec![name.replace('/', "%2f")];
-        if let Location::Disk(_) = registry.root {
-            paths.extend([name.to_owned(), format!("{name}/index.json")]);
-        }
-        let (bytes, location) = first_of(paths, |path| {
-            let location = &registry.root.join(&path);
-            let credentials = &|url: &Url| registry.authorization(url);
-            self.http.document(&HttpRequest { location, credentials, accept: SHORT_FORM })
-        })?;
-        serde_json::from_slice(&bytes).map_err(|error| {
-            Error::unavailable(format!("{location}: the answer is not npm metadata ({error})"))
-                .hint("check the registry's address")
-        })
+    fn version(&self) -> Option<&str> {
+        self.is_exact().then_some(&self.version)
     }
 
-    pub(super) fn npm(&self, spec: &NpmSpec, wanted: &Wanted) -> Result<Package> {
-        let registry = self.registry(&spec.name)?;
+    fn at_version(&self, version: &str) -> Option<Result<Source, String>> {
+        let text = match self.platform().filter(|_| !version.contains('-')) {
+            Some(platform) => format!("{}@{version}-{platform}", self.name),
+            None => format!("{}@{version}", self.name),
+        };
+        Some(SourceKind::Npm.parse(&text))
+    }
+
+    fn mirror_path(&self, _: Abi, _: Option<Sha256>) -> Option<String> {
+        Some(self.tarball_path())
+    }
+
+    fn locate(&self, sources: &Sources, _: &Wanted) -> Result<Vec<Location>> {
+        Ok(vec![registry(sources, &self.name)?.root])
+    }
+
+    fn resolve(&self, sources: &Sources, wanted: &Wanted) -> Result<Package> {
+        let registry = registry(sources, &self.name)?;
         let credentials = &|url: &Url| registry.authorization(url);
         let mut usual = None;
-        if spec.is_exact() && wanted.is_locked {
+        if self.is_exact() && wanted.is_locked {
             // The lock's digest stands in for the metadata, which a plain mirror may lack.
-            let locations = vec![registry.root.join(&spec.tarball_path())];
-            match self
+            let locations = vec![registry.root.join(&self.tarball_path())];
+            match sources
                 .download(Download { credentials, ..Download::new(wanted, locations.clone()) })
             {
                 Err(error) if error.kind == ErrorClass::Unavailable => {
@@ -91,12 +137,12 @@ impl Sources<'_> {
                 done => return done,
             }
         }
-        let packument = self.packument(&spec.name)?;
-        let version = packument.tags.get(&spec.version).unwrap_or(&spec.version);
+        let packument = packument(sources, &self.name)?;
+        let version = packument.tags.get(&self.version).unwrap_or(&self.version);
         let Some(release) = packument.versions.get(version) else {
-            return Err(no_such_version(spec, &packument));
+            return Err(no_such_version(self, &packument));
         };
-        let exact: NpmSpec = format!("{}@{version}", spec.name).parse().map_err(Error::check)?;
+        let exact: NpmSpec = format!("{}@{version}", self.name).parse().map_err(Error::check)?;
         let integrity = release.dist.integrity().ok_or_else(|| {
             Error::check("the registry publishes no integrity for it").hint("use another registry")
         })?;
@@ -105,11 +151,70 @@ impl Sources<'_> {
             return Err(error);
         }
         let wanted = Wanted { source: Source::Npm(exact), ..wanted.clone() };
-        self.download(Download {
+        sources.download(Download {
             credentials,
             integrity: Some(integrity),
             ..Download::new(&wanted, locations)
         })
+    }
+
+    fn identity(
+        &self,
+        package: &Package,
+        package_json: Option<&Unpacked>,
+    ) -> Result<Option<Identity>> {
+        if let Some(json) = package_json {
+            return read_identity(&mut fs_err::File::open(json.path.to_path_buf())?).map(Some);
+        }
+        let found = archive::scan(&mut package.open()?, |_, path, content| {
+            let is_own = matches!(path.split_once('/'), Some((_, "package.json")));
+            is_own.then(|| read_identity(content)).transpose()
+        })?;
+        Ok(found.members.into_values().next())
+    }
+
+    fn normal_form(&self, text: &str) -> String {
+        let is_version = |rest: &&str| semver::Version::parse(rest).is_ok();
+        let text = text.strip_prefix(['v', '=']).filter(is_version).unwrap_or(text);
+        text.split('+').next().unwrap_or(text).to_owned()
+    }
+
+    fn is_at(&self, sources: &Sources, place: &Location, wanted: &Wanted) -> Result<bool> {
+        Ok(self.newest(sources, wanted, &wanted.source)?.is_served
+            || sources.has_file(place, wanted)?)
+    }
+
+    fn newest(&self, sources: &Sources, _: &Wanted, request: &Source) -> Result<Offer> {
+        let Some(packument) = unless_gone(packument(sources, &self.name))? else {
+            return Ok(Offer::new(false, None));
+        };
+        let at = |version: String| format!("npm:{}@{version}", self.name).parse::<Source>().ok();
+        let newest = match request {
+            Source::Npm(asked) if !asked.is_exact() => {
+                packument.tags.get(&asked.version).cloned().and_then(at).map(|it| (it, true))
+            }
+            _ => packument.newest(self).and_then(|version| {
+                let [new, old] =
+                    [&version, &self.version].map(|it| semver::Version::parse(it).ok());
+                Some((at(version)?, new > old))
+            }),
+        };
+        let version = packument.tags.get(&self.version).unwrap_or(&self.version);
+        Ok(Offer::new(packument.versions.contains_key(version), newest))
+    }
+
+    fn relatives(&self, json: &PackageJson, abi: Abi) -> Vec<Source> {
+        let all = [platform::dependencies(self, json, abi), platform::siblings(self, abi)];
+        all.into_iter().flatten().map(Source::Npm).collect()
+    }
+
+    fn purl(&self, _: Abi, _: Option<Sha256>) -> Purl {
+        Purl { prefix: "npm", name: self.name.clone(), qualifiers: Vec::new() }
+    }
+
+    /// npm wraps every package in a folder that is no part of it.
+    fn subpath<'a>(&self, member: &'a str) -> &'a str {
+        member.split_once('/').map_or(member, |(_, inner)| inner)
     }
 }
 

@@ -94,7 +94,7 @@ impl Npmrc {
 
     /// The Authorization header for the longest configured prefix of `url`.
     pub fn authorization(&self, url: &Url) -> Option<String> {
-        let port: String = url.port().iter().map(|port| format!(":{port}")).collect();
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let key = format!("//{}{port}{}/", url.host_str()?, url.path().trim_end_matches('/'));
         let slashes = key.rmatch_indices('/').map(|(at, _)| at).filter(|at| *at > 1);
         slashes.flat_map(|at| [&key[..=at], &key[..at]]).find_map(|prefix| {

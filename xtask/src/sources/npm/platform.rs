@@ -3,7 +3,7 @@
 
 use crate::{
     android::names::Abi,
-    sources::{registry::PackageJson, source::NpmSpec},
+    sources::npm::{NpmSpec, metadata::PackageJson},
 };
 
 fn spellings(abi: Abi) -> &'static [&'static str] {

@@ -1,58 +1,130 @@
 //! Wheels from a Python package index.
 
-use super::{
-    Package, Sources, Wanted,
-    download::Download,
-    registry::{WheelLink, wheel_links},
-    source::Wheel,
-};
-use crate::support::{
-    error::{Error, Result},
-    http::{HttpRequest, Location},
-    text::nearest,
+mod page;
+mod pip;
+mod spec;
+
+use self::page::{WheelLink, wheel_links};
+pub use self::spec::Wheel;
+use crate::{
+    android::names::Abi,
+    sources::{
+        Offer, Package, Sources, Unpacked, Wanted,
+        download::Download,
+        identity::Identity,
+        provider::{Properties, Provider, Purl},
+        source::Source,
+        survey::unless_gone,
+    },
+    support::{
+        archive,
+        digest::Sha256,
+        error::{Error, Result},
+        http::{HttpRequest, Location},
+        text::nearest,
+    },
 };
 
 /// Where a mirror without pages keeps the wheel.
-pub fn wheel_path(wheel: &Wheel) -> String {
+fn wheel_path(wheel: &Wheel) -> String {
     format!("{}/{}", wheel.name, wheel.file_name)
 }
 
-impl Sources<'_> {
-    pub fn pypi_index(&self) -> Result<Location> {
-        self.pypi_index.get_or_init(|| self.mirrors.pypi(&self.project.resolve("."))).clone()
+/// The wheels on a project's page, and where that page is.
+fn wheels(sources: &Sources, project: &str) -> Result<(Vec<WheelLink>, Location)> {
+    let page = match pip::index(sources)? {
+        index @ Location::Web(_) => index.join(&format!("{project}/")),
+        folder => folder.join(project).join("index.html"),
+    };
+    let (bytes, page) =
+        sources.http.document(&HttpRequest { accept: "text/html", ..HttpRequest::new(&page) })?;
+    Ok((wheel_links(&String::from_utf8_lossy(&bytes)), page))
+}
+
+impl Provider for Wheel {
+    fn properties(&self) -> Properties {
+        Properties { tries_other_mirrors: true, ..Properties::package("--pypi-mirror") }
     }
 
-    /// The wheels on a project's page, and where that page is.
-    pub fn wheels(&self, project: &str) -> Result<(Vec<WheelLink>, Location)> {
-        let page = match self.pypi_index()? {
-            index @ Location::Web(_) => index.join(&format!("{project}/")),
-            folder => folder.join(project).join("index.html"),
-        };
-        let (bytes, page) =
-            self.http.document(&HttpRequest { accept: "text/html", ..HttpRequest::new(&page) })?;
-        Ok((wheel_links(&String::from_utf8_lossy(&bytes)), page))
+    fn package_name(&self) -> &str {
+        &self.name
     }
 
-    pub(super) fn pypi(&self, wheel: &Wheel, wanted: &Wanted) -> Result<Package> {
-        let linked = self.wheels(&wheel.name).and_then(|(links, page)| {
-            let link = links.iter().find(|link| link.wheel == *wheel);
+    fn version(&self) -> Option<&str> {
+        Some(&self.version)
+    }
+
+    fn at_version(&self, version: &str) -> Option<Result<Source, String>> {
+        let mut parts: Vec<_> = self.file_name.split('-').collect();
+        parts[1] = version;
+        Some(parts.join("-").parse().map(Source::Pypi))
+    }
+
+    fn mirror_path(&self, _: Abi, _: Option<Sha256>) -> Option<String> {
+        Some(wheel_path(self))
+    }
+
+    fn locate(&self, sources: &Sources, _: &Wanted) -> Result<Vec<Location>> {
+        Ok(vec![pip::index(sources)?])
+    }
+
+    fn resolve(&self, sources: &Sources, wanted: &Wanted) -> Result<Package> {
+        let linked = wheels(sources, &self.name).and_then(|(links, page)| {
+            let link = links.iter().find(|link| link.wheel == *self);
             link.and_then(|link| Some((page.follow(&link.address)?, link.integrity.clone())))
                 .ok_or_else(|| {
                     let names = links.iter().map(|link| link.wheel.file_name.as_str());
-                    let close = nearest(&wheel.file_name, names, 3).join(", ");
+                    let close = nearest(&self.file_name, names, 3).join(", ");
                     Error::unavailable(format!("{page} does not list it"))
                         .hint(format!("the nearest are {close}"))
                 })
         });
         match linked {
             Ok((location, integrity)) => {
-                self.download(Download { integrity, ..Download::new(wanted, vec![location]) })
+                sources.download(Download { integrity, ..Download::new(wanted, vec![location]) })
             }
             Err(unlisted) => {
-                let beside = vec![self.pypi_index()?.join(&wheel_path(wheel))];
-                self.download(Download::new(wanted, beside))
+                let beside = vec![pip::index(sources)?.join(&wheel_path(self))];
+                sources
+                    .download(Download::new(wanted, beside))
                     .map_err(|error| unlisted.or_graver(error))
             }
         }
+    }
+
+    fn identity(&self, package: &Package, _: Option<&Unpacked>) -> Result<Option<Identity>> {
+        let found = archive::scan(&mut package.open()?, |_, path, content| {
+            let is_own = path.ends_with(".dist-info/METADATA") && path.matches('/').count() == 1;
+            is_own.then(|| Identity::from_fields(content, "Name")).transpose()
+        })?;
+        Ok(found.members.into_values().next())
+    }
+
+    fn normal_form(&self, text: &str) -> String {
+        let parts = text.split(['-', '_', '.', '+', '!']).filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join("-").to_lowercase()
+    }
+
+    fn is_at(&self, sources: &Sources, place: &Location, wanted: &Wanted) -> Result<bool> {
+        Ok(self.newest(sources, wanted, &wanted.source)?.is_served
+            || sources.has_file(place, wanted)?)
+    }
+
+    fn newest(&self, sources: &Sources, _: &Wanted, _: &Source) -> Result<Offer> {
+        let (links, _) = unless_gone(wheels(sources, &self.name))?.unzip();
+        let usable = links.into_iter().flatten().filter(|link| !link.yanked).map(|link| link.wheel);
+        let wheels: Vec<_> = usable.filter(|wheel| wheel.tags == self.tags).collect();
+        // Only final releases, which are all numbers.
+        let release = |wheel: &Wheel| {
+            wheel.version.split('.').map(str::parse).collect::<Result<Vec<u64>, _>>().ok()
+        };
+        let newest = wheels.iter().filter(|it| release(it).is_some()).max_by_key(|it| release(it));
+        let newest = newest.map(|it| (Source::Pypi(it.clone()), release(it) > release(self)));
+        Ok(Offer::new(wheels.contains(self), newest))
+    }
+
+    fn purl(&self, _: Abi, _: Option<Sha256>) -> Purl {
+        let qualifiers = vec![("file_name", self.file_name.clone())];
+        Purl { prefix: "pypi", name: self.name.clone(), qualifiers }
     }
 }

@@ -1,0 +1,51 @@
+//! A project's page in a simple index.
+
+use ring::digest;
+
+use super::Wheel;
+use crate::{sources::integrity::Integrity, support::digest::Sha256};
+
+/// A wheel on a project's page of a simple index.
+pub struct WheelLink {
+    pub wheel: Wheel,
+    pub address: String,
+    pub integrity: Option<Integrity>,
+    pub yanked: bool,
+}
+
+pub fn wheel_links(page: &str) -> Vec<WheelLink> {
+    let anchor =
+        regex::Regex::new(r#"(?i)<a\s[^>]*?href\s*=\s*["']([^"']*)["'](?:"[^"]*"|[^>"])*>"#);
+    let link = |anchor: regex::Captures| {
+        let href = anchor[1].replace("&amp;", "&");
+        let (address, fragment) = href.split_once('#').unwrap_or((&href, ""));
+        let file_name = address.split('?').next()?.rsplit('/').next()?;
+        let sha256 = fragment.strip_prefix("sha256=").and_then(|hex| hex.parse::<Sha256>().ok());
+        Some(WheelLink {
+            wheel: percent_encoding::percent_decode_str(file_name)
+                .decode_utf8_lossy()
+                .parse()
+                .ok()?,
+            address: address.to_owned(),
+            integrity: sha256.map(|Sha256(value)| Integrity {
+                name: "sha256",
+                algorithm: &digest::SHA256,
+                value: value.into(),
+            }),
+            yanked: anchor[0].contains("data-yanked"),
+        })
+    };
+    anchor.expect("a valid pattern").captures_iter(page).filter_map(link).collect()
+}
+
+#[test]
+fn wheels_are_found_on_a_page() {
+    let page = format!(
+        "<a href=\"../x-1.tar.gz\">x</a><A class='' HREF='../a%2Bb-1-py3-none-any.whl#sha256={}' \
+         data-requires-python=\">=3\" data-yanked>x</A>",
+        Sha256::of("a")
+    );
+    let [link] = &wheel_links(&page)[..] else { panic!() };
+    assert_eq!((link.wheel.name.as_str(), link.yanked), ("a+b", true));
+    assert_eq!(link.integrity.as_ref().unwrap().check(&b"a"[..]), Ok(()));
+}

@@ -1,0 +1,43 @@
+//! How a manifest names a wheel.
+
+use std::{fmt, str::FromStr};
+
+use crate::sources::source::is_segment;
+
+/// A wheel's file name: `numpy-2.5.5-cp312-cp312-musllinux_1_2_aarch64.whl`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Wheel {
+    pub file_name: String,
+    /// Normalised, as an index's folders are.
+    pub name: String,
+    pub version: String,
+    /// Python, ABI and platform.
+    pub tags: String,
+}
+
+impl FromStr for Wheel {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let stem = text.strip_suffix(".whl").filter(|_| is_segment(text)).unwrap_or_default();
+        match stem.split('-').collect::<Vec<_>>()[..] {
+            [name, version, python, abi, platform] | [name, version, _, python, abi, platform] => {
+                Ok(Wheel {
+                    file_name: text.to_owned(),
+                    name: name.to_lowercase().replace(['_', '.'], "-"),
+                    version: version.to_owned(),
+                    tags: format!("{python}-{abi}-{platform}"),
+                })
+            }
+            _ => Err(format!(
+                "`{text}` is not a wheel: write its file name, such as `numpy-2.5.5-cp312-cp312-musllinux_1_2_aarch64.whl`"
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Wheel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file_name)
+    }
+}
