@@ -18,10 +18,10 @@ use crate::{
         zip::ZipArchive,
     },
     bundle::{
-        expected::Expected,
-        extracted::{Extracted, parse_within_limits},
+        entry::{Pin, STALE_RECORD},
         layout::{RECORD_ENTRY, recorded},
-        pins::{Pin, STALE_RECORD},
+        model::Expected,
+        package::{Extracted, parse_within_limits},
     },
     context::Context,
     project::{Project, record::Record, shim},

@@ -6,9 +6,9 @@ use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::{
-    expected::Expected,
+    entry::{Pin, STALE_RECORD},
     layout::MAX_LIBRARIES,
-    pins::{Pin, STALE_RECORD},
+    model::Expected,
     staged::{Staged, library_path},
 };
 use crate::{

@@ -11,9 +11,9 @@ use super::{
 use crate::{
     android::{names::Abi, zip::ZipArchive},
     bundle::{
-        expected::Expected,
-        extracted::Extracted,
-        pins::Pin,
+        entry::Pin,
+        model::Expected,
+        package::Extracted,
         staged::{Staged, library_path},
         verify,
     },

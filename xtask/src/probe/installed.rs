@@ -17,7 +17,7 @@ use crate::{
         zip::ZipArchive,
     },
     bundle::{
-        extracted::parse_within_limits, layout::recorded, staged::Staged, verify::require_clean,
+        layout::recorded, package::parse_within_limits, staged::Staged, verify::require_clean,
     },
     context::Context,
     project::{

@@ -17,8 +17,8 @@ use crate::{
     },
     apk::assemble::packed_size,
     bundle::{
-        extracted::{Extracted, parse_within_limits},
         layout::{library_entry, recorded},
+        package::{Extracted, parse_within_limits},
         staged::Staged,
     },
     context::Context,

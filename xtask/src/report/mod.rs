@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use self::model::SizeReport;
 use crate::{
     bundle::{
-        expected::Expected,
+        model::Expected,
         staged::Staged,
         verify::{REFETCH, map_found},
     },

@@ -25,10 +25,10 @@ use crate::{
         zip::{self, ZipBuilder},
     },
     bundle::{
-        expected::Expected,
-        extracted::{Extracted, parse_within_limits},
+        entry::Pin,
         layout::{RECORD_ENTRY, library_entry},
-        pins::Pin,
+        model::Expected,
+        package::{Extracted, parse_within_limits},
         staged::Staged,
         verify::{REFETCH, require_clean},
     },

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
-    pins::{Pin, STALE_RECORD},
+    entry::{Pin, STALE_RECORD},
     resolve::Resolver,
     verify::{require_clean, require_files},
 };
