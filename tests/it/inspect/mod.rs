@@ -132,7 +132,7 @@ fn a_named_file_takes_only_what_it_needs_from_its_folder() {
 }
 
 #[test]
-fn each_abi_is_judged_by_itself() {
+fn each_abi_is_checked_by_itself() {
     let sandbox = Sandbox::new();
     let arm = Elf::static_program().build();
     let others = [("lib/x86_64/libapp.so", arm.clone()), ("lib/armeabi-v7a/libapp.so", arm)];
@@ -153,7 +153,7 @@ fn checking_nothing_is_a_failure() {
     sandbox.write("cut.apk", &package("lib", &[])[..500]);
     sandbox.run("inspect jniLibs").exits(1).says("holds no native code");
     sandbox.run("inspect bare.apk").exits(1).says("holds no native code");
-    sandbox.run("inspect cut.apk").exits(1).says("cut.apk: the archive is damaged");
+    sandbox.run("inspect cut.apk").exits(1).says("cut.apk: the zip archive is damaged");
     sandbox.run("inspect jniLibs/README.md").exits(1).says("README.md: 4 B, text");
     sandbox.run("inspect gone.so").exits(2).says("gone.so does not exist");
     sandbox.run("inspect").exits(2);

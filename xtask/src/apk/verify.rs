@@ -15,18 +15,19 @@ use crate::{
         container::Container,
         manifest::AppManifest,
         names::{Abi, RuntimeName},
-        zip::ZipArchive,
+        zip::{ZipArchive, ZipEntry},
     },
     bundle::{
-        entry::{Pin, STALE_RECORD},
-        layout::{RECORD_ENTRY, recorded},
-        model::Expected,
-        package::{Extracted, parse_within_limits},
+        Bundle,
+        entry::{BundleEntry, STALE_RECORD},
+        found::FoundFile,
+        layout::{Layout, Place},
+        package::{AppPackage, LibraryEntry, extract_hashed},
     },
     context::Context,
     project::{Project, record::Record, shim},
     support::{
-        digest::Sha256,
+        digest::{Content, Sha256},
         error::{Error, ErrorClass, Result},
         files,
         finding::{Finding, Severity},
@@ -51,7 +52,7 @@ pub struct Verified {
     pub app: Option<AppManifest>,
     pub signatures: Signatures,
     pub runtime: Option<RuntimeName>,
-    pub pins: Vec<Pin>,
+    pub entries: Vec<BundleEntry>,
     pub findings: Vec<Finding>,
 }
 
@@ -72,8 +73,9 @@ pub fn archive(
 ) -> Result<Verified> {
     let about = |error: Error| error.about(path.display());
     let bytes = map_archive(path)?;
-    let archive = parse_within_limits(&bytes).map_err(about)?;
-    let container = Container::of(&archive);
+    let package = AppPackage::parse(&bytes).map_err(about)?;
+    let archive = &package.zip;
+    let container = Container::of(archive);
     let abis = chosen_abis(project, &options.abis)?;
     let policy = match (options.cert_sha256, container) {
         (Some(_), Container::Aab) => {
@@ -87,47 +89,48 @@ pub fn archive(
         (None, _) => SignerPolicy::Anyone,
     };
     let app = (container == Container::Apk)
-        .then(|| AppManifest::read(&archive))
+        .then(|| AppManifest::read(archive))
         .transpose()
         .map_err(about)?;
 
-    let (record, mut findings) = match recorded(&archive) {
+    let record_path = Layout::Apk.path(Place::RECORD);
+    let (record, mut findings) = match package.record() {
         Ok(Some(record)) => (Some(record), Vec::new()),
         Ok(None) => {
             let cause = "the app has no record, so the launcher cannot start its programs";
             let fix = "apply jnipack.gradle or build with `jnipack apk`, unless the app has its own launcher";
-            (None, vec![Finding::new(MISSING_RECORD, Severity::Warning, RECORD_ENTRY, cause, fix)])
+            (None, vec![Finding::new(MISSING_RECORD, Severity::Warning, record_path, cause, fix)])
         }
         Err(error) if error.kind == ErrorClass::Check => {
-            (None, vec![Finding::new(STALE_RECORD, Severity::Error, RECORD_ENTRY, error, REBUILD)])
+            (None, vec![Finding::new(STALE_RECORD, Severity::Error, record_path, error, REBUILD)])
         }
         Err(error) => return Err(about(error)),
     };
-    record.iter().try_for_each(|record| shim::check_compiled(&archive, record)).map_err(about)?;
-    let expected = expectations(context, project, &archive, record.as_ref())?;
+    record.iter().try_for_each(|record| shim::check_compiled(archive, record)).map_err(about)?;
+    let bundle = expected_bundle(context, project, archive, record.as_ref())?;
 
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (inside, signed) = rayon::join(
-        || check_content(&archive, &abis, &expected, record.as_ref()),
-        || app.as_ref().map(|app| checks::check_signatures(&archive, &name, app, policy)),
+        || check_content(&package, &abis, &bundle, record.as_ref()),
+        || app.as_ref().map(|app| checks::check_signatures(archive, &name, app, policy)),
     );
     findings.extend(inside?);
-    let Expected { runtime, mut pins, .. } = expected;
-    pins.retain(|pin| abis.contains(&pin.abi));
-    let is_own = |(folder, name): &(&str, &str)| {
-        !pins.iter().any(|pin| pin.abi.as_str() == *folder && pin.name.as_str() == *name)
+    let is_own = |library: &LibraryEntry| {
+        let abi = abis.iter().find(|abi| abi.as_str() == library.folder);
+        abi.is_none_or(|abi| bundle.entry(*abi, library.name).is_none())
     };
-    let libraries = archive.entries.iter().filter_map(|entry| container.library(&entry.name));
-    findings.extend(checks::check_abis(&abis, libraries.filter(is_own)));
+    findings.extend(checks::check_abis(&abis, package.libraries().filter(is_own)));
+    let Bundle { runtime, mut entries, .. } = bundle;
+    entries.retain(|entry| abis.contains(&entry.abi));
     if let Some(app) = &app {
         findings.extend(checks::check_app(app, project.manifest.min_sdk));
-        findings.extend(checks::check_alignment(&archive));
+        findings.extend(checks::check_alignment(archive));
     } else if let Some(config) = archive.entry(bundle_config::ENTRY) {
         findings.extend(checks::check_bundle_config(&config.read(MAX_TEXT).map_err(about)?));
     }
     let (signatures, of_signatures) = signed.unwrap_or_default();
     findings.extend(of_signatures);
-    Ok(Verified { app, signatures, runtime: runtime.cloned(), pins, findings })
+    Ok(Verified { app, signatures, runtime: runtime.cloned(), entries, findings })
 }
 
 fn chosen_abis(project: &Project, asked: &[Abi]) -> Result<Vec<Abi>> {
@@ -142,52 +145,60 @@ fn chosen_abis(project: &Project, asked: &[Abi]) -> Result<Vec<Abi>> {
 }
 
 /// An archive with no record is taken to hold the runtime whose sizes it matches best.
-fn expectations<'a>(
+fn expected_bundle<'a>(
     context: &Context,
     project: &'a Project,
     archive: &ZipArchive,
     record: Option<&Record>,
-) -> Result<Expected<'a>> {
+) -> Result<Bundle<'a>> {
     if record.is_some() || context.runtime.is_some() {
-        return Expected::new(context, project, record);
+        return Bundle::locked(context, project, record);
     }
     let is_held = |size| archive.entries.iter().any(|entry| Some(entry.size) == size);
-    let likeness = |name: &&RuntimeName| {
+    let matching_files = |name: &&RuntimeName| {
         let files = project.manifest.files_of(Some(name));
-        files.filter_map(|file| project.lock.entry(file)).filter(|it| is_held(it.size)).count()
+        files
+            .filter_map(|file| project.lock.entry(file))
+            .filter(|locked| is_held(locked.size))
+            .count()
     };
-    // Of equals the last wins, and that must be the manifest's first.
-    let runtime = project.manifest.runtimes.iter().rev().max_by_key(likeness);
-    Expected::of_runtime(context, project, runtime)
+    // Reversed, since `max_by_key` gives a tie to the last.
+    let runtime = project.manifest.runtimes.iter().rev().max_by_key(matching_files);
+    Bundle::locked_for(context, project, runtime)
+}
+
+struct Inflated {
+    abi: Abi,
+    file: FoundFile,
+    content: Content,
 }
 
 /// Inflates every entry, compares the libraries and the record with the pins, and runs the link checks.
 fn check_content(
-    archive: &ZipArchive,
+    package: &AppPackage,
     abis: &[Abi],
-    expected: &Expected,
+    bundle: &Bundle,
     record: Option<&Record>,
 ) -> Result<Vec<Finding>> {
-    let container = Container::of(archive);
-    let mut entries: Vec<_> = archive.entries.iter().collect();
+    let mut entries: Vec<_> = package.zip.entries.iter().collect();
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.size));
-    let inflated: Vec<_> = (entries.par_iter().with_max_len(1))
-        .map(|entry| {
-            let place = container.library(&entry.name).and_then(|(folder, name)| {
-                Some((*abis.iter().find(|abi| abi.as_str() == folder)?, name))
-            });
-            match place {
-                Some((abi, name)) => Extracted::new(entry, abi, name).map(Some),
-                None => entry.check().map(|()| None),
-            }
-        })
-        .collect();
-    let (mut libraries, mut damaged, mut findings) = (Vec::new(), Vec::new(), Vec::new());
+    let inflate = |entry: &&ZipEntry| {
+        let library = package.layout.library(&entry.name).and_then(|(folder, name)| {
+            Some((*abis.iter().find(|abi| abi.as_str() == folder)?, name.to_owned()))
+        });
+        let Some((abi, name)) = library else { return entry.check().map(|()| None) };
+        let (bytes, content) = extract_hashed(entry)?;
+        Ok(Some(Inflated { abi, file: FoundFile { name, bytes }, content }))
+    };
+    let inflated: Vec<_> = entries.par_iter().with_max_len(1).map(inflate).collect();
+    let mut libraries = Vec::new();
+    let mut damaged = Vec::new();
+    let mut findings = Vec::new();
     for (entry, inflated) in entries.into_iter().zip(inflated) {
         match inflated {
             Err(error) if error.kind == ErrorClass::Check => {
-                let (cause, fix) =
-                    ("it does not match its checksum", "build or download the file again");
+                let cause = "it does not match its checksum";
+                let fix = "build or download the file again";
                 findings.push(Finding::new(
                     DAMAGED_ENTRY,
                     Severity::Error,
@@ -195,26 +206,26 @@ fn check_content(
                     cause,
                     fix,
                 ));
-                damaged.extend(container.library(&entry.name));
+                damaged.extend(package.layout.library(&entry.name));
             }
             inflated => libraries.extend(inflated?),
         }
     }
     let of_abi = |abi: Abi| libraries.iter().filter(move |library| library.abi == abi);
-    let analyse = |&abi: &Abi| expected.analyse(abi, of_abi(abi).map(Extracted::named_bytes));
+    let analyse = |&abi: &Abi| bundle.analyse(abi, of_abi(abi).map(|it| it.file.named_bytes()));
     let analyses: Vec<_> = abis.iter().map(analyse).collect();
-    findings.extend(record.and_then(|record| expected.check_record(record, &analyses, REBUILD)));
-    for pin in expected.pins.iter().filter(|pin| abis.contains(&pin.abi)) {
-        if damaged.contains(&(pin.abi.as_str(), pin.name.as_str())) {
+    findings.extend(record.and_then(|record| bundle.check_record(record, &analyses, REBUILD)));
+    for entry in bundle.entries.iter().filter(|entry| abis.contains(&entry.abi)) {
+        if damaged.contains(&(entry.abi.as_str(), entry.name.as_str())) {
             continue;
         }
         // Several modules of an AAB may each hold a file of this name.
         let mut copies =
-            of_abi(pin.abi).filter(|library| library.name == pin.name.as_str()).peekable();
+            of_abi(entry.abi).filter(|library| library.file.name == entry.name.as_str()).peekable();
         if copies.peek().is_none() {
-            findings.extend(pin.compare(None, REBUILD));
+            findings.extend(entry.compare(None, REBUILD));
         }
-        findings.extend(copies.filter_map(|copy| pin.compare(Some(copy.content), KEEP_SYMBOLS)));
+        findings.extend(copies.filter_map(|copy| entry.compare(Some(copy.content), KEEP_SYMBOLS)));
     }
     findings.extend(analyses.into_iter().flat_map(|(_, analysis)| analysis.findings));
     Ok(findings)

@@ -1,9 +1,14 @@
-//! Whether the bytes that were found are the bytes that were pinned.
+//! One file of a bundle: its place, its pin and where it comes from.
 
+use super::layout::{Layout, Place};
 use crate::{
     android::names::{Abi, LibName},
-    checks::Declared,
-    project::manifest::FileSpec,
+    checks::{
+        Declared, FileAnalysis,
+        role::{Launch, Role},
+    },
+    project::{lock::Locked, manifest::FileSpec, record::Recorded},
+    sources::source::Source,
     support::{
         digest::{Content, Sha256},
         finding::{Code, Finding, Severity},
@@ -16,12 +21,51 @@ pub const STALE_RECORD: Code = Code("stale-record");
 
 /// A file that must be there, and what is known of its bytes.
 #[derive(Debug, Clone)]
-pub struct Pin {
+pub struct BundleEntry {
     pub abi: Abi,
     pub name: LibName,
     pub size: Option<u64>,
     pub sha256: Sha256,
     pub declared: Declared,
+    provenance: Provenance,
+}
+
+#[derive(Debug, Clone)]
+struct Provenance {
+    source: Source,
+    version: Option<String>,
+    member: Option<String>,
+    archive_sha256: Option<Sha256>,
+    /// Of the bytes as the source has them.
+    sha256: Option<Sha256>,
+}
+
+/// What only a file's bytes can tell.
+#[derive(Clone, Copy)]
+pub struct Observed {
+    pub size: u64,
+    pub role: Role,
+    pub launch: Option<Launch>,
+}
+
+impl From<&FileAnalysis> for Observed {
+    fn from(file: &FileAnalysis) -> Self {
+        Observed { size: file.size, role: file.role, launch: file.launch }
+    }
+}
+
+impl From<&Recorded> for Observed {
+    fn from(file: &Recorded) -> Self {
+        Observed { size: file.size, role: file.role, launch: file.launch }
+    }
+}
+
+/// A record keeps no `allow`.
+impl From<&Recorded> for Declared {
+    fn from(file: &Recorded) -> Self {
+        let data = file.role == Role::Data;
+        Declared { provides: file.provides.clone(), data, allow: Vec::new() }
+    }
 }
 
 impl From<&FileSpec> for Declared {
@@ -30,7 +74,47 @@ impl From<&FileSpec> for Declared {
     }
 }
 
-impl Pin {
+impl BundleEntry {
+    /// A manifest's file. `size` and `sha256` are those of the bytes that are staged.
+    pub fn locked(spec: &FileSpec, locked: &Locked, size: Option<u64>, sha256: Sha256) -> Self {
+        BundleEntry {
+            abi: spec.abi,
+            name: spec.name.clone(),
+            size,
+            sha256,
+            declared: Declared::from(spec),
+            provenance: Provenance {
+                source: locked.package.clone(),
+                version: spec.version_in(&locked.package),
+                member: locked.member.clone(),
+                archive_sha256: locked.archive_sha256,
+                sha256: locked.sha256,
+            },
+        }
+    }
+
+    pub fn place(&self) -> Place<'_> {
+        Place::Library(self.abi, &self.name)
+    }
+
+    pub(super) fn recorded(&self, observed: Observed) -> Recorded {
+        let provenance = self.provenance.clone();
+        Recorded {
+            name: self.name.clone(),
+            abi: self.abi,
+            origin: provenance.source,
+            version: provenance.version,
+            member: provenance.member,
+            archive_sha256: provenance.archive_sha256,
+            size: self.size.unwrap_or(observed.size),
+            sha256: self.sha256,
+            upstream_sha256: provenance.sha256.filter(|upstream| *upstream != self.sha256),
+            provides: self.declared.provides.clone(),
+            role: observed.role,
+            launch: observed.launch,
+        }
+    }
+
     /// `fix` says how the right bytes get to where they were looked for.
     pub fn compare(&self, found: Option<Content>, fix: &str) -> Option<Finding> {
         let (code, cause) = match (found, self.size) {
@@ -43,6 +127,6 @@ impl Pin {
             }
             (Some(_), _) => return None,
         };
-        Some(Finding::new(code, Severity::Error, format!("{}/{}", self.abi, self.name), cause, fix))
+        Some(Finding::new(code, Severity::Error, Layout::Folder.path(self.place()), cause, fix))
     }
 }

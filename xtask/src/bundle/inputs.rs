@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::staged::library_path;
+use super::layout::Place;
 use crate::{
-    project::{MANIFEST_FILE, Project, record},
+    project::{MANIFEST_FILE, Project},
     sources::source::Source,
     support::{
         atomic,
@@ -51,8 +51,8 @@ impl Inputs {
     /// Adds what `fetch` stages in `folder`.
     pub fn with_staged(self, project: &Project, folder: &Path) -> Inputs {
         let files = project.manifest.files.iter();
-        self.with(folder.join(record::FILE_NAME))
-            .with_all(files.map(|file| library_path(folder, file.abi, &file.name)))
+        self.with(Place::RECORD.in_folder(folder))
+            .with_all(files.map(|file| Place::from(file).in_folder(folder)))
     }
 
     /// Refuses an output file that is an input, by any name, or that is no regular file.

@@ -1,10 +1,16 @@
 //! The pinned files of a project, wherever they lie: in a folder, an APK or an AAB.
 
+pub mod analysis;
+mod differences;
 pub mod entry;
+pub mod found;
 pub mod inputs;
 pub mod layout;
-pub mod model;
+mod model;
 pub mod package;
 pub mod resolve;
 pub mod staged;
+mod verdict;
 pub mod verify;
+
+pub use self::model::Bundle;

@@ -1,66 +1,104 @@
-//! Takes native libraries out of an APK or AAB, within the limits.
+//! Reads the libraries and the record of an APK, AAB or AAR, within the limits.
 
 use std::io::Write;
 
 use memmap2::Mmap;
 
-use super::layout::require_library_limits;
-use crate::android::container::Container;
+use super::{
+    found::{FoundFile, MAX_LIBRARIES},
+    layout::{Layout, Place},
+};
 use crate::{
     android::{
         names::Abi,
         zip::{ZipArchive, ZipEntry},
     },
+    project::record::Record,
     support::{
+        archive::MAX_FILE,
         digest::{Content, Hasher},
-        error::Result,
+        error::{Error, Result},
         files,
+        text::{MAX_TEXT, decode},
+        units::human_size,
     },
 };
 
-/// In a temporary file with no name, so that it takes no heap and leaves nothing behind.
-pub struct Extracted<'a> {
-    pub abi: Abi,
+pub struct AppPackage<'a> {
+    pub zip: ZipArchive<'a>,
+    pub layout: Layout,
+}
+
+/// An entry below an ABI's folder.
+pub struct LibraryEntry<'a> {
+    /// It may be named after an ABI that jnipack does not support.
+    pub folder: &'a str,
+    /// Its path from that folder.
     pub name: &'a str,
-    pub content: Content,
-    pub bytes: Mmap,
+    pub entry: &'a ZipEntry<'a>,
 }
 
-/// Parses an archive whose libraries are to be extracted.
-pub fn parse_within_limits(bytes: &[u8]) -> Result<ZipArchive<'_>> {
-    let archive = ZipArchive::parse(bytes)?;
-    let container = Container::of(&archive);
-    let libraries = archive.entries.iter().filter(|entry| container.library(&entry.name).is_some());
-    require_library_limits(libraries.map(|entry| entry.size))?;
-    Ok(archive)
+impl LibraryEntry<'_> {
+    pub fn extract(&self) -> Result<FoundFile> {
+        Ok(FoundFile { name: self.name.to_owned(), bytes: spill(self.entry, |_| ())? })
+    }
 }
 
-impl<'a> Extracted<'a> {
-    pub fn new(entry: &ZipEntry, abi: Abi, name: &'a str) -> Result<Self> {
-        let mut file = tempfile::tempfile()?;
-        let mut hasher = Hasher::default();
-        entry.extract(|bytes| {
-            hasher.update(bytes);
-            file.write_all(bytes)
-        })?;
-        let bytes = files::map_file(&file)?;
-        Ok(Extracted { abi, name, content: hasher.finish(), bytes })
+impl<'a> AppPackage<'a> {
+    /// The limits go by the sizes that it declares, so that nothing is unpacked first.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let zip = ZipArchive::parse(bytes)?;
+        let package = AppPackage { layout: Layout::of(&zip), zip };
+        let total: u64 = package.libraries().map(|library| library.entry.size).sum();
+        if package.libraries().count() > MAX_LIBRARIES || total > MAX_FILE {
+            let size = human_size(MAX_FILE);
+            return Err(Error::check(format!(
+                "its libraries are over the limit of {MAX_LIBRARIES} files or {size}"
+            ))
+            .hint("check that this is the right file"));
+        }
+        Ok(package)
     }
 
-    /// An APK's libraries for `abi` whose names are wanted.
-    pub fn from_apk(
-        archive: &'a ZipArchive,
-        abi: Abi,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Result<Vec<Self>> {
-        let wanted = archive.entries.iter().filter_map(|entry| {
-            let (folder, name) = Container::Apk.library(&entry.name)?;
-            (folder == abi.as_str() && is_wanted(name)).then_some((entry, name))
-        });
-        wanted.map(|(entry, name)| Extracted::new(entry, abi, name)).collect()
+    pub fn entry(&self, place: Place) -> Option<&ZipEntry<'a>> {
+        self.zip.entry(&self.layout.path(place))
     }
 
-    pub fn named_bytes(&self) -> (&str, &[u8]) {
-        (self.name, &self.bytes)
+    pub fn record(&self) -> Result<Option<Record>> {
+        let Some(entry) = self.entry(Place::RECORD) else { return Ok(None) };
+        let text = decode(&entry.read(MAX_TEXT)?).map_err(Error::check)?;
+        Record::parse(&entry.name, &text).map(Some)
     }
+
+    pub fn libraries(&self) -> impl Iterator<Item = LibraryEntry<'_>> {
+        self.zip.entries.iter().filter_map(|entry| {
+            let (folder, name) = self.layout.library(&entry.name)?;
+            Some(LibraryEntry { folder, name, entry })
+        })
+    }
+
+    /// Extracts the files of one ABI whose names are wanted.
+    pub fn extract(&self, abi: Abi, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<FoundFile>> {
+        self.libraries()
+            .filter(|library| library.folder == abi.as_str() && is_wanted(library.name))
+            .map(|library| library.extract())
+            .collect()
+    }
+}
+
+/// An entry's bytes, hashed as they are inflated.
+pub fn extract_hashed(entry: &ZipEntry) -> Result<(Mmap, Content)> {
+    let mut hasher = Hasher::default();
+    let bytes = spill(entry, |run| hasher.update(run))?;
+    Ok((bytes, hasher.finish()))
+}
+
+/// Inflates into a temporary file with no name, which takes no heap and leaves nothing behind.
+fn spill(entry: &ZipEntry, mut observe: impl FnMut(&[u8])) -> Result<Mmap> {
+    let mut file = tempfile::tempfile()?;
+    entry.extract(|run| {
+        observe(run);
+        file.write_all(run)
+    })?;
+    files::map_file(&file)
 }

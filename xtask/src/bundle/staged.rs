@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::layout::Place;
 use crate::{
     android::names::{Abi, LibName},
     project::record::{self, Record},
@@ -18,13 +19,13 @@ pub struct Staged {
 }
 
 pub fn library_path(folder: &Path, abi: Abi, name: &LibName) -> PathBuf {
-    folder.join(abi.as_str()).join(name.as_str())
+    Place::Library(abi, name).in_folder(folder)
 }
 
 impl Staged {
     /// None if nothing has been staged there.
     pub fn read(folder: &Path) -> Result<Option<Staged>> {
-        let path = folder.join(record::FILE_NAME);
+        let path = Place::RECORD.in_folder(folder);
         let Some(text) = files::read_text(&path)? else { return Ok(None) };
         let record = Record::parse(&path.display().to_string(), &text)?;
         Ok(Some(Staged { folder: folder.to_owned(), record }))

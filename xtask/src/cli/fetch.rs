@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::output::{Output, findings_text, table};
 use crate::{
+    bundle::layout::Layout,
     context::Context,
     fetch::{FetchOptions, Fetched, fetch},
     support::{
@@ -43,17 +44,17 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         "findings": findings,
     });
     output.result(&result, || {
-        let runtime: String =
-            record.runtime.iter().map(|name| format!(", runtime `{name}`")).collect();
+        let runtime =
+            record.runtime.as_ref().map(|name| format!(", runtime `{name}`")).unwrap_or_default();
         let size = human_size(record.files.iter().map(|file| file.size).sum());
         let summary = format!("{} ({size}{runtime})", count(record.files.len(), "file"));
         if !changed {
             return format!("{} is up to date: {summary}", staged.folder.display());
         }
-        let rows: Vec<_> = (record.files.iter())
-            .map(|it| {
-                [format!("{}/{}", it.abi, it.name), human_size(it.size), it.origin.to_string()]
-            })
+        let rows: Vec<_> = record
+            .files
+            .iter()
+            .map(|file| [Layout::Folder.path(file), human_size(file.size), file.origin.to_string()])
             .collect();
         let removed = changes.removed.iter().map(|path| format!("removed {}\n", path.display()));
         findings.retain(|finding| finding.severity != Severity::Note && !finding.allowed);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{
     output::{Output, findings_text},
-    verify_apk,
+    verify_apk::{self, entries_json},
 };
 use crate::{
     bundle::verify,
@@ -44,15 +44,13 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     }
     let project = context.project()?;
     let folder = project.libs(args.target.as_deref());
-    let verify::Verification { runtime, pins, findings } =
+    let verify::Verification { runtime, entries, findings } =
         verify::folder(context, &project, &folder)?;
     let verdict = verify::verdict(&findings);
-    let files: Vec<_> = (pins.iter())
-        .map(|pin| json!({ "abi": pin.abi, "name": pin.name, "size": pin.size, "sha256": pin.sha256 }))
-        .collect();
+    let files = entries_json(&entries);
     output.result(&json!({ "runtime": runtime, "files": files, "findings": findings }), || {
         let outcome = if verdict.is_ok() { "verified" } else { "checked" };
-        let files = count(pins.len(), "file");
+        let files = count(entries.len(), "file");
         format!("{}{outcome} {files} in {}", findings_text(&findings), folder.display())
     });
     verdict

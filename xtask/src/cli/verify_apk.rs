@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::output::{Output, findings_text};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         signing::Signatures,
         verify::{self, Verified},
     },
-    bundle::verify::verdict,
+    bundle::{entry::BundleEntry, verify::verdict},
     context::Context,
     support::{digest::Sha256, error::Result, units::count},
 };
@@ -32,20 +32,23 @@ pub struct ApkArgs {
 
 /// keytool and Play Console put colons between the bytes.
 pub fn fingerprint(text: &str) -> Result<Sha256, &'static str> {
-    (text.trim().replace(':', "").parse()).map_err(
+    text.trim().replace(':', "").parse().map_err(
         |_| "write the 64 hex digits that `apksigner verify --print-certs` gives as SHA-256",
     )
+}
+
+pub fn entries_json(entries: &[BundleEntry]) -> Value {
+    let entry_json = |BundleEntry { abi, name, size, sha256, .. }: &BundleEntry| json!({ "abi": abi, "name": name, "size": size, "sha256": sha256 });
+    entries.iter().map(entry_json).collect()
 }
 
 pub fn run(archive: &Path, options: ApkArgs, context: &Context, output: &Output) -> Result<()> {
     let ApkArgs { cert_sha256, allow_unsigned, abi: abis } = options;
     let options = verify::VerifyOptions { cert_sha256, allow_unsigned, abis };
-    let Verified { app, signatures: Signatures { schemes, signers }, runtime, pins, findings } =
+    let Verified { app, signatures: Signatures { schemes, signers }, runtime, entries, findings } =
         verify::archive(context, &context.project()?, archive, &options)?;
     let verdict = verdict(&findings);
-    let files: Vec<_> = (pins.iter())
-        .map(|pin| json!({ "abi": pin.abi, "name": pin.name, "size": pin.size, "sha256": pin.sha256 }))
-        .collect();
+    let files = entries_json(&entries);
     let result = json!({
         "app": app,
         "schemes": schemes,
@@ -62,7 +65,7 @@ pub fn run(archive: &Path, options: ApkArgs, context: &Context, output: &Output)
             "{}{} {} in {} ({}){}",
             findings_text(&findings),
             if verdict.is_ok() { "verified" } else { "checked" },
-            count(pins.len(), "file"),
+            count(entries.len(), "file"),
             archive.display(),
             app.as_ref().map_or("an app bundle", |app| app.package.as_str()),
             signed.collect::<String>()

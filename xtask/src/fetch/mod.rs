@@ -8,24 +8,21 @@ use std::path::PathBuf;
 
 pub use self::stage::Changes;
 use self::{
-    check::{Judged, judge},
+    check::{CheckedFiles, judge},
     choose::Chooser,
     stage::Stage,
 };
 use crate::{
     android::names::RuntimeName,
     bundle::{
-        resolve::{Ready, Resolver, known_entries, wanted, with_stale},
+        Bundle,
+        layout::Place,
+        resolve::{Resolver, known_entries, wanted, with_stale},
         staged::Staged,
         verify::{require_clean, require_files},
     },
     context::Context,
-    project::{
-        Project,
-        lock::Lock,
-        record::{Record, Recorded},
-        shim,
-    },
+    project::{Project, lock::Lock, record::Record, shim},
     sources::{Sources, local_content, source::Source},
     support::{
         digest::Sha256,
@@ -79,11 +76,11 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
         chosen => chosen?,
     };
 
-    let judged = judge(&ready)?;
-    require_clean(&judged.findings).map_err(|error| error.hint("nothing was staged"))?;
-    let record = record(project, runtime, &judged);
+    let checked = judge(&ready)?;
+    require_clean(&checked.findings).map_err(|error| error.hint("nothing was staged"))?;
+    let record = record(project, runtime, &checked);
     shim::check(project, &record, &*context.events)?;
-    let findings = judged.findings;
+    let findings = checked.findings;
     lock = lock.with(ready.iter().map(|file| file.locked.clone()));
     if lock != project.lock && may_fall_back {
         lock = chooser.lock_later_runtimes(runtime, lock)?;
@@ -122,22 +119,11 @@ fn in_use(sources: &Sources, project: &Project, lock: &Lock, record: &Record) ->
     archives.chain(record.files.iter().map(|file| file.sha256)).collect()
 }
 
-fn record(project: &Project, runtime: Option<&RuntimeName>, judged: &Judged) -> Record {
-    let files =
-        judged.files.iter().map(|(Ready { spec, locked, content, .. }, analysis)| Recorded {
-            name: spec.name.clone(),
-            abi: spec.abi,
-            origin: locked.package.clone(),
-            version: spec.version_in(&locked.package),
-            member: locked.member.clone(),
-            archive_sha256: locked.archive_sha256,
-            size: content.size,
-            sha256: content.sha256,
-            upstream_sha256: locked.sha256.filter(|upstream| *upstream != content.sha256),
-            provides: spec.provides.clone(),
-            role: analysis.role,
-            launch: analysis.launch,
-        });
-    let Project { name, manifest, .. } = project;
-    Record::new(name.clone(), runtime.cloned(), manifest.min_sdk, &manifest.env, files.collect())
+fn record(project: &Project, runtime: Option<&RuntimeName>, checked: &CheckedFiles) -> Record {
+    let bundle = Bundle::resolved(project, runtime, checked.files.iter().map(|(ready, _)| *ready));
+    bundle.record(|entry| {
+        let mut files = checked.files.iter();
+        let (_, analysis) = files.find(|(ready, _)| Place::from(&ready.spec) == entry.place())?;
+        Some(analysis.into())
+    })
 }

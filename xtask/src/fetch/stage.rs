@@ -11,8 +11,9 @@ use crate::{
     android::names::{Abi, LibName},
     bundle::{
         inputs::Inputs,
-        resolve::{Place, Ready},
-        staged::{Staged, library_path},
+        layout::{Layout, Place},
+        resolve::{self, Ready},
+        staged::Staged,
     },
     checks::role::Role,
     project::{
@@ -47,7 +48,7 @@ pub struct Changes {
 }
 
 /// What is to be done, worked out first so that a refusal changes nothing.
-pub struct Plan {
+pub struct StagingPlan {
     steps: Vec<Step>,
     /// The new record's text, if it differs, and the user's file that is in its way.
     record: Option<(String, Option<Occupant>)>,
@@ -61,10 +62,6 @@ struct Step {
     foreign: Option<Occupant>,
     /// None removes the file.
     new: Option<(TempPath, Content)>,
-}
-
-fn relative(abi: Abi, name: &LibName) -> String {
-    format!("{abi}/{name}")
 }
 
 impl<'a> Stage<'a> {
@@ -90,7 +87,7 @@ impl<'a> Stage<'a> {
     pub fn confirmed_record(&self) -> Option<Record> {
         let mut record = self.previous.clone()?;
         record.files.retain(|file| {
-            self.folder.wrote(&relative(file.abi, &file.name), Occupant::File(file.sha256))
+            self.folder.wrote(&Layout::Folder.path(file), Occupant::File(file.sha256))
         });
         Some(record)
     }
@@ -101,7 +98,7 @@ impl<'a> Stage<'a> {
 
     /// Where the store has no note, as after it was emptied, the lock can confirm a download's bytes.
     fn is_ours(&self, old: &Recorded, found: Occupant, lock: &Lock) -> bool {
-        self.folder.wrote(&relative(old.abi, &old.name), found)
+        self.folder.wrote(&Layout::Folder.path(old), found)
             || found == Occupant::File(old.sha256)
                 && lock.files.iter().any(|locked| {
                     (locked.abi, &locked.name) == (old.abi, &old.name)
@@ -111,17 +108,22 @@ impl<'a> Stage<'a> {
     }
 
     /// `project` still has the lock that the folder was staged from.
-    pub fn plan(&self, project: &Project, ready: Vec<Ready>, record: &Record) -> Result<Plan> {
+    pub fn plan(
+        &self,
+        project: &Project,
+        ready: Vec<Ready>,
+        record: &Record,
+    ) -> Result<StagingPlan> {
         let mut inputs = InputGuard { inputs: Inputs::of(project), clear: BTreeSet::new() };
         let mut steps = Vec::new();
         let mut written = WrittenFiles::new();
         for Ready { spec, content, place, .. } in ready {
-            let name = relative(spec.abi, &spec.name);
+            let name = Layout::Folder.path(&spec);
             let step = match place {
-                Place::Temporary(temp) => {
+                resolve::Place::Temporary(temp) => {
                     self.replace(project, &mut inputs, &spec, temp, content)?
                 }
-                Place::Staged(_) => None,
+                resolve::Place::Staged(_) => None,
             };
             // A file that was found equal to its `path` may be the user's other copy.
             if step.is_some()
@@ -133,7 +135,7 @@ impl<'a> Stage<'a> {
             steps.extend(step);
         }
         for old in self.previous.iter().flat_map(|previous| &previous.files) {
-            let path = library_path(self.folder.path, old.abi, &old.name);
+            let path = Place::from(old).in_folder(self.folder.path);
             if record.file(old.abi, &old.name).is_some()
                 || steps.iter().any(|step| step.path == path)
                 || is_its_own_source(project, old, &path)
@@ -147,7 +149,7 @@ impl<'a> Stage<'a> {
             }
         }
         let record = self.plan_record(&inputs.inputs, record, &mut written)?;
-        Ok(Plan { steps, record, written })
+        Ok(StagingPlan { steps, record, written })
     }
 
     /// None if the folder has these bytes already.
@@ -159,7 +161,7 @@ impl<'a> Stage<'a> {
         temp: TempPath,
         content: Content,
     ) -> Result<Option<Step>> {
-        let path = library_path(self.folder.path, spec.abi, &spec.name);
+        let path = Place::from(spec).in_folder(self.folder.path);
         let found = Occupant::of(&path)?;
         if found == Some(Occupant::File(content.sha256))
             || found == Some(Occupant::Link) && self.store.content_of(&path)? == Some(content)
@@ -191,7 +193,7 @@ impl<'a> Stage<'a> {
     ) -> Result<Option<(String, Option<Occupant>)>> {
         let text = record.to_json();
         written.insert((record::FILE_NAME.to_owned(), Sha256::of(&text)));
-        let path = self.folder.path.join(record::FILE_NAME);
+        let path = Place::RECORD.in_folder(self.folder.path);
         let content = files::content(&path)?.map(|content| Occupant::File(content.sha256));
         if content == Some(Occupant::File(Sha256::of(&text))) {
             return Ok(None);
@@ -208,7 +210,7 @@ impl<'a> Stage<'a> {
 
     /// A file is noted and recorded before it appears and until it is gone, so an interrupted run
     /// leaves nothing that the next does not own.
-    pub fn commit(mut self, plan: Plan) -> Result<Changes> {
+    pub fn commit(mut self, plan: StagingPlan) -> Result<Changes> {
         let mut changes = Changes::default();
         self.folder.set_written(self.folder.written() | &plan.written);
         for Step { path, foreign, .. } in plan.steps.iter().filter(|step| step.new.is_none()) {
@@ -221,7 +223,7 @@ impl<'a> Stage<'a> {
             changes.removed.push(path.clone());
         }
         if let Some((text, foreign)) = plan.record {
-            let path = self.folder.path.join(record::FILE_NAME);
+            let path = Place::RECORD.in_folder(self.folder.path);
             foreign.map(|found| self.folder.set_aside(&path, found)).transpose()?;
             atomic::write(&path, text)?;
         }

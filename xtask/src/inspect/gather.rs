@@ -5,11 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use memmap2::Mmap;
-
-use super::package::Package;
 use crate::{
-    bundle::{layout::MAX_LIBRARIES, staged::Staged, verify::map_found},
+    bundle::{
+        found::{FoundFile, MAX_LIBRARIES, map_found, walk},
+        package::AppPackage,
+        staged::Staged,
+    },
     elf::{self, Foreign},
     project::record::Record,
     support::{
@@ -22,25 +23,20 @@ const MAX_ENTRIES: usize = 100_000;
 const ABI_FOLDERS: [&str; 8] =
     ["arm64-v8a", "x86_64", "armeabi-v7a", "x86", "armeabi", "mips", "mips64", "riscv64"];
 
-pub struct File {
-    pub name: String,
-    pub bytes: Mmap,
-}
-
-pub struct Group {
+pub struct FileGroup {
     /// As it is shown.
     pub path: String,
     /// The ABI's folder; None where the files are in no such folder.
     pub folder: Option<String>,
-    pub files: Vec<File>,
+    pub files: Vec<FoundFile>,
     pub record: Option<Record>,
     /// Present for files named one by one: what else lies in their folder.
-    pub neighbours: Option<Vec<File>>,
+    pub neighbours: Option<Vec<FoundFile>>,
 }
 
-pub fn groups(paths: &[PathBuf]) -> Result<Vec<Group>> {
+pub fn groups(paths: &[PathBuf]) -> Result<Vec<FileGroup>> {
     let mut groups = Vec::new();
-    let mut loose: Vec<(&Path, File)> = Vec::new();
+    let mut loose: Vec<(&Path, FoundFile)> = Vec::new();
     for path in paths {
         let found = if path.is_dir() {
             in_folder(path)?
@@ -48,12 +44,12 @@ pub fn groups(paths: &[PathBuf]) -> Result<Vec<Group>> {
             return Err(Error::usage(format!("{} does not exist", path.display()))
                 .hint("name an ELF file, a folder, an APK, an AAR or an AAB"));
         } else {
-            let file = File { name: last_part(path), bytes: files::map(path)? };
+            let file = FoundFile { name: last_part(path), bytes: files::map(path)? };
             if !is_package(&file) {
                 loose.push((path, file));
                 continue;
             }
-            in_package(path, &file.bytes)?
+            in_package(path, &file.bytes).map_err(|error| error.about(path.display()))?
         };
         if found.is_empty() {
             return Err(Error::check(format!("{} holds no native code to check", path.display()))
@@ -66,7 +62,7 @@ pub fn groups(paths: &[PathBuf]) -> Result<Vec<Group>> {
 }
 
 /// By content, or by name so that a damaged one is reported as the archive that it should be.
-fn is_package(file: &File) -> bool {
+fn is_package(file: &FoundFile) -> bool {
     let name = file.name.to_lowercase();
     match Foreign::of(&file.bytes) {
         Foreign::Zip => !name.ends_with(".so"),
@@ -81,15 +77,14 @@ fn last_part(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn in_package(path: &Path, bytes: &[u8]) -> Result<Vec<Group>> {
-    let Package { libraries, record } =
-        Package::read(bytes).map_err(|error| error.about(path.display()))?;
-    let mut by_folder: BTreeMap<String, Vec<File>> = BTreeMap::new();
-    for library in libraries {
-        let file = File { name: library.name, bytes: library.bytes };
-        by_folder.entry(library.folder).or_default().push(file);
+fn in_package(path: &Path, bytes: &[u8]) -> Result<Vec<FileGroup>> {
+    let package = AppPackage::parse(bytes)?;
+    let record = package.record()?;
+    let mut by_folder: BTreeMap<String, Vec<FoundFile>> = BTreeMap::new();
+    for library in package.libraries() {
+        by_folder.entry(library.folder.to_owned()).or_default().push(library.extract()?);
     }
-    let group = |(folder, files): (String, _)| Group {
+    let group = |(folder, files): (String, _)| FileGroup {
         path: path.display().to_string(),
         folder: Some(folder),
         files,
@@ -99,8 +94,8 @@ fn in_package(path: &Path, bytes: &[u8]) -> Result<Vec<Group>> {
     Ok(by_folder.into_iter().map(group).collect())
 }
 
-/// The ABI that a folder is named after, and the record that speaks for it.
-fn setting(folder: &Path) -> Result<(Option<String>, Option<Record>)> {
+/// The ABI that a folder is named after, and the record beside that folder.
+fn abi_and_record(folder: &Path) -> Result<(Option<String>, Option<Record>)> {
     // A link may have an ABI's name where its target has not.
     let is_named = ABI_FOLDERS.contains(&last_part(folder).as_str());
     let folder =
@@ -111,56 +106,52 @@ fn setting(folder: &Path) -> Result<(Option<String>, Option<Record>)> {
 }
 
 /// Each folder that is named after an ABI is a bundle, and so is whatever native code is left.
-fn in_folder(root: &Path) -> Result<Vec<Group>> {
-    let (mut groups, mut roots, mut entries) = (Vec::new(), vec![root.to_owned()], 0);
+fn in_folder(root: &Path) -> Result<Vec<FileGroup>> {
+    let mut groups = Vec::new();
+    let mut roots = vec![root.to_owned()];
+    let mut entries = 0;
     while let Some(root) = roots.pop() {
-        let (folder, record) = setting(&root)?;
-        let (mut found, mut pending) = (Vec::new(), vec![(root.clone(), String::new())]);
-        while let Some((below, prefix)) = pending.pop() {
-            for entry in fs_err::read_dir(below)? {
-                let entry = entry?;
-                let (path, own) = (entry.path(), last_part(&entry.path()));
-                let name = format!("{prefix}{own}");
-                entries += 1;
-                if own.starts_with('.') {
-                    continue;
-                }
-                let is_library = folder.is_some() || own.ends_with(".so");
-                if folder.is_none() && ABI_FOLDERS.contains(&own.as_str()) && path.is_dir() {
-                    roots.push(path);
-                } else if entry.file_type()?.is_dir() {
-                    pending.push((path, name + "/"));
-                } else if path.is_file() || (is_library && !path.is_dir()) {
-                    let bytes = map_found(&path)?;
-                    if is_library || elf::is_elf(&bytes) {
-                        found.push(File { name, bytes });
-                    }
-                }
-                if entries > MAX_ENTRIES || found.len() > MAX_LIBRARIES {
-                    return Err(Error::usage(format!(
-                        "{} is over the limit of {MAX_ENTRIES} entries or {MAX_LIBRARIES} native files",
-                        root.display()
-                    ))
-                    .hint("name the folder that holds the bundle"));
+        let (folder, record) = abi_and_record(&root)?;
+        let mut found = Vec::new();
+        walk(&root, |name, path| {
+            entries += 1;
+            let is_library = folder.is_some() || name.ends_with(".so");
+            let is_abi_folder = folder.is_none()
+                && ABI_FOLDERS.contains(&last_part(path).as_str())
+                && path.is_dir();
+            if is_abi_folder {
+                roots.push(path.to_owned());
+            } else if path.is_file() || (is_library && !path.is_dir()) {
+                let bytes = map_found(path)?;
+                if is_library || elf::is_elf(&bytes) {
+                    found.push(FoundFile { name: name.to_owned(), bytes });
                 }
             }
-        }
+            if entries > MAX_ENTRIES || found.len() > MAX_LIBRARIES {
+                return Err(Error::usage(format!(
+                    "{} is over the limit of {MAX_ENTRIES} entries or {MAX_LIBRARIES} native files",
+                    root.display()
+                ))
+                .hint("name the folder that holds the bundle"));
+            }
+            Ok(!is_abi_folder)
+        })?;
         if !found.is_empty() {
             let path = root.display().to_string();
-            groups.push(Group { path, folder, files: found, record, neighbours: None });
+            groups.push(FileGroup { path, folder, files: found, record, neighbours: None });
         }
     }
     groups.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(groups)
 }
 
-/// Files that are named together are judged together, unless they lie in different ABIs' folders.
-fn of_loose(loose: Vec<(&Path, File)>) -> Result<Vec<Group>> {
-    let mut groups: Vec<Group> = Vec::new();
+/// Files that are named together are checked together, unless they lie in different ABIs' folders.
+fn of_loose(loose: Vec<(&Path, FoundFile)>) -> Result<Vec<FileGroup>> {
+    let mut groups: Vec<FileGroup> = Vec::new();
     for (path, file) in loose {
         let parent = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
-        let (folder, record) = setting(parent)?;
-        let fits = |group: &&mut Group| {
+        let (folder, record) = abi_and_record(parent)?;
+        let fits = |group: &&mut FileGroup| {
             group.folder == folder && group.files.iter().all(|it| it.name != file.name)
         };
         match groups.iter_mut().find(fits) {
@@ -168,7 +159,7 @@ fn of_loose(loose: Vec<(&Path, File)>) -> Result<Vec<Group>> {
                 group.path += &format!(" {}", path.display());
                 group.files.push(file);
             }
-            None => groups.push(Group {
+            None => groups.push(FileGroup {
                 path: path.display().to_string(),
                 folder,
                 files: vec![file],
@@ -181,11 +172,11 @@ fn of_loose(loose: Vec<(&Path, File)>) -> Result<Vec<Group>> {
 }
 
 /// The libraries in a folder, any of which may decide the verdict on the file that was asked about.
-fn neighbours(folder: &Path) -> Result<Vec<File>> {
+fn neighbours(folder: &Path) -> Result<Vec<FoundFile>> {
     let entries = fs_err::read_dir(folder)?.take(MAX_ENTRIES).map(|entry| Ok(entry?.path()));
     let mut paths = entries.collect::<Result<Vec<PathBuf>>>()?;
     paths.retain(|path| last_part(path).contains(".so") && path.is_file());
     paths.sort();
-    let open = |path: PathBuf| Ok(File { name: last_part(&path), bytes: files::map(&path)? });
+    let open = |path: PathBuf| Ok(FoundFile { name: last_part(&path), bytes: files::map(&path)? });
     paths.into_iter().take(MAX_LIBRARIES).map(open).collect()
 }

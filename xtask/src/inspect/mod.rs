@@ -1,17 +1,20 @@
 //! Explains ELF files, folders and Android packages, with no manifest.
 
 mod gather;
-pub mod package;
 
 use std::{cmp::Reverse, collections::BTreeMap, path::PathBuf};
 
 use serde::Serialize;
 
-use self::gather::{File, Group};
+use self::gather::FileGroup;
 use crate::{
     android::names::Abi,
-    bundle::verify::verdict,
-    checks::{self, Analysis, CheckInput, Declared, FileAnalysis, How, InputFile, role::Role},
+    bundle::{
+        analysis::{Scope, Target},
+        found::FoundFile,
+        verify::verdict,
+    },
+    checks::{self, Analysis, Declared, FileAnalysis, How, role::Role},
     context::Context,
     elf::{Facts, MuslVersion, bun},
     project::Project,
@@ -76,8 +79,12 @@ pub fn inspect(context: &Context, paths: &[PathBuf]) -> Result<Inspection> {
             Some(folder) => match folder.parse() {
                 Ok(abi) => abi,
                 Err(_) => {
-                    let (path, abi, files) = (group.path, folder.clone(), group.files.len());
-                    inspection.skipped.push(Skipped { path, abi, files });
+                    let files = group.files.len();
+                    inspection.skipped.push(Skipped {
+                        path: group.path,
+                        abi: folder.clone(),
+                        files,
+                    });
                     continue;
                 }
             },
@@ -88,15 +95,15 @@ pub fn inspect(context: &Context, paths: &[PathBuf]) -> Result<Inspection> {
 }
 
 /// A tie goes to the ABI of phones.
-fn commonest_abi(files: &[File]) -> Abi {
+fn commonest_abi(files: &[FoundFile]) -> Abi {
     let machines: Vec<_> =
         files.iter().filter_map(|it| Facts::read(&it.bytes).ok()?.headers.machine_64()).collect();
     let count = |abi: &Abi| machines.iter().filter(|it| **it == abi.elf_machine()).count();
     Abi::ALL.into_iter().min_by_key(|abi| Reverse(count(abi))).unwrap_or_default()
 }
 
-fn explain(group: Group, abi: Abi, project: Option<&Project>) -> Inspected {
-    let Group { path, mut files, record, neighbours, .. } = group;
+fn explain(group: FileGroup, abi: Abi, project: Option<&Project>) -> Inspected {
+    let FileGroup { path, mut files, record, neighbours, .. } = group;
     let declared = |name: &str| {
         let runtime = record.as_ref().and_then(|it| it.runtime.as_ref());
         let listed = project.iter().flat_map(|it| &it.manifest.files);
@@ -104,20 +111,12 @@ fn explain(group: Group, abi: Abi, project: Option<&Project>) -> Inspected {
         let listed = listed.min_by_key(|it| it.runtime.as_ref() != runtime).map(Declared::from);
         let mut recorded = record.iter().flat_map(|it| &it.files);
         let recorded = recorded.find(|it| it.abi == abi && it.name.as_str() == name);
-        listed.or(recorded.map(|file| Declared {
-            provides: file.provides.clone(),
-            data: file.role == Role::Data,
-            allow: Vec::new(),
-        }))
+        listed.or(recorded.map(Declared::from))
     };
-    let analyse = |files: &[File]| {
-        let files = (files.iter()).map(|File { name, bytes }| InputFile {
-            name: name.clone(),
-            bytes,
-            declared: declared(name),
-        });
-        checks::analyse(&CheckInput { abi, files: files.collect() })
-    };
+    // Each ABI has a list of its own, so no finding needs to name it.
+    let target = Target { abi, scope: Scope::Everything, has_other_abis: false };
+    let analyse =
+        |files: &[FoundFile]| target.analyse(files.iter().map(FoundFile::named_bytes), declared);
     files.sort_by(|a, b| a.name.cmp(&b.name));
     let mut analysis = analyse(&files);
     if let Some(mut neighbours) = neighbours {
@@ -134,16 +133,17 @@ fn explain(group: Group, abi: Abi, project: Option<&Project>) -> Inspected {
     Inspected { path, abi, files: files.collect(), links, findings }
 }
 
-/// The places, in order, of the neighbours that supply something which the bundle lacks.
+/// The indices, in order, of the neighbours that supply something which the bundle lacks.
 fn wanted(
     analysis: &Analysis,
-    neighbours: &[File],
+    neighbours: &[FoundFile],
     declared: &dyn Fn(&str) -> Option<Declared>,
 ) -> Vec<usize> {
     let facts: Vec<_> = neighbours.iter().map(|it| Facts::read(&it.bytes).ok()).collect();
     let supplier = |needed: &String| {
         let provides = |it: Declared| it.provides.iter().any(|name| name.as_str() == needed);
-        let is_named = |it: &File| it.name == *needed || declared(&it.name).is_some_and(provides);
+        let is_named =
+            |it: &FoundFile| it.name == *needed || declared(&it.name).is_some_and(provides);
         neighbours.iter().position(is_named).or_else(|| {
             neighbours.iter().zip(&facts).position(|(file, facts)| {
                 facts.as_ref().is_some_and(|facts| checks::answers_to(&file.name, facts, needed))

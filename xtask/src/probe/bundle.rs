@@ -9,12 +9,13 @@ use super::{
     sites::{Invocation, LocalFile, Phone, Scratch, adb::android::Device},
 };
 use crate::{
-    android::{names::Abi, zip::ZipArchive},
+    android::names::Abi,
     bundle::{
-        entry::Pin,
-        model::Expected,
-        package::Extracted,
-        staged::{Staged, library_path},
+        Bundle,
+        entry::BundleEntry,
+        found::{FoundFile, map_found},
+        package::AppPackage,
+        staged::Staged,
         verify,
     },
     checks::role::Launch,
@@ -38,14 +39,14 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Folder(&'a Path),
-    Apk(&'a ZipArchive<'a>),
+    Apk(&'a AppPackage<'a>),
 }
 
 pub struct ProbedBundle<'a> {
     pub project: &'a Project,
     record: Record,
     pub abi: Abi,
-    pub pins: Vec<Pin>,
+    pub pins: Vec<BundleEntry>,
 }
 
 impl<'a> ProbedBundle<'a> {
@@ -57,24 +58,20 @@ impl<'a> ProbedBundle<'a> {
         abi: Abi,
         origin: Origin,
     ) -> Result<Self> {
-        let expected = Expected::new(context, project, Some(&record))?;
-        let pins: Vec<_> = expected.pins.iter().filter(|pin| pin.abi == abi).cloned().collect();
-        let analysis = match origin {
-            Origin::Folder(libs) => {
-                let paths = pins.iter().map(|pin| (pin, library_path(libs, abi, &pin.name)));
-                // A missing file is reported with its pin.
-                let maps = (paths.filter(|(_, path)| path.exists()))
-                    .map(|(pin, path)| Ok((pin.name.as_str(), verify::map_found(&path)?)))
-                    .collect::<Result<Vec<_>>>()?;
-                expected.analyse(abi, maps.iter().map(|(name, bytes)| (*name, &bytes[..])))
-            }
-            Origin::Apk(archive) => {
-                let is_pinned = |name: &str| expected.pin(abi, name).is_some();
-                let libraries = Extracted::from_apk(archive, abi, is_pinned)?;
-                expected.analyse(abi, libraries.iter().map(Extracted::named_bytes))
-            }
+        let bundle = Bundle::locked(context, project, Some(&record))?;
+        let pins: Vec<_> = bundle.entries.iter().filter(|pin| pin.abi == abi).cloned().collect();
+        let files = match origin {
+            // A missing file is reported with its pin.
+            Origin::Folder(libs) => pins
+                .iter()
+                .map(|pin| (pin.name.to_string(), pin.place().in_folder(libs)))
+                .filter(|(_, path)| path.exists())
+                .map(|(name, path)| Ok(FoundFile { name, bytes: map_found(&path)? }))
+                .collect::<Result<_>>()?,
+            Origin::Apk(apk) => apk.extract(abi, |name| bundle.entry(abi, name).is_some())?,
         };
-        expected.require_record(&record, &[analysis], verify::REFETCH)?;
+        let analysis = bundle.analyse(abi, files.iter().map(FoundFile::named_bytes));
+        bundle.require_record(&record, &[analysis], verify::REFETCH)?;
         Ok(ProbedBundle { project, record, abi, pins })
     }
 
@@ -103,8 +100,8 @@ impl<'a> ProbedBundle<'a> {
 
     /// The files that are in a staged folder, and how they differ from the pins.
     pub fn local_files(&self, libs: &Path) -> Result<(Vec<LocalFile>, Vec<Finding>)> {
-        let look = |pin: &Pin| {
-            let path = library_path(libs, pin.abi, &pin.name);
+        let look = |pin: &BundleEntry| {
+            let path = pin.place().in_folder(libs);
             let content = files::content(&path)?;
             let file = content.map(|content| LocalFile { name: pin.name.clone(), path, content });
             Ok((file, pin.compare(content, verify::REFETCH)))

@@ -12,13 +12,8 @@ use super::{
     sites::{Phone, Shell, adb::android::InstalledApp},
 };
 use crate::{
-    android::{
-        manifest::{self, PackageName},
-        zip::ZipArchive,
-    },
-    bundle::{
-        layout::recorded, package::parse_within_limits, staged::Staged, verify::require_clean,
-    },
+    android::manifest::{self, PackageName},
+    bundle::{package::AppPackage, staged::Staged, verify::require_clean},
     context::Context,
     project::{
         Project,
@@ -44,15 +39,15 @@ fn map_apk(path: &Path) -> Result<Mmap> {
 
 fn identify(
     app: &ProbedApp,
-    archive: Option<&ZipArchive>,
+    archive: Option<&AppPackage>,
     libs: &Path,
 ) -> Result<(PackageName, Record)> {
     let staged = || Staged::open(libs).map(|staged| staged.record);
     match (app.apk.as_ref().zip(archive), &app.package) {
         (Some((apk, archive)), asked) => {
             let about = |error: Error| error.about(apk.display());
-            let name = manifest::AppManifest::read(archive).map_err(about)?.package;
-            let record = recorded(archive).map_err(about)?;
+            let name = manifest::AppManifest::read(&archive.zip).map_err(about)?.package;
+            let record = archive.record().map_err(about)?;
             if let Some(asked) = asked.as_ref().filter(|asked| **asked != name) {
                 return Err(Error::usage(format!("{} is {name}, not {asked}", apk.display()))
                     .hint("leave out --package"));
@@ -105,7 +100,7 @@ pub fn run(
         None => error,
     };
     let bytes = app.apk.as_deref().map(map_apk).transpose().map_err(about_apk)?;
-    let archive = bytes.as_deref().map(parse_within_limits).transpose().map_err(about_apk)?;
+    let archive = bytes.as_deref().map(AppPackage::parse).transpose().map_err(about_apk)?;
     let (name, record) = identify(app, archive.as_ref(), libs)?;
     let origin = archive.as_ref().map_or(Origin::Folder(libs), Origin::Apk);
     let mut probes = options.chosen(project)?;

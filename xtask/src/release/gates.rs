@@ -4,19 +4,11 @@ use std::{io::Write, path::Path};
 
 use super::{documents::GateStatus, steps::Outcome};
 use crate::{
-    android::zip::ZipArchive,
     apk::verify,
-    bundle::{
-        layout::{RECORD_ENTRY, library_entry},
-        staged::library_path,
-        verify::require_clean,
-    },
+    bundle::{layout::Place, package::AppPackage, verify::require_clean},
     context::Context,
     probe::report::ProbeReport,
-    project::{
-        Project,
-        record::{self, Record},
-    },
+    project::{Project, record::Record},
     report::{budgets, docs, model::SizeReport},
     support::{
         digest::Sha256,
@@ -62,14 +54,11 @@ pub fn verify_apk(
 /// Lays the APK's bundle out in `folder` as `fetch` would.
 pub fn unpack(apk: &Path, record: &Record, folder: &Path) -> Result<()> {
     let bytes = files::map(apk)?;
-    let archive = ZipArchive::parse(&bytes)?;
-    let libraries = (record.files.iter()).map(|file| {
-        (library_entry(file.abi, &file.name), library_path(folder, file.abi, &file.name))
-    });
-    for (name, path) in libraries.chain([(RECORD_ENTRY.to_owned(), folder.join(record::FILE_NAME))])
-    {
-        let entry =
-            archive.entry(&name).ok_or_else(|| Error::check(format!("the APK lacks {name}")))?;
+    let package = AppPackage::parse(&bytes)?;
+    for place in record.files.iter().map(Place::from).chain([Place::RECORD]) {
+        let lacking = || Error::check(format!("the APK lacks {}", package.layout.path(place)));
+        let entry = package.entry(place).ok_or_else(lacking)?;
+        let path = place.in_folder(folder);
         path.parent().map(fs_err::create_dir_all).transpose()?;
         let mut file = fs_err::File::create(path)?;
         entry.extract(|bytes| file.write_all(bytes))?;

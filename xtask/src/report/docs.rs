@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::markers::{self, Request, values::Pinned};
 use crate::{
-    bundle::{inputs::Inputs, verify::map_found},
+    bundle::{found::map_found, inputs::Inputs},
     project::{MANIFEST_FILE, Project, embedded},
     support::{
         atomic,

@@ -8,7 +8,7 @@ const BIG: usize = 8 << 20;
 
 pub fn inside(bytes: &[u8]) -> Option<Inside> {
     let Composition { code, data, bun_payload, other, embedded } = checks::composition(bytes)?;
-    let embedded = (embedded.into_iter()).map(|file| Embedded {
+    let embedded = embedded.into_iter().map(|file| Embedded {
         name: file.name,
         size: file.size,
         dead_weight: file.dead_weight,

@@ -10,15 +10,14 @@ use super::{
 };
 use crate::{
     android::{
-        container::Container,
         manifest::AppManifest,
         names::{Abi, LibName, RuntimeName},
         zip,
     },
     apk::assemble::packed_size,
     bundle::{
-        layout::{library_entry, recorded},
-        package::{Extracted, parse_within_limits},
+        layout::{Layout, Place},
+        package::{AppPackage, extract_hashed},
         staged::Staged,
     },
     context::Context,
@@ -76,24 +75,32 @@ struct Provenance<'a> {
 }
 
 impl Provenance<'_> {
-    fn claims(&self, path: &str) -> Option<(Abi, &LibName)> {
-        let is_it = |(abi, name): &(Abi, &LibName)| library_entry(*abi, name) == path;
+    fn bundle_file_at(&self, path: &str) -> Option<(Abi, &LibName)> {
+        let is_at_path =
+            |(abi, name): &(Abi, &LibName)| Layout::Apk.path(Place::Library(*abi, name)) == path;
         match &self.record {
-            Some(record) => record.files.iter().map(|it| (it.abi, &it.name)).find(is_it),
-            None => self.project.manifest.files.iter().map(|it| (it.abi, &it.name)).find(is_it),
+            Some(record) => record.files.iter().map(|it| (it.abi, &it.name)).find(is_at_path),
+            None => {
+                self.project.manifest.files.iter().map(|it| (it.abi, &it.name)).find(is_at_path)
+            }
         }
     }
 
     fn locked(&self, abi: Abi, name: &LibName, sha256: Sha256) -> impl Iterator<Item = &Locked> {
-        (self.project.lock.files.iter())
+        self.project
+            .lock
+            .files
+            .iter()
             .filter(move |it| (it.abi, &it.name, it.staged_sha256()) == (abi, name, Some(sha256)))
     }
 
     /// A version and an origin are given only to the bytes that they were recorded or locked for.
     fn measure(&self, entry: &zip::ZipEntry, abi: Abi, name: &LibName) -> Result<File> {
-        let Extracted { content: Content { size, sha256 }, bytes, .. } =
-            Extracted::new(entry, abi, name.as_str())?;
-        let recorded = (self.record.as_ref().and_then(|record| record.file(abi, name)))
+        let (bytes, Content { size, sha256 }) = extract_hashed(entry)?;
+        let recorded = self
+            .record
+            .as_ref()
+            .and_then(|record| record.file(abi, name))
             .filter(|it| it.sha256 == sha256)
             .map(|it| (it.version.clone(), it.origin.public()));
         let locked = self.locked(abi, name, sha256).find_map(|locked| {
@@ -134,18 +141,21 @@ impl Provenance<'_> {
 }
 
 pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<SizeReport> {
-    let archive = parse_within_limits(bytes)?;
-    if Container::of(&archive) == Container::Aab {
+    let package = AppPackage::parse(bytes)?;
+    let archive = &package.zip;
+    if package.layout == Layout::Aab {
         return Err(Error::usage("it is an app bundle, which has no one download size")
             .hint("give an APK that was built from it"));
     }
-    let app = AppManifest::read(&archive)?;
-    let record = recorded(&archive)
+    let app = AppManifest::read(archive)?;
+    let record = package
+        .record()
         .map_err(|error| error.hint("build the APK again with this release of jnipack"))?;
     let provenance = Provenance { project, record };
-    let (mut ours, mut others) = (Vec::new(), Vec::new());
+    let mut ours = Vec::new();
+    let mut others = Vec::new();
     for entry in archive.entries.iter().filter(|entry| !entry.name.ends_with('/')) {
-        match provenance.claims(&entry.name) {
+        match provenance.bundle_file_at(&entry.name) {
             Some((abi, name)) => ours.push((entry, abi, name)),
             None => others.push(Entry {
                 path: entry.name.to_string(),
@@ -154,7 +164,9 @@ pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<SizeReport> {
             }),
         }
     }
-    let files = (ours.into_par_iter().with_max_len(1))
+    let files = ours
+        .into_par_iter()
+        .with_max_len(1)
         .map(|(entry, abi, name)| provenance.measure(entry, abi, name))
         .collect::<Result<Vec<_>>>()?;
     let size = bytes.len() as u64;

@@ -13,11 +13,7 @@ use std::path::{Path, PathBuf};
 
 use self::model::SizeReport;
 use crate::{
-    bundle::{
-        model::Expected,
-        staged::Staged,
-        verify::{REFETCH, map_found},
-    },
+    bundle::{Bundle, found::map_found, staged::Staged, verify::REFETCH},
     context::Context,
     project::Project,
     support::{
@@ -76,8 +72,8 @@ pub fn run(context: &Context, project: &Project, options: &ReportOptions) -> Res
         None => {
             let staged = Staged::open(&project.libs(options.libs.as_deref()))?;
             require_runtime(context, &staged)?;
-            let expected = Expected::new(context, project, Some(&staged.record))?;
-            expected.require_record(&staged.record, &[], REFETCH)?;
+            let bundle = Bundle::locked(context, project, Some(&staged.record))?;
+            bundle.require_record(&staged.record, &[], REFETCH)?;
             measure::staged(context, project, &staged)?
         }
     };

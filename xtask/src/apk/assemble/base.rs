@@ -5,17 +5,18 @@ use rayon::prelude::*;
 use super::{AssembleOptions, Purpose};
 use crate::{
     android::{
-        container::{Container, MANIFEST_ENTRY, RESOURCES_ENTRY},
+        container::{MANIFEST_ENTRY, RESOURCES_ENTRY},
         manifest::{AppManifest, MAX_RESOURCES},
         minimal,
-        zip::{Method, ZipArchive, ZipBuilder, ZipEntry},
+        zip::{Method, ZipBuilder, ZipEntry},
     },
     apk::{
         checks::{check_abis, check_app},
         signing::V2_SDK,
     },
     bundle::{
-        layout::{RECORD_ENTRY, is_signature_entry, library_entry, recorded},
+        layout::{Layout, Place, is_signature_entry},
+        package::AppPackage,
         verify::require_clean,
     },
     project::{record::Record, shim},
@@ -55,9 +56,9 @@ impl<'a> Base<'a> {
 
     /// Refuses an APK that would not work once it holds the files of `record`.
     pub fn read(bytes: &'a [u8], record: &Record, will_be_signed: bool) -> Result<Self> {
-        let archive = ZipArchive::parse(bytes)?;
-        let app = AppManifest::read(&archive)?;
-        shim::check_compiled(&archive, record)?;
+        let package = AppPackage::parse(bytes)?;
+        let app = AppManifest::read(&package.zip)?;
+        shim::check_compiled(&package.zip, record)?;
         let mut findings = check_app(&app, record.min_sdk);
         require_clean(&findings)?;
         if will_be_signed && app.min_sdk < V2_SDK {
@@ -69,39 +70,41 @@ impl<'a> Base<'a> {
         }
 
         // The base's own record names its old libraries, some of which may have left the manifest.
-        let old = recorded(&archive).ok().flatten();
+        let old = package.record().ok().flatten();
         let files = record.files.iter().chain(old.iter().flat_map(|old| &old.files));
-        let mut replaced: Vec<_> = files.map(|file| library_entry(file.abi, &file.name)).collect();
-        replaced.push(RECORD_ENTRY.to_owned());
-        let mut entries = archive.entries;
-        entries.retain(|it| {
-            !is_signature_entry(&it.name) && !replaced.iter().any(|name| *name == it.name)
-        });
-        // A signature over a damaged entry would vouch for it.
-        let damage = entries.par_iter().find_map_first(|entry| entry.check().err());
-        damage.map_or(Ok(()), Err)?;
+        let places = files.map(Place::from).chain([Place::RECORD]);
+        let replaced: Vec<_> = places.map(|place| Layout::Apk.path(place)).collect();
+        let is_kept = |entry: &ZipEntry| {
+            !is_signature_entry(&entry.name) && !replaced.iter().any(|name| *name == entry.name)
+        };
 
         let mut abis: Vec<_> = record.files.iter().map(|file| file.abi).collect();
         abis.sort();
         abis.dedup();
-        let own = entries.iter().filter_map(|entry| Container::Apk.library(&entry.name));
+        let own = package.libraries().filter(|library| is_kept(library.entry));
         findings.extend(check_abis(&abis, own));
+
+        let mut entries = package.zip.entries;
+        entries.retain(is_kept);
+        // A damaged entry must not be signed.
+        let damage = entries.par_iter().find_map_first(|entry| entry.check().err());
+        damage.map_or(Ok(()), Err)?;
         Ok(Base { app, findings, entries: Some(entries) })
     }
 
-    pub fn layout(&self) -> Result<ZipBuilder<'a>> {
-        let mut layout = ZipBuilder::default();
+    pub fn zip_builder(&self) -> Result<ZipBuilder<'a>> {
+        let mut zip = ZipBuilder::default();
         let Some(entries) = &self.entries else {
-            layout.store(MANIFEST_ENTRY, minimal::manifest(&self.app))?;
-            return Ok(layout);
+            zip.store(MANIFEST_ENTRY, minimal::manifest(&self.app))?;
+            return Ok(zip);
         };
         for entry in entries {
             if entry.name == RESOURCES_ENTRY && entry.method == Method::Deflated {
-                layout.store(RESOURCES_ENTRY, entry.read(MAX_RESOURCES)?)?;
+                zip.store(RESOURCES_ENTRY, entry.read(MAX_RESOURCES)?)?;
             } else {
-                layout.copy(entry)?;
+                zip.copy(entry)?;
             }
         }
-        Ok(layout)
+        Ok(zip)
     }
 }

@@ -25,10 +25,11 @@ use crate::{
         zip::{self, ZipBuilder},
     },
     bundle::{
-        entry::Pin,
-        layout::{RECORD_ENTRY, library_entry},
-        model::Expected,
-        package::{Extracted, parse_within_limits},
+        Bundle,
+        entry::BundleEntry,
+        found::FoundFile,
+        layout::{Layout, Place},
+        package::AppPackage,
         staged::Staged,
         verify::{REFETCH, require_clean},
     },
@@ -41,7 +42,7 @@ use crate::{
         atomic,
         deflate::Level,
         digest::{Content, Sha256},
-        error::{Error, Result},
+        error::Result,
         files,
         finding::{Finding, Severity},
     },
@@ -87,9 +88,9 @@ pub struct Packed {
     pub cached: bool,
 }
 
-/// A staged file. The bytes that are hashed and the bytes that are packed are this one mapping.
-struct Library<'a> {
-    pin: &'a Pin,
+/// A staged file, which is hashed and packed through one mapping.
+struct StagedLibrary<'a> {
+    entry: &'a BundleEntry,
     recorded: &'a Recorded,
     bytes: Mmap,
 }
@@ -103,14 +104,12 @@ pub fn assemble(
 ) -> Result<Assembled> {
     let staged = Staged::open(&options.libs)?;
     let record = &staged.record;
-    let expected = Expected::new(context, project, Some(record))?;
-    let libraries = map_libraries(&staged, &expected)?;
+    let bundle = Bundle::locked(context, project, Some(record))?;
+    let libraries = map_libraries(&staged, &bundle)?;
     let base_bytes = options.base.as_deref().map(map_archive).transpose()?;
     let base = match options.base.as_ref().zip(base_bytes.as_ref()) {
         Some((path, bytes)) => {
-            let about = |error: Error| error.about(path.display());
-            parse_within_limits(bytes).map_err(about)?;
-            Base::read(bytes, record, key.is_some()).map_err(about)?
+            Base::read(bytes, record, key.is_some()).map_err(|error| error.about(path.display()))?
         }
         None => Base::minimal(options, record),
     };
@@ -121,8 +120,12 @@ pub fn assemble(
     let (checked, built) = rayon::join(
         || require_clean(&changed_libraries(&libraries)),
         || -> Result<_> {
-            let deflate = |it: &Library| {
-                compression.deflate(it.pin.name.as_str(), &it.bytes, it.recorded.sha256)
+            let deflate = |library: &StagedLibrary| {
+                compression.deflate(
+                    library.entry.name.as_str(),
+                    &library.bytes,
+                    library.recorded.sha256,
+                )
             };
             let deflated = libraries.iter().map(deflate).collect::<Result<Vec<_>>>()?;
             let apk = write(&lay_out(&base, record, &libraries, &deflated)?, key, &options.out)?;
@@ -131,8 +134,8 @@ pub fn assemble(
     );
     checked?;
     let (deflated, apk) = built?;
-    let warnings = check_links(&expected, record, &libraries, &apk)?;
-    let packed = |(library, deflated): (&Library, Deflated)| {
+    let warnings = check_links(&bundle, record, &libraries, &apk)?;
+    let packed = |(library, deflated): (&StagedLibrary, Deflated)| {
         let Recorded { abi, ref name, size, .. } = *library.recorded;
         let (compressed_size, cached) = (deflated.size(), deflated.was_cached());
         compression.keep(name.as_str(), deflated);
@@ -144,7 +147,7 @@ pub fn assemble(
     let Base { app, mut findings, .. } = base;
     findings.extend(warnings);
     let signer = key.map(SigningKey::fingerprint);
-    Ok(Assembled { size, app, runtime: expected.runtime.cloned(), libraries, signer, findings })
+    Ok(Assembled { size, app, runtime: bundle.runtime.cloned(), libraries, signer, findings })
 }
 
 /// The bytes that the file at `path`, which holds `content`, takes in an APK at the default level.
@@ -162,53 +165,52 @@ pub fn packed_size(context: &Context, path: &Path, content: Content) -> Result<u
 }
 
 /// Refuses at once what needs no hashing to be seen: a stale record, and files that are missing.
-fn map_libraries<'a>(staged: &'a Staged, expected: &'a Expected) -> Result<Vec<Library<'a>>> {
-    let mut findings = Vec::from_iter(expected.check_record(&staged.record, &[], REFETCH));
+fn map_libraries<'a>(staged: &'a Staged, bundle: &'a Bundle) -> Result<Vec<StagedLibrary<'a>>> {
+    let mut findings = Vec::from_iter(bundle.check_record(&staged.record, &[], REFETCH));
     let mut libraries = Vec::new();
-    for pin in &expected.pins {
-        let path = staged.path(pin.abi, &pin.name);
-        match staged.record.file(pin.abi, &pin.name) {
+    for entry in &bundle.entries {
+        let path = entry.place().in_folder(&staged.folder);
+        match staged.record.file(entry.abi, &entry.name) {
             Some(recorded) if path.is_file() => {
-                zip::field(recorded.size).map_err(|error| error.about(&pin.name))?;
-                libraries.push(Library { pin, recorded, bytes: files::map(&path)? });
+                zip::field(recorded.size).map_err(|error| error.about(&entry.name))?;
+                libraries.push(StagedLibrary { entry, recorded, bytes: files::map(&path)? });
             }
-            _ => findings.extend(pin.compare(None, REFETCH)),
+            _ => findings.extend(entry.compare(None, REFETCH)),
         }
     }
-    if libraries.iter().any(|it| it.bytes.len() as u64 != it.recorded.size) {
+    if libraries.iter().any(|library| library.bytes.len() as u64 != library.recorded.size) {
         findings.extend(changed_libraries(&libraries));
     }
     require_clean(&findings)?;
-    libraries.sort_by_key(|it| (it.pin.abi, &it.pin.name));
+    libraries.sort_by_key(|library| (library.entry.abi, &library.entry.name));
     Ok(libraries)
 }
 
-fn changed_libraries(libraries: &[Library]) -> Vec<Finding> {
-    let compare = |it: &Library| it.pin.compare(Some(Content::of(&it.bytes)), REFETCH);
+fn changed_libraries(libraries: &[StagedLibrary]) -> Vec<Finding> {
+    let compare =
+        |library: &StagedLibrary| library.entry.compare(Some(Content::of(&library.bytes)), REFETCH);
     libraries.par_iter().with_max_len(1).filter_map(compare).collect()
 }
 
-/// `fetch` judged these bytes, but without the base's libraries beside them, and perhaps by another
+/// `fetch` checked these bytes, but without the base's libraries beside them, and perhaps by another
 /// `allow` or an older jnipack's checks. Returns the warnings.
 fn check_links(
-    expected: &Expected,
+    bundle: &Bundle,
     record: &Record,
-    libraries: &[Library],
+    libraries: &[StagedLibrary],
     apk: &NamedTempFile,
 ) -> Result<Vec<Finding>> {
     let bytes = files::map_file(apk.as_file())?;
-    let archive = parse_within_limits(&bytes)?;
+    let package = AppPackage::parse(&bytes)?;
     let mut analyses = Vec::new();
-    for staged in libraries.chunk_by(|a, b| a.pin.abi == b.pin.abi) {
-        let abi = staged[0].pin.abi;
-        let from_base =
-            Extracted::from_apk(&archive, abi, |name| expected.pin(abi, name).is_none())?;
-        let staged = staged.iter().map(|library| (library.pin.name.as_str(), &library.bytes[..]));
-        analyses.push(
-            expected.analyse(abi, staged.chain(from_base.iter().map(Extracted::named_bytes))),
-        );
+    for staged in libraries.chunk_by(|a, b| a.entry.abi == b.entry.abi) {
+        let abi = staged[0].entry.abi;
+        let from_base = package.extract(abi, |name| bundle.entry(abi, name).is_none())?;
+        let staged = staged.iter().map(|library| (library.entry.name.as_str(), &library.bytes[..]));
+        analyses
+            .push(bundle.analyse(abi, staged.chain(from_base.iter().map(FoundFile::named_bytes))));
     }
-    let mut findings = Vec::from_iter(expected.check_record(record, &analyses, REFETCH));
+    let mut findings = Vec::from_iter(bundle.check_record(record, &analyses, REFETCH));
     findings.extend(analyses.into_iter().flat_map(|(_, analysis)| analysis.findings));
     require_clean(&findings)?;
     findings.retain(|finding| finding.severity == Severity::Warning && !finding.allowed);
@@ -218,30 +220,30 @@ fn check_links(
 fn lay_out<'a>(
     base: &'a Base,
     record: &Record,
-    libraries: &[Library],
+    libraries: &[StagedLibrary],
     deflated: &'a [Deflated],
 ) -> Result<ZipBuilder<'a>> {
-    let mut layout = base.layout()?;
-    layout.store(RECORD_ENTRY, record.to_json().into_bytes())?;
-    for (Library { pin, bytes, .. }, deflated) in libraries.iter().zip(deflated) {
-        let name = library_entry(pin.abi, &pin.name);
-        layout.deflated(&name, bytes.len() as u64, deflated.crc32, deflated.stream())?;
+    let mut builder = base.zip_builder()?;
+    builder.store(&Layout::Apk.path(Place::RECORD), record.to_json().into_bytes())?;
+    for (StagedLibrary { entry, bytes, .. }, deflated) in libraries.iter().zip(deflated) {
+        let name = Layout::Apk.path(entry.place());
+        builder.deflated(&name, bytes.len() as u64, deflated.crc32, deflated.stream())?;
     }
-    Ok(layout)
+    Ok(builder)
 }
 
 /// The body is written while it is digested, since the signing block comes after it.
-fn write(layout: &ZipBuilder, key: Option<&SigningKey>, out: &Path) -> Result<NamedTempFile> {
-    layout.end_record(0)?;
+fn write(builder: &ZipBuilder, key: Option<&SigningKey>, out: &Path) -> Result<NamedTempFile> {
+    builder.end_record(0)?;
     let apk = atomic::temp_beside(out)?;
     let mut writer = BufWriter::with_capacity(64 << 10, &apk);
     let (written, block) = rayon::join(
-        || layout.body().into_iter().try_for_each(|run| writer.write_all(run)),
-        || key.map(|key| signing::block(layout, key)).transpose(),
+        || builder.body().into_iter().try_for_each(|run| writer.write_all(run)),
+        || key.map(|key| signing::block(builder, key)).transpose(),
     );
     written?;
     let block = block?.unwrap_or_default();
-    writer.write_all(&[&block, layout.directory(), &layout.end_record(block.len())?].concat())?;
+    writer.write_all(&[&block, builder.directory(), &builder.end_record(block.len())?].concat())?;
     writer.flush()?;
     drop(writer);
     Ok(apk)

@@ -13,6 +13,7 @@ use crate::{
         names::Abi,
         zip::{Method, ZipArchive},
     },
+    bundle::package::LibraryEntry,
     support::finding::{Code, Finding, Severity},
 };
 
@@ -49,7 +50,7 @@ pub fn check_app(app: &AppManifest, min_sdk: u32) -> Vec<Finding> {
     findings
 }
 
-/// An AAB has its say on extraction in its configuration, and not in its manifest.
+/// An AAB sets extraction in its configuration, not in its manifest.
 pub fn check_bundle_config(config: &[u8]) -> Option<Finding> {
     let file = bundle_config::ENTRY;
     match bundle_config::extracts_libraries(config) {
@@ -67,7 +68,8 @@ pub fn check_bundle_config(config: &[u8]) -> Option<Finding> {
 
 pub fn check_alignment(archive: &ZipArchive) -> Vec<Finding> {
     let fix = "store it and run `zipalign 4` before signing, or pass the APK through `jnipack apk --base`";
-    let (mut findings, mut unaligned) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut unaligned = Vec::new();
     for entry in &archive.entries {
         let fault = match entry.method {
             Method::Stored if entry.data_offset % 4 != 0 => "does not start on a 4-byte boundary",
@@ -97,13 +99,10 @@ pub fn check_alignment(archive: &ZipArchive) -> Vec<Finding> {
 }
 
 /// Android extracts one ABI's folder and ignores the rest, so each must be complete by itself.
-/// `own` is the folder and name of each library that jnipack did not stage.
-pub fn check_abis<'a>(
-    served: &[Abi],
-    own: impl Iterator<Item = (&'a str, &'a str)>,
-) -> Vec<Finding> {
+/// `own` holds the libraries that jnipack did not stage.
+pub fn check_abis<'a>(served: &[Abi], own: impl Iterator<Item = LibraryEntry<'a>>) -> Vec<Finding> {
     let mut folders: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for (folder, name) in own {
+    for LibraryEntry { folder, name, .. } in own.filter(|library| !library.name.contains('/')) {
         folders.entry(folder).or_default().insert(name);
     }
     let warn = |folder: &str, cause: String, fix| {

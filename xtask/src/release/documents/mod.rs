@@ -11,6 +11,7 @@ use serde::Serialize;
 use self::license::License;
 use crate::{
     android::names::RuntimeName,
+    bundle::layout::Layout,
     project::{lock::Locked, manifest::FileSpec, record::Recorded},
     support::{
         digest::{Content, Sha256},
@@ -132,7 +133,7 @@ impl Component<'_> {
     }
 
     fn path_in_apk(&self) -> String {
-        format!("lib/{}/{}", self.spec.abi, self.spec.name)
+        Layout::Apk.path(self.spec)
     }
 }
 

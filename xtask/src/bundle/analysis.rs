@@ -1,0 +1,55 @@
+//! The one way from a library folder's files to the checks, so that no two commands can disagree.
+
+use crate::{
+    android::names::Abi,
+    checks::{self, Analysis, CheckInput, Declared, InputFile},
+};
+
+/// Whose files can fail a check.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    Everything,
+    /// The declared files and whatever they load. The app's other libraries get warnings at most.
+    Declared,
+}
+
+/// What the files of one library folder are checked for.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub abi: Abi,
+    pub scope: Scope,
+    /// If so, a name alone would not say which file a finding is about, and its ABI goes before it.
+    pub has_other_abis: bool,
+}
+
+impl Target {
+    /// The findings do not depend on the order of `files`. The analysed files keep that order.
+    pub fn analyse<'a>(
+        self,
+        files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
+        declared: impl Fn(&str) -> Option<Declared>,
+    ) -> Analysis {
+        let input_file = |(name, bytes): (&str, _)| InputFile {
+            name: name.to_owned(),
+            bytes,
+            declared: declared(name),
+        };
+        let mut numbered: Vec<_> = files.into_iter().map(input_file).enumerate().collect();
+        numbered.sort_by_cached_key(|(_, file)| (file.declared.is_none(), file.name.clone()));
+        let (positions, files): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
+        let input = CheckInput { abi: self.abi, files };
+        let mut analysis = match self.scope {
+            Scope::Everything => checks::analyse(&input),
+            Scope::Declared => checks::analyse_staged(&input),
+        };
+        let mut analysed: Vec<_> = positions.into_iter().zip(analysis.files).collect();
+        analysed.sort_by_key(|(position, _)| *position);
+        analysis.files = analysed.into_iter().map(|(_, file)| file).collect();
+        if self.has_other_abis {
+            for finding in &mut analysis.findings {
+                finding.file = format!("{}/{}", self.abi, finding.file);
+            }
+        }
+        analysis
+    }
+}
