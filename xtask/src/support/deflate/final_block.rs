@@ -102,7 +102,8 @@ fn window_at(stream: &[u8], at: usize) -> u128 {
 fn has_complete_precode(header: u128) -> bool {
     /// The share of all codewords, in 128ths, that four 3-bit lengths take.
     static SHARE: [u16; 4096] = {
-        let (mut table, mut index) = ([0; 4096], 1);
+        let mut table = [0; 4096];
+        let mut index = 1;
         while index < table.len() {
             table[index] = table[index >> 3] + (128 >> (index & 7)) % 128;
             index += 1;
@@ -127,7 +128,7 @@ fn shifted(stream: &[u8], bit: usize) -> [u8; LONGEST_HEADER] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::support::deflate::libdeflate::Compressor;
+    use crate::support::deflate::libdeflate::{compress, compressor};
 
     #[test]
     fn noise_holds_no_header() {
@@ -142,11 +143,12 @@ mod tests {
         let noise = |n: u32| crate::support::digest::Sha256::of(n.to_le_bytes()).0;
         let noise: Vec<u8> = (0..400).flat_map(noise).collect();
         let text: Vec<u8> = noise.iter().map(|byte| b'a' + byte % 7).collect();
-        let (mut compressor, mut stream) = (Compressor::new(5), Vec::new());
+        let mut compressor = compressor(5);
+        let mut stream = Vec::new();
         for cut in 0..32 {
             for parts in [[&noise[cut..], &text[cut..]], [&text[cut..], &noise[cut..]]] {
                 let data = parts.concat();
-                compressor.compress(&data, &mut stream);
+                compress(&mut compressor, &data, &mut stream);
                 assert!(reopen(&mut stream, &data, &mut Checker::default()), "cut {cut}");
             }
         }

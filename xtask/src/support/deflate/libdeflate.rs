@@ -1,43 +1,23 @@
-//! Safe handles on libdeflate, which compresses and inflates whole buffers.
+//! Whole-buffer calls of libdeflate.
 
 use std::ptr::{NonNull, null_mut};
 
 use libdeflate_sys::*;
+use libdeflater::{CompressionLvl, Compressor};
 
-pub struct Compressor(NonNull<libdeflate_compressor>);
-
-impl Compressor {
-    pub fn new(level: i32) -> Self {
-        // SAFETY: the call takes no pointer, and gives null for a bad level or no memory.
-        Compressor(NonNull::new(unsafe { libdeflate_alloc_compressor(level) }).expect("memory"))
-    }
-
-    /// Replaces the content of `stream` with the whole deflate stream of `data`.
-    pub fn compress(&mut self, data: &[u8], stream: &mut Vec<u8>) {
-        stream.clear();
-        // SAFETY: the handle is live and borrowed by us alone, each pointer comes with its buffer's
-        // own length, and libdeflate returns how many bytes it initialised.
-        unsafe {
-            stream.reserve(libdeflate_deflate_compress_bound(self.0.as_ptr(), data.len()));
-            let length = libdeflate_deflate_compress(
-                self.0.as_ptr(),
-                data.as_ptr().cast(),
-                data.len(),
-                stream.as_mut_ptr().cast(),
-                stream.capacity(),
-            );
-            stream.set_len(length);
-        }
-    }
+/// `level` is from 1 to 12.
+pub fn compressor(level: i32) -> Compressor {
+    Compressor::new(CompressionLvl::new(level).expect("a level from 1 to 12"))
 }
 
-impl Drop for Compressor {
-    fn drop(&mut self) {
-        // SAFETY: the handle is live, and is not used again.
-        unsafe { libdeflate_free_compressor(self.0.as_ptr()) }
-    }
+/// Replaces the content of `stream` with the whole deflate stream of `data`.
+pub fn compress(compressor: &mut Compressor, data: &[u8], stream: &mut Vec<u8>) {
+    stream.resize(compressor.deflate_compress_bound(data.len()), 0);
+    let length = compressor.deflate_compress(data, stream).expect("the bound is enough");
+    stream.truncate(length);
 }
 
+/// libdeflater's own does not say how many bytes it consumed.
 pub struct Decompressor(NonNull<libdeflate_decompressor>);
 
 impl Default for Decompressor {

@@ -7,9 +7,11 @@ mod libdeflate;
 
 use std::{fmt, str::FromStr};
 
-use self::libdeflate::{Compressor, Decompressor};
+use libdeflater::Compressor;
 
-/// Part of a kept library's name. It must rise whenever the same input would give other pieces, or
+use self::libdeflate::{Decompressor, compress, compressor};
+
+/// Part of a cached library's name. It must rise whenever the same input would give other pieces, or
 /// the APK would depend on what was cached.
 pub const REVISION: u32 = 2;
 pub const PIECE_SIZE: usize = 1 << 20;
@@ -57,12 +59,12 @@ impl fmt::Display for Level {
     }
 }
 
-/// The runs of the one stream that `pieces` make.
+/// The slices that, end to end, are `pieces` as one stream.
 pub fn join<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> impl Iterator<Item = &'a [u8]> {
     pieces.map(|piece| &piece[..piece.len() - END.len()]).chain([&END[..]])
 }
 
-/// Tells whether a piece stands for given bytes.
+/// Checks that a piece inflates to given bytes.
 #[derive(Default)]
 struct Checker {
     decompressor: Decompressor,
@@ -86,7 +88,7 @@ pub struct Deflater {
 
 impl Deflater {
     pub fn new(level: Level) -> Self {
-        let compressor = Compressor::new(match level {
+        let compressor = compressor(match level {
             Level::Fast => 1,
             Level::Default => 5,
             Level::Smallest => 12,
@@ -96,7 +98,7 @@ impl Deflater {
 
     /// `data`, which is at most `PIECE_SIZE` long, as a piece.
     pub fn piece(&mut self, data: &[u8]) -> &[u8] {
-        self.compressor.compress(data, &mut self.piece);
+        compress(&mut self.compressor, data, &mut self.piece);
         if !final_block::reopen(&mut self.piece, data, &mut self.checker) {
             self.flush_with_zlib(data);
         }
@@ -146,7 +148,7 @@ mod tests {
     fn a_deflate_stream_inside_the_data_is_not_taken_for_the_final_block() {
         let text: String = (0..4000u64).map(|n| format!("{} ", n * n * n % 99_991)).collect();
         let mut inner = Vec::new();
-        Compressor::new(12).compress(text.as_bytes(), &mut inner);
+        compress(&mut compressor(12), text.as_bytes(), &mut inner);
         let piece = Deflater::new(Level::Default).piece(&inner).to_vec();
         let mut inflated = Vec::new();
         flate2::bufread::DeflateDecoder::new(&piece[..]).read_to_end(&mut inflated).unwrap();
