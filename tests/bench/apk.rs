@@ -15,8 +15,9 @@ const SCRIPT: &str = "cp base.apk packed.apk && zip -q -6 -r packed.apk lib asse
        --v4-signing-enabled false --out script.apk aligned.apk";
 
 pub fn run() {
-    let (sandbox, staged, key) =
-        (Sandbox::new(), real::staged("opencode"), SigningKey::rsa("Bench"));
+    let sandbox = Sandbox::new();
+    let staged = real::staged("opencode");
+    let key = SigningKey::rsa("Bench");
     android::link_base(&sandbox, 28, "true");
     sandbox.write("key.pk8", &key.pkcs8);
     sandbox.write("key.der", &key.certificate);
@@ -58,7 +59,9 @@ pub fn run() {
     for (level, seconds) in [("fast", fast), ("default", from_nothing), ("smallest", smallest)] {
         support::run(sandbox.program("apksigner").args(["verify", &format!("{level}.apk")]))
             .success();
-        let (ratio, bytes, growth) = (script / seconds, size(level), growth(level));
+        let ratio = script / seconds;
+        let bytes = size(level);
+        let growth = growth(level);
         println!(
             "--level {level}, cold: {seconds:.3} s, {ratio:.1}×, {bytes} bytes ({growth:+.2}%)"
         );
@@ -71,7 +74,8 @@ pub fn run() {
 
 /// The most anonymous memory, in MB, that Linux reports while the command runs.
 fn peak_heap(command: &mut std::process::Command) -> f64 {
-    let (mut child, mut peak) = (command.stdout(Stdio::null()).spawn().unwrap(), 0.0f64);
+    let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+    let mut peak = 0.0f64;
     while child.try_wait().unwrap().is_none() {
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
         let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));

@@ -40,7 +40,8 @@ const LINKS: &str = "mkdir links && cd links && libs=../jniLibs/arm64-v8a \
     && ln -s $libs/libgcc_s.so libgcc_s-2d945d6c.so.1";
 
 pub fn run() {
-    let (bed, sandbox) = (Testbed::start(), real::sandbox("opencode"));
+    let bed = Testbed::start();
+    let sandbox = real::sandbox("opencode");
     let built_in = |name| fs::read_to_string(repository().join("manifests").join(name)).unwrap();
     // The server's later requests are work that a start does not include.
     let manifest = built_in("opencode.toml");
@@ -54,7 +55,8 @@ pub fn run() {
         let report = bed.verify(&sandbox, "--probe bun --json").success().json();
         report["pushed"].as_array().unwrap().len()
     };
-    let (first, second) = (pushed(), pushed());
+    let first = pushed();
+    let second = pushed();
     let verdict = |is_met| if is_met { "met" } else { "MISSED" };
     println!("files pushed: {first}, then {second} (target 0: {})", verdict(second == 0));
 

@@ -27,7 +27,8 @@ pub fn run() {
 
     let size: u64 = files.iter().map(|file| file.metadata().unwrap().len()).sum();
     let print = |what: &str, bytes: u64| {
-        let (bytes, size) = (bytes as f64 / MIB, size as f64 / MIB);
+        let bytes = bytes as f64 / MIB;
+        let size = size as f64 / MIB;
         println!(
             "{what}: {bytes:.1} MiB, {:.1}% of the bundle's {size:.1} MiB",
             100.0 * bytes / size

@@ -12,7 +12,9 @@ fn commands(sandbox: &Sandbox, parent: &str) -> Vec<String> {
 fn every_help_has_an_example() {
     let sandbox = Sandbox::new();
     let all = [commands(&sandbox, ""), commands(&sandbox, "cache")].concat();
-    assert_eq!(all.len(), 18, "{all:?}");
+    for expected in ["fetch", "cache prune"] {
+        assert!(all.iter().any(|command| command.trim() == expected), "{all:?}");
+    }
     for command in all {
         let help = sandbox.run(&format!("{command} --help")).success().stdout;
         let examples = help.split_once("\nExample").expect(&command).1;
@@ -21,11 +23,19 @@ fn every_help_has_an_example() {
 }
 
 #[test]
-fn the_manual_names_every_command() {
+fn the_manual_lists_exactly_the_commands() {
     let page = std::fs::read_to_string(repository().join("docs/commands.md")).unwrap();
-    for command in commands(&Sandbox::new(), "") {
-        assert!(page.contains(&format!("`{}", command.trim())), "{command}");
-    }
+    let table = page.split("\n## ").next().unwrap();
+    let first_cells = table.lines().filter_map(|row| row.strip_prefix("| `")?.split(" | ").next());
+    let mut documented: Vec<_> = first_cells
+        .flat_map(|cell| cell.split(", `"))
+        .filter_map(|usage| usage.split([' ', '`']).next())
+        .collect();
+    let listed = commands(&Sandbox::new(), "");
+    let mut listed: Vec<_> = listed.iter().map(|command| command.trim()).collect();
+    documented.sort();
+    listed.sort();
+    assert_eq!(documented, listed);
 }
 
 #[test]

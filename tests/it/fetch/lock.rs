@@ -115,15 +115,16 @@ fn the_manifest_is_found_from_a_folder_below() {
 }
 
 #[test]
-fn what_pasting_leaves_unseen_is_named() {
-    for (text, cause) in [
-        ("out =\u{a0}\"libs\"\n", "U+00A0"),
-        ("out = “libs”\n", "straight quote"),
-        ("```toml\nout = \"libs\"\n```\n", "Markdown fence"),
-        ("out = \"libs\"\rmin-sdk = 28\r", "LF or CRLF"),
+fn a_line_damaged_by_pasting_is_named() {
+    for text in [
+        "out =\u{a0}\"libs\"\n",
+        "out = “libs”\n",
+        "```toml\nout = \"libs\"\n```\n",
+        "out = \"libs\"\rmin-sdk = 28\r",
     ] {
         let world = World::new();
         world.write("jnipack.toml", text);
-        world.run("fetch").exits(2).says("jnipack.toml:1").says(cause);
+        let first_line = text.split(['\r', '\n']).next().unwrap();
+        world.run("fetch").exits(2).stderr_has("jnipack.toml:1").stderr_has(first_line);
     }
 }

@@ -45,7 +45,8 @@ fn growth_is_measured_against_the_baseline() {
     upgrade(&sandbox);
     let after = sandbox.run("report --json");
     sandbox.write("new.json", &after.stdout);
-    let (before, after) = (download(before.json()), download(after.json()));
+    let before = download(before.json());
+    let after = download(after.json());
 
     set(&sandbox, "growth = \"10%\"");
     let report = sandbox.run("report --baseline old.json --json").exits(1).json();

@@ -20,7 +20,9 @@ fn rendered(format: &str) -> String {
 /// The names of the elements, and the text, of well-formed XML.
 fn xml(text: &str) -> (Vec<String>, String) {
     use quick_xml::events::Event;
-    let (mut reader, mut elements, mut words) = (quick_xml::Reader::from_str(text), vec![], vec![]);
+    let mut reader = quick_xml::Reader::from_str(text);
+    let mut elements = vec![];
+    let mut words = vec![];
     loop {
         let start = reader.buffer_position() as usize;
         let event = reader.read_event().unwrap();

@@ -23,7 +23,8 @@ fn a_record_cannot_stand_in_for_a_hash_that_the_lock_lacks() {
     let file = "name = \"libdata.so\"\npath = \"data.zip\"\nmember = \"data\"\ndata = true";
     sandbox.write("jnipack.toml", format!("[[file]]\n{file}\n"));
     sandbox.run("fetch").success();
-    let (genuine, changed) = (sha256("genuine"), sha256("changed"));
+    let genuine = sha256("genuine");
+    let changed = sha256("changed");
     let lock = sandbox.text("jnipack.lock").replace(&format!("\nsha256 = \"{genuine}\""), "");
     assert!(!lock.contains(&genuine));
     sandbox.write("jnipack.lock", lock);

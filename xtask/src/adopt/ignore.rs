@@ -6,12 +6,7 @@ use crate::{
     bundle::staged::library_path,
     project::{Project, manifest::FileSpec, record},
     sources::source::Source,
-    support::{
-        atomic,
-        error::Result,
-        files,
-        text::{decode, encode_like},
-    },
+    support::{atomic, error::Result, files, text::decode},
 };
 
 const FILE_NAME: &str = ".gitignore";
@@ -74,9 +69,8 @@ impl IgnoreFile {
         };
         if !added.is_empty() {
             let break_first = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-            let mark = encode_like(&bytes, "").len();
-            let added = encode_like(&bytes, &format!("{break_first}{added}"));
-            bytes.extend(&added[mark..]);
+            let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            bytes.extend(format!("{break_first}{added}").replace('\n', line_end).bytes());
         }
         if bytes == on_disk {
             return Ok(false);

@@ -71,7 +71,8 @@ impl Output {
             document.insert("command".into(), json!(self.command));
             document.insert("ok".into(), json!(error.is_none()));
             if let Some(error) = &error {
-                let (message, hint, code) = (&error.message, &error.hint, error.kind.exit_code());
+                let Error { message, hint, .. } = error;
+                let code = error.kind.exit_code();
                 let error = json!({ "message": message, "hint": hint, "exit_code": code });
                 document.insert("error".into(), error);
             }
@@ -117,11 +118,13 @@ pub fn table<const N: usize>(rows: &[[String; N]], right: &[usize]) -> String {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
     let line = |row: &[String; N]| {
-        let cell =
-            |(column, (cell, width)): (usize, (&String, usize))| match right.contains(&column) {
-                true => format!("{cell:>width$}  "),
-                false => format!("{cell:width$}  "),
-            };
+        let cell = |(column, (cell, width)): (usize, (&String, usize))| {
+            if right.contains(&column) {
+                format!("{cell:>width$}  ")
+            } else {
+                format!("{cell:width$}  ")
+            }
+        };
         row.iter().zip(widths).enumerate().map(cell).collect::<String>().trim_end().to_owned()
             + "\n"
     };

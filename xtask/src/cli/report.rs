@@ -118,10 +118,14 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     if args.write {
         docs::write(&project, &documents)?;
     }
-    let line = |document: &docs::Document| match document.stale {
-        false => format!("{} is up to date\n", document.path),
-        true if args.write => format!("updated {}\n", document.path),
-        true => document.diff.clone(),
+    let line = |document: &docs::Document| {
+        if !document.stale {
+            format!("{} is up to date\n", document.path)
+        } else if args.write {
+            format!("updated {}\n", document.path)
+        } else {
+            document.diff.clone()
+        }
     };
     output.result(&json!({ "documents": documents }), || documents.iter().map(line).collect());
     if args.write { Ok(()) } else { docs::verdict(&documents) }

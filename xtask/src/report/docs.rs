@@ -42,7 +42,7 @@ fn value(project: &Project, request: &Request) -> Result<String> {
     let mut files = manifest.bundle(runtime);
     files.retain(|file| request.abi.is_none_or(|abi| abi == file.abi));
     if files.is_empty() {
-        let abi: String = request.abi.iter().map(|abi| format!(" for {abi}")).collect();
+        let abi = request.abi.map(|abi| format!(" for {abi}")).unwrap_or_default();
         return Err(Error::usage(format!("{} lists no files{abi}", project.label()))
             .hint("add a program with `jnipack add`, or correct the marker"));
     }

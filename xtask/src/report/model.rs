@@ -1,21 +1,16 @@
-//! The size report: its model, which is also its JSON file, and what is written from it.
+//! The size report's types, which are also its JSON file.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    budgets::{self, Spending},
-    compare::Comparison,
-    render::escape,
-};
 use crate::{
     android::names::{Abi, LibName, RuntimeName},
-    project::budget::Budgets,
     sources::source::Source,
     support::{
         digest::Sha256,
         error::{Error, Result, newer_format},
+        text::escape_json_controls,
     },
 };
 
@@ -36,7 +31,7 @@ pub struct SizeReport {
     #[serde(skip_deserializing)]
     pub comparison: Option<Comparison>,
     #[serde(skip_deserializing)]
-    pub budgets: Vec<Spending>,
+    pub budgets: Vec<BudgetUsage>,
 }
 
 /// One of the bundle's files. Bytes that neither the record nor the lock knows have no origin.
@@ -49,7 +44,7 @@ pub struct File {
     pub sha256: Sha256,
     pub size: u64,
     pub apk_size: u64,
-    /// Of the download size, from 0 to 1. `Report::new` sets it.
+    /// Of the download size, from 0 to 1. `SizeReport::new` sets it.
     pub share: f64,
     pub inside: Option<Inside>,
 }
@@ -87,7 +82,7 @@ pub struct Apk {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Group {
-    pub kind: Kind,
+    pub kind: GroupKind,
     pub size: u64,
     pub apk_size: u64,
     /// The largest; for libraries, all of them.
@@ -103,7 +98,7 @@ pub struct Entry {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum GroupKind {
     Libraries,
     Dex,
     Resources,
@@ -120,6 +115,66 @@ pub struct Totals {
     pub install: u64,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Comparison {
+    pub scope: Scope,
+    pub baseline_runtime: Option<RuntimeName>,
+    pub before: Totals,
+    pub after: Totals,
+    /// The largest change to the download first.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    Apk,
+    /// One side has no APK, so the other's dex and resources must not count as a change.
+    Bundle,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Change {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub status: ChangeKind,
+    pub before: Option<Measurement>,
+    pub after: Option<Measurement>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Subject {
+    /// `abi/name`, whether the library is the bundle's or someone else's.
+    File(String),
+    Group(GroupKind),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeKind {
+    Added,
+    Removed,
+    Changed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Measurement {
+    pub version: Option<String>,
+    pub sha256: Option<Sha256>,
+    pub size: u64,
+    pub apk_size: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct BudgetUsage {
+    /// The manifest's key, or a file's name.
+    pub budget: String,
+    pub limit: u64,
+    pub used: u64,
+    pub over: u64,
+}
+
 /// Sizes may come from a damaged file, so adding them must not overflow.
 pub fn sum(sizes: impl IntoIterator<Item = u64>) -> u64 {
     sizes.into_iter().fold(0, u64::saturating_add)
@@ -129,26 +184,26 @@ pub fn share(part: u64, whole: u64) -> f64 {
     (part as f64 / whole.max(1) as f64).min(1.0)
 }
 
-impl Kind {
-    pub fn of(path: &str) -> Kind {
+impl GroupKind {
+    pub fn of(path: &str) -> GroupKind {
         match path.split_once('/') {
-            Some(("lib", rest)) if rest.contains('/') => Kind::Libraries,
-            Some(("res", _)) => Kind::Resources,
-            Some(("assets", _)) => Kind::Assets,
-            None if path == "resources.arsc" => Kind::Resources,
-            None if path.ends_with(".dex") => Kind::Dex,
-            _ => Kind::Other,
+            Some(("lib", rest)) if rest.contains('/') => GroupKind::Libraries,
+            Some(("res", _)) => GroupKind::Resources,
+            Some(("assets", _)) => GroupKind::Assets,
+            None if path == "resources.arsc" => GroupKind::Resources,
+            None if path.ends_with(".dex") => GroupKind::Dex,
+            _ => GroupKind::Other,
         }
     }
 
     pub fn label(self) -> &'static str {
         match self {
-            Kind::Libraries => "Other libraries",
-            Kind::Dex => "Dex",
-            Kind::Resources => "Resources",
-            Kind::Assets => "Assets",
-            Kind::Other => "Other entries",
-            Kind::Packaging => "Headers and signatures",
+            GroupKind::Libraries => "Other libraries",
+            GroupKind::Dex => "Dex",
+            GroupKind::Resources => "Resources",
+            GroupKind::Assets => "Assets",
+            GroupKind::Other => "Other entries",
+            GroupKind::Packaging => "Headers and signatures",
         }
     }
 }
@@ -157,21 +212,21 @@ impl Group {
     /// Sorts `entries` into groups. What they leave of `bytes` is packaging.
     pub fn all(entries: Vec<Entry>, bytes: u64) -> Vec<Group> {
         let packaging = bytes.saturating_sub(sum(entries.iter().map(|entry| entry.apk_size)));
-        let mut kinds = BTreeMap::<Kind, Vec<Entry>>::new();
+        let mut kinds = BTreeMap::<GroupKind, Vec<Entry>>::new();
         for entry in entries {
-            kinds.entry(Kind::of(&entry.path)).or_default().push(entry);
+            kinds.entry(GroupKind::of(&entry.path)).or_default().push(entry);
         }
-        let group = |(kind, mut entries): (Kind, Vec<Entry>)| {
+        let group = |(kind, mut entries): (GroupKind, Vec<Entry>)| {
             let size = sum(entries.iter().map(|entry| entry.size));
             let apk_size = sum(entries.iter().map(|entry| entry.apk_size));
             entries.sort_by(|a, b| (b.apk_size, &a.path).cmp(&(a.apk_size, &b.path)));
-            if kind != Kind::Libraries {
+            if kind != GroupKind::Libraries {
                 entries.truncate(LARGEST);
             }
             Group { kind, size, apk_size, entries }
         };
         let packaging =
-            Group { kind: Kind::Packaging, size: 0, apk_size: packaging, entries: Vec::new() };
+            Group { kind: GroupKind::Packaging, size: 0, apk_size: packaging, entries: Vec::new() };
         kinds.into_iter().map(group).chain([packaging]).collect()
     }
 }
@@ -204,7 +259,7 @@ impl Inside {
 
 impl Apk {
     pub fn libraries(&self) -> impl Iterator<Item = &Entry> {
-        let groups = self.groups.iter().filter(|group| group.kind == Kind::Libraries);
+        let groups = self.groups.iter().filter(|group| group.kind == GroupKind::Libraries);
         groups.flat_map(|group| &group.entries)
     }
 }
@@ -212,9 +267,12 @@ impl Apk {
 impl Totals {
     /// Without an APK, these are what the bundle adds to one.
     pub fn of(files: &[File], apk: Option<&Apk>) -> Totals {
-        let download = apk.map_or_else(|| sum(files.iter().map(|it| it.apk_size)), |apk| apk.size);
+        let download =
+            apk.map_or_else(|| sum(files.iter().map(|file| file.apk_size)), |apk| apk.size);
         let ours = files.iter().map(|file| (file.abi.as_str(), file.size));
-        let theirs = (apk.into_iter().flat_map(Apk::libraries))
+        let theirs = apk
+            .into_iter()
+            .flat_map(Apk::libraries)
             .map(|entry| (entry.path.split('/').nth(1).unwrap_or_default(), entry.size));
         let mut by_abi = BTreeMap::<&str, Vec<u64>>::new();
         for (abi, size) in ours.chain(theirs) {
@@ -243,7 +301,6 @@ impl SizeReport {
         for file in &mut files {
             file.share = (share(file.apk_size, totals.download) * 1e6).round() / 1e6;
         }
-        let (comparison, budgets) = (None, Vec::new());
         SizeReport {
             report_format: FORMAT,
             manifest,
@@ -251,15 +308,9 @@ impl SizeReport {
             files,
             apk,
             totals,
-            comparison,
-            budgets,
+            comparison: None,
+            budgets: Vec::new(),
         }
-    }
-
-    /// Adds the comparison and the budgets. The verdict on the budgets is the caller's to give.
-    pub fn assess(&mut self, baseline: Option<&SizeReport>, budgets: &Budgets) {
-        self.comparison = baseline.map(|baseline| Comparison::new(baseline, self));
-        self.budgets = budgets::spending(self, budgets);
     }
 
     /// Opens `report --format json`, `report --json` and `release --json`.
@@ -280,14 +331,15 @@ impl SizeReport {
 
     pub fn to_json(&self) -> String {
         let json = serde_json::to_string_pretty(self);
-        escape::json(&json.expect("a report holds only strings and numbers")) + "\n"
+        escape_json_controls(&json.expect("a report holds only strings and numbers")) + "\n"
     }
 
     /// A file's name, with its ABI where the name alone would not say which file it is.
     pub fn label(&self, file: &File) -> String {
-        match self.files.iter().all(|other| other.abi == file.abi) {
-            true => file.name.to_string(),
-            false => format!("{}/{}", file.abi, file.name),
+        if self.files.iter().all(|other| other.abi == file.abi) {
+            file.name.to_string()
+        } else {
+            format!("{}/{}", file.abi, file.name)
         }
     }
 }

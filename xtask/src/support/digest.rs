@@ -39,7 +39,7 @@ impl fmt::Debug for Sha256 {
 
 serde_as_text!(Sha256);
 
-/// What a run of bytes came to.
+/// The size and SHA-256 of some bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Content {
     pub size: u64,

@@ -1,4 +1,4 @@
-//! The one error type: whose fault it is, what happened and how to fix it.
+//! The one error type: its class, what happened and how to fix it.
 
 use std::fmt::{self, Display};
 

@@ -41,7 +41,9 @@ impl Finding {
         cause: impl ToString,
         fix: impl ToString,
     ) -> Self {
-        let (file, cause, fix) = (file.to_string(), cause.to_string(), fix.to_string());
+        let file = file.to_string();
+        let cause = cause.to_string();
+        let fix = fix.to_string();
         Finding { code, severity, file, cause, fix, allowed: false }
     }
 

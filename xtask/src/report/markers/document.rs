@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use crate::support::text::encode;
+
 /// Positions count code units from the end of the byte order mark.
 pub struct Document<'a> {
     mark: &'a [u8],
@@ -62,18 +64,11 @@ impl<'a> Document<'a> {
 
     /// `edits` are in order and do not overlap.
     pub fn edited(&self, edits: &[(Range<usize>, String)]) -> Vec<u8> {
-        let (mut bytes, mut kept) = (self.mark.to_vec(), 0);
+        let mut bytes = self.mark.to_vec();
+        let mut kept = 0;
         for (range, text) in edits {
             bytes.extend(&self.body[kept..range.start * self.width()]);
-            match self.encoding {
-                it if it == UTF_16LE => {
-                    bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes))
-                }
-                it if it == UTF_16BE => {
-                    bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes))
-                }
-                _ => bytes.extend(text.as_bytes()),
-            }
+            bytes.extend(encode(text, self.encoding));
             kept = range.end * self.width();
         }
         bytes.extend(&self.body[kept..]);

@@ -78,7 +78,9 @@ fn fill(label: &str, bytes: &[u8], value: impl Fn(&Request) -> Result<String>) -
             "put `<!-- jnipack:sizes -->` and `<!-- /jnipack:sizes -->` where the table belongs",
         ));
     }
-    let (mut edits, mut first_on_line, mut last_end) = (Vec::new(), 0, 0);
+    let mut edits = Vec::new();
+    let mut first_on_line = 0;
+    let mut last_end = 0;
     for pair in pairs {
         // Lines between markers come and go, so only one outside them can give a margin.
         if last_end == 0 || document.outline[last_end..pair.start].contains('\n') {

@@ -53,14 +53,17 @@ fn markers(text: &str) -> Result<Vec<Marker<'_>>, (usize, Error)> {
             ));
         };
         let range = start..end + arguments.len() + "-->".len();
-        let (closes, kind) = (!found[1].is_empty(), found[2].to_lowercase());
+        let closes = !found[1].is_empty();
+        let kind = found[2].to_lowercase();
         markers.push(Marker { range, closes, kind, arguments });
     }
     Ok(markers)
 }
 
 fn request(marker: &Marker) -> Result<Request> {
-    let (mut runtime, mut abi, mut names) = (None, None, Vec::new());
+    let mut runtime = None;
+    let mut abi = None;
+    let mut names = Vec::new();
     let words = marker.arguments.split(|c: char| c.is_whitespace() || matches!(c, '?' | '>'));
     for word in words.filter(|word| !word.is_empty()) {
         match word.split_once('=').map(|(key, value)| (key, value.trim_matches(['"', '\'']))) {
@@ -91,7 +94,8 @@ pub fn pairs(text: &str) -> Result<Vec<Pair>, (usize, Error)> {
     let mut markers = markers(text)?.into_iter();
     let mut pairs = Vec::new();
     while let Some(open) = markers.next() {
-        let (start, kind) = (open.range.start, &open.kind);
+        let start = open.range.start;
+        let kind = &open.kind;
         if open.closes {
             let error = Error::usage(format!("`/jnipack:{kind}` closes nothing"));
             return Err((start, error.hint("put its opening marker before it, or remove it")));

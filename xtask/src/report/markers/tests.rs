@@ -33,7 +33,8 @@ fn only_what_is_between_markers_changes() {
         ("- a\n  ```\n  [\n  ```\n- b {}", "- a\n  ```\n  [\n  ```\n- b {1 MiB}"),
         ("a <!--JNIPACK:size\u{a0}total-->}", "a <!--JNIPACK:size\u{a0}total-->1 MiB}"),
     ] {
-        let (before, after) = (spelled(before), spelled(after));
+        let before = spelled(before);
+        let after = spelled(after);
         for text in [&before, &after] {
             assert_eq!(String::from_utf8(rewritten(text.as_bytes()).unwrap()).unwrap(), after);
         }

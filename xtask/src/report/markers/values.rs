@@ -66,7 +66,8 @@ impl Pinned<'_> {
             ];
             rows.push(Row::new(cells).share(size, total));
         }
-        let (label, total) = (view::strong("Total"), view::strong(human_size(total)));
+        let label = view::strong("Total");
+        let total = view::strong(human_size(total));
         rows.push(Row::new([label, view::blank(), view::blank(), total, view::blank()]));
         let columns = [
             ("File", Left),
@@ -91,14 +92,18 @@ impl Pinned<'_> {
             Figure::Size(name) => size(self.file(name)?.1).map(human_size),
             Figure::Version(name) => {
                 let (file, locked) = self.file(name)?;
-                file.version_in(&locked.package).map(|it| escape::prose(&it)).ok_or_else(|| {
-                    Error::usage(format!("{name} comes from a source without a version"))
-                        .hint("give the file a `version` in the manifest")
+                file.version_in(&locked.package).map(|version| escape::prose(&version)).ok_or_else(
+                    || {
+                        Error::usage(format!("{name} comes from a source without a version"))
+                            .hint("give the file a `version` in the manifest")
+                    },
+                )
+            }
+            Figure::Runtime => {
+                self.runtime.map(|name| escape::prose(name.as_str())).ok_or_else(|| {
+                    Error::usage("the manifest has no runtime").hint("remove this pair of markers")
                 })
             }
-            Figure::Runtime => self.runtime.map(|it| escape::prose(it.as_str())).ok_or_else(|| {
-                Error::usage("the manifest has no runtime").hint("remove this pair of markers")
-            }),
         }
     }
 }

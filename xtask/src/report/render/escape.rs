@@ -1,4 +1,4 @@
-//! Keeps others' text as text: in a table's cell, in Markdown, JSON, HTML and SVG.
+//! Keeps others' text as text: in a table's cell, in Markdown, HTML and SVG.
 
 /// Escapes what would break the line, reorder it, or be refused by an XML parser.
 pub fn line(text: &str) -> String {
@@ -8,15 +8,6 @@ pub fn line(text: &str) -> String {
     };
     let safe = |c: char| if unfit(c) { c.escape_default().to_string() } else { c.to_string() };
     text.chars().map(safe).collect()
-}
-
-/// Escapes the control characters that JSON allows in a string, and a terminal would obey.
-pub fn json(document: &str) -> String {
-    let safe = |c: char| match c {
-        '\u{7f}'..='\u{9f}' => format!("\\u{:04x}", u32::from(c)),
-        _ => c.to_string(),
-    };
-    document.chars().map(safe).collect()
 }
 
 pub fn xml(text: &str) -> String {

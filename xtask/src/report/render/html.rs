@@ -47,8 +47,10 @@ impl Node {
 
 fn parts(file: &File) -> Vec<Node> {
     let Some(inside) = &file.inside else { return Vec::new() };
-    let embedded = (inside.embedded.iter())
-        .map(|it| Node { dead_weight: it.dead_weight.is_some(), ..Node::leaf(&it.name, it.size) });
+    let embedded = inside.embedded.iter().map(|file| Node {
+        dead_weight: file.dead_weight.is_some(),
+        ..Node::leaf(&file.name, file.size)
+    });
     let [code, data, other, payload] =
         inside.parts().map(|(label, bytes)| Node::leaf(label, bytes));
     vec![code, data, other, payload.holding(embedded)]
@@ -73,9 +75,10 @@ fn tree(report: &SizeReport, packed: bool) -> Node {
 
 fn tile(node: &Node, area: Rect, whole: u64, hue: Option<u32>) -> String {
     let Rect { x, y, width, height } = area;
-    let (label, size) = (escape::line(&node.label), human_size(node.bytes));
+    let label = escape::line(&node.label);
+    let size = human_size(node.bytes);
     let (class, dead) = if node.dead_weight { ("dead", ", dead weight") } else { ("", "") };
-    let hue: String = hue.iter().map(|hue| format!(" style=\"--hue:{hue}\"")).collect();
+    let hue = hue.map(|hue| format!(" style=\"--hue:{hue}\"")).unwrap_or_default();
     let mut tile = format!(
         "<g class=\"{class}\"{hue}><title>{}: {size}, {}{dead}</title>\
          <rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\"/>",
@@ -84,22 +87,24 @@ fn tile(node: &Node, area: Rect, whole: u64, hue: Option<u32>) -> String {
     );
     let room = ((width - 2.0 * PADDING) / CHARACTER) as usize;
     let opens = !node.children.is_empty() && width > 4.0 * LINE && height > 4.0 * LINE;
-    let lines = match opens {
-        true if room > size.len() + 8 => {
-            vec![format!("{} · {size}", shortened(&label, room - size.len() - 3))]
-        }
-        true => vec![shortened(&label, room)],
-        false => vec![shortened(&label, room), size],
+    let lines = if !opens {
+        vec![shortened(&label, room), size]
+    } else if room > size.len() + 8 {
+        vec![format!("{} · {size}", shortened(&label, room - size.len() - 3))]
+    } else {
+        vec![shortened(&label, room)]
     };
     for (line, words) in (1..).map(|number| f64::from(number) * LINE).zip(lines) {
         if room >= words.chars().count().max(6) && line + PADDING <= height {
-            let (x, y) = (x + PADDING, y + line);
+            let x = x + PADDING;
+            let y = y + line;
             tile += &format!("<text x=\"{x:.1}\" y=\"{y:.1}\">{}</text>", xml(&words));
         }
     }
     if opens {
         let header = LINE + 1.5 * PADDING;
-        let (width, height) = (width - 2.0 * PADDING, height - header - PADDING);
+        let width = width - 2.0 * PADDING;
+        let height = height - header - PADDING;
         tile += &tiles(node, Rect { x: x + PADDING, y: y + header, width, height }, whole);
     }
     tile + "</g>\n"

@@ -43,9 +43,14 @@ fn bar(x: usize, y: usize, width: usize, class: &str, label: &str) -> String {
 }
 
 pub fn render(report: &SizeReport) -> String {
-    let files = (report.files.iter())
+    let files = report
+        .files
+        .iter()
         .map(|file| (report.label(file), file.version.as_deref(), file.size, file.apk_size));
-    let groups = (report.apk.iter().flat_map(|apk| &apk.groups))
+    let groups = report
+        .apk
+        .iter()
+        .flat_map(|apk| &apk.groups)
         .map(|group| (group.kind.label().to_owned(), None, group.size, group.apk_size));
     let rows: Vec<_> = files.chain(groups).collect();
     let largest = rows.iter().map(|(.., size, apk_size)| *size.max(apk_size)).max().unwrap_or(0);

@@ -27,17 +27,20 @@ pub fn squarify(weights: &[u64], mut free: Rect) -> Vec<Rect> {
             |n: &usize| worst_ratio(&rest[..n + 1], side) > worst_ratio(&rest[..*n], side);
         let strip = &rest[..(1..rest.len()).find(worsens).unwrap_or(rest.len())];
         let thickness = strip.iter().sum::<f64>() / side;
-        let (upright, mut along) = (free.width >= free.height, 0.0);
+        let upright = free.width >= free.height;
+        let mut along = 0.0;
         for length in strip.iter().map(|area| area / thickness) {
-            pieces.push(match upright {
-                true => Rect { y: free.y + along, width: thickness, height: length, ..free },
-                false => Rect { x: free.x + along, width: length, height: thickness, ..free },
+            pieces.push(if upright {
+                Rect { y: free.y + along, width: thickness, height: length, ..free }
+            } else {
+                Rect { x: free.x + along, width: length, height: thickness, ..free }
             });
             along += length;
         }
-        free = match upright {
-            true => Rect { x: free.x + thickness, width: free.width - thickness, ..free },
-            false => Rect { y: free.y + thickness, height: free.height - thickness, ..free },
+        free = if upright {
+            Rect { x: free.x + thickness, width: free.width - thickness, ..free }
+        } else {
+            Rect { y: free.y + thickness, height: free.height - thickness, ..free }
         };
     }
     pieces

@@ -2,10 +2,9 @@
 
 use super::escape;
 use crate::{
-    report::{
-        budgets::Spending,
-        compare::{Change, ChangeKind, Comparison, Scope, State, Subject},
-        model::{File, Inside, Kind, SizeReport, share, sum},
+    report::model::{
+        BudgetUsage, Change, ChangeKind, Comparison, File, GroupKind, Inside, Measurement, Scope,
+        SizeReport, Subject, share, sum,
     },
     sources::source::Source,
     support::units::human_size,
@@ -104,7 +103,8 @@ pub fn percent(share: f64) -> String {
 
 /// `+1.5 MiB (+0.8%)`
 fn difference((before, after): (u64, u64)) -> String {
-    let (sign, bytes) = (if after < before { '-' } else { '+' }, before.abs_diff(after));
+    let sign = if after < before { '-' } else { '+' };
+    let bytes = before.abs_diff(after);
     let ratio = bytes as f64 / before as f64;
     match human_size(bytes) {
         _ if bytes == 0 => "0 B".to_owned(),
@@ -144,7 +144,8 @@ pub fn files(report: &SizeReport) -> Table {
     let whole = report.totals.download;
     let file_row = |file: &File| {
         let origin = file.origin.as_ref().map_or_else(blank, origin);
-        let (label, version) = (name(report.label(file)), version(file.version.as_ref()));
+        let label = name(report.label(file));
+        let version = version(file.version.as_ref());
         Row::new([label, version, origin, size(file.size), size(file.apk_size)])
             .share(file.apk_size, whole)
     };
@@ -159,7 +160,7 @@ pub fn files(report: &SizeReport) -> Table {
     }
     for group in report.apk.iter().flat_map(|apk| &apk.groups) {
         rows.push(row(words(group.kind.label()), group.size, group.apk_size));
-        for entry in group.entries.iter().filter(|_| group.kind == Kind::Libraries) {
+        for entry in group.entries.iter().filter(|_| group.kind == GroupKind::Libraries) {
             let label = name(entry.path.strip_prefix("lib/").unwrap_or(&entry.path));
             rows.push(row(label, entry.size, entry.apk_size).nested());
         }
@@ -219,8 +220,9 @@ fn change_row(change: &Change) -> Row {
     let states = change.before.iter().chain(&change.after);
     let mut versions: Vec<_> = states.filter_map(|state| state.version.as_deref()).collect();
     versions.dedup();
-    let moved = |size: fn(&State) -> u64| words(difference(change.sizes(size)));
-    let (disk, packed) = (moved(|state| state.size), moved(|state| state.apk_size));
+    let moved = |size: fn(&Measurement) -> u64| words(difference(change.sizes(size)));
+    let disk = moved(|state| state.size);
+    let packed = moved(|state| state.apk_size);
     Row::new([subject, words(status), words(versions.join(" → ")), disk, packed])
 }
 
@@ -262,9 +264,9 @@ pub fn changes(report: &SizeReport, comparison: &Comparison) -> Table {
     }
 }
 
-fn budgets(spending: &[Spending]) -> Table {
+fn budgets(usages: &[BudgetUsage]) -> Table {
     use Align::{Left, Right};
-    let row = |Spending { budget, limit, used, over }: &Spending| {
+    let row = |BudgetUsage { budget, limit, used, over }: &BudgetUsage| {
         let outcome = match over {
             0 => words(format!("{} left", human_size(limit - used))),
             _ => strong(format!("over by {}", human_size(*over))),
@@ -274,7 +276,7 @@ fn budgets(spending: &[Spending]) -> Table {
     Table {
         title: vec![words("Budgets")],
         columns: &[("Budget", Left), ("Used", Right), ("Limit", Right), ("Result", Left)],
-        rows: spending.iter().map(row).collect(),
+        rows: usages.iter().map(row).collect(),
         notes: Vec::new(),
     }
 }

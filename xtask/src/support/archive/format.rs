@@ -1,4 +1,4 @@
-//! Tells an archive's format by its first bytes, and undoes its compression.
+//! Detects an archive's format from its first bytes, and undoes its compression.
 
 use std::io::{self, BufRead, Cursor, Read};
 
@@ -7,7 +7,7 @@ use ruzstd::decoding::{
     errors::{FrameDecoderError, ReadFrameHeaderError},
 };
 
-use super::walk::{over_limit, unreadable};
+use super::errors::{over_limit, unreadable, unsupported};
 use crate::support::error::{Error, Result};
 
 const TAR_BLOCK: usize = 512;
@@ -63,14 +63,9 @@ impl Format {
     }
 }
 
-/// Judges by a file's first 512 bytes. Formats that are refused by name count too.
+/// Goes by a file's first 512 bytes. Formats that are refused by name count too.
 pub fn is_archive(start: &[u8]) -> bool {
     Format::of(start).is_some()
-}
-
-pub fn unsupported(format: &str) -> Error {
-    Error::usage(format!("the {format} format is not supported"))
-        .hint("use a tar (plain, gzip, xz or zstd) or a zip, or unpack it yourself and use `path`")
 }
 
 /// A stream, with its first block read ahead.

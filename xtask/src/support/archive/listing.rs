@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::format::unsupported;
+use super::errors::unsupported;
 use crate::support::{
     error::{Error, Result},
     text::nearest,
@@ -59,7 +59,8 @@ impl Listing {
     /// Where `path` leads through the links seen so far; None if they loop.
     pub fn follow(&self, path: &str) -> Option<String> {
         let mut ahead: Vec<&str> = components(path).rev().collect();
-        let (mut behind, mut links) = (Vec::new(), 0);
+        let mut behind = Vec::new();
+        let mut links = 0;
         while let Some(part) = ahead.pop() {
             if part == ".." {
                 behind.pop();

@@ -1,5 +1,6 @@
 //! Takes members out of a tar, zip or deb archive, following links without touching the disk.
 
+mod errors;
 mod format;
 mod listing;
 #[cfg(test)]
@@ -94,7 +95,8 @@ pub fn extract<T>(
         is_wanted.then(|| keep(content)).transpose()
     })?;
     // A link that follows its target is the only reason to read the archive again.
-    let mut passed: BTreeMap<_, _> = (wanted.iter())
+    let mut passed: BTreeMap<_, _> = wanted
+        .iter()
         .filter_map(|name| taken.listing.resolve(name).ok())
         .filter(|path| !taken.members.contains_key(path))
         .filter_map(|path| Some((*numbers.get(&path)?, path)))

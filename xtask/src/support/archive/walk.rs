@@ -2,18 +2,15 @@
 
 use std::{
     cell::Cell,
-    fmt::Display,
     io::{self, BufRead, BufReader, Read, Seek},
 };
 
 use super::{
-    format::{Format, tar_stream, unsupported},
+    errors::{damaged, over_limit, unreadable, unsupported},
+    format::{Format, tar_stream},
     listing::{Node, components},
 };
-use crate::support::{
-    error::{Error, Result},
-    units::human_size,
-};
+use crate::support::{error::Result, units::human_size};
 
 /// No larger file fits in an APK.
 pub const MAX_FILE: u64 = 4 << 30;
@@ -34,32 +31,15 @@ pub(super) enum ArchiveEntry {
     HardLink(String),
 }
 
-fn damaged(cause: impl Display) -> Error {
-    Error::check(format!("the archive is damaged: {cause}"))
-        .hint("check that the source names the right file")
-}
-
-pub(super) fn unreadable(error: io::Error) -> Error {
-    if error.kind() == io::ErrorKind::OutOfMemory {
-        return over_limit("its xz dictionary is too large");
-    }
-    error.downcast::<Error>().unwrap_or_else(damaged)
-}
-
-pub(super) fn over_limit(what: impl Display) -> Error {
-    Error::check(format!("the archive is over a limit: {what}"))
-        .hint("take the file from a smaller archive, or unpack it yourself and use `path`")
-}
-
 #[derive(Default)]
-struct Tally {
+struct Totals {
     entries: usize,
     names: usize,
     bytes: u64,
 }
 
-impl Tally {
-    fn admit(&mut self, path: &str, target: &str, size: u64) -> Result<()> {
+impl Totals {
+    fn add_within_limits(&mut self, path: &str, target: &str, size: u64) -> Result<()> {
         let target = target.len();
         self.entries += 1;
         self.names += path.len() + target;
@@ -82,12 +62,12 @@ impl Tally {
 }
 
 /// An entry's content: exactly the bytes that it declared, or an error that blames the archive.
-struct Declared<R> {
+struct ExactSizeReader<R> {
     inner: R,
     left: u64,
 }
 
-impl<R: Read> Read for Declared<R> {
+impl<R: Read> Read for ExactSizeReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.inner.read(buffer).map_err(unreadable)?;
         match self.left.checked_sub(read as u64) {
@@ -98,13 +78,13 @@ impl<R: Read> Read for Declared<R> {
     }
 }
 
-/// Fails once its allowance is spent.
-struct Rationed<'a, R> {
+/// Fails once it has read more bytes than `allowance`.
+struct LimitedReader<'a, R> {
     inner: R,
     allowance: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.inner.read(buffer)?;
         let too_long =
@@ -119,9 +99,9 @@ fn clean(path: &str) -> String {
 }
 
 /// The content of a file that is stored in a form that is not supported.
-struct Refused(&'static str);
+struct UnsupportedReader(&'static str);
 
-impl Read for Refused {
+impl Read for UnsupportedReader {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
         Err(unsupported(self.0).into())
     }
@@ -143,8 +123,9 @@ fn pax_sparse_name(entry: &mut tar::Entry<impl Read>) -> Result<Option<String>> 
 
 fn walk_tar(stream: &mut dyn BufRead, visit: &mut VisitEntry) -> Result<()> {
     let inner = tar_stream(stream)?;
-    let (allowance, mut tally) = (Cell::new(MAX_HEADERS), Tally::default());
-    let mut archive = tar::Archive::new(Rationed { inner, allowance: &allowance });
+    let allowance = Cell::new(MAX_HEADERS);
+    let mut totals = Totals::default();
+    let mut archive = tar::Archive::new(LimitedReader { inner, allowance: &allowance });
     for entry in archive.entries().map_err(unreadable)? {
         let mut entry = entry.map_err(unreadable)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
@@ -162,11 +143,11 @@ fn walk_tar(stream: &mut dyn BufRead, visit: &mut VisitEntry) -> Result<()> {
         let sparse_name = if kind.is_some() { pax_sparse_name(&mut entry)? } else { None };
         let path = clean(sparse_name.as_ref().unwrap_or(&name));
         let size = entry.size();
-        tally.admit(&path, &target, size)?;
+        totals.add_within_limits(&path, &target, size)?;
         allowance.set(size + MAX_HEADERS);
-        let mut content = Declared { inner: entry, left: size };
+        let mut content = ExactSizeReader { inner: entry, left: size };
         match (kind, sparse_name) {
-            (Some(kind), Some(_)) => visit(path, kind, &mut Refused("pax sparse file"))?,
+            (Some(kind), Some(_)) => visit(path, kind, &mut UnsupportedReader("pax sparse file"))?,
             (Some(kind), None) => visit(path, kind, &mut content)?,
             (None, _) => {}
         }
@@ -190,19 +171,21 @@ pub(super) fn walk_deb(archive: impl Read, name: &str, visit: &mut VisitEntry) -
 
 fn walk_zip(archive: impl Read + Seek, visit: &mut VisitEntry) -> Result<()> {
     let mut archive = zip::ZipArchive::new(archive).map_err(damaged)?;
-    let mut tally = Tally::default();
+    let mut totals = Totals::default();
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(damaged)?;
         // Windows' own archiver has written backslashes.
         let path = clean(&entry.name().map_err(damaged)?.replace('\\', "/"));
-        let (size, is_dir, is_link) = (entry.size(), entry.is_dir(), entry.is_symlink());
-        let mut content = Declared { inner: entry, left: size };
+        let size = entry.size();
+        let is_dir = entry.is_dir();
+        let is_link = entry.is_symlink();
+        let mut content = ExactSizeReader { inner: entry, left: size };
         let mut target = String::new();
         if is_link {
             let mut limited = (&mut content).take(MAX_PATH as u64 + 1);
             limited.read_to_string(&mut target).map_err(unreadable)?;
         }
-        tally.admit(&path, &target, size)?;
+        totals.add_within_limits(&path, &target, size)?;
         if !is_dir {
             let node = if is_link { Node::Link(target) } else { Node::File };
             visit(path, ArchiveEntry::Node(node), &mut content)?;

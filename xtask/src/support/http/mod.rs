@@ -70,7 +70,7 @@ pub struct Http {
 
 enum Failure {
     /// Worth another try, after the wait that the server asked for if it did.
-    Passing(String, Option<Duration>),
+    Transient(String, Option<Duration>),
     Final(Error),
 }
 
@@ -111,7 +111,7 @@ impl Sink for fs_err::File {
 struct Transfer<'a> {
     request: &'a HttpRequest<'a>,
     limit: u64,
-    /// Only bytes that a digest will vouch for may be joined from two answers.
+    /// Only bytes that a digest will verify may be joined from two answers.
     resumable: bool,
     label: Option<&'a str>,
 }
@@ -145,7 +145,8 @@ impl Http {
             let tls = TlsConfig::builder()
                 .unversioned_rustls_crypto_provider(provider)
                 .root_certs(RootCerts::PlatformVerifier);
-            (Agent::config_builder().tls_config(tls.build()))
+            Agent::config_builder()
+                .tls_config(tls.build())
                 .user_agent(concat!("jnipack/", env!("CARGO_PKG_VERSION")))
                 .http_status_as_error(false)
                 .max_redirects(0)
@@ -181,7 +182,7 @@ impl Http {
             Ok(_) => Ok(true),
             Err(Failure::Final(error)) if error.is_gone => Ok(false),
             Err(Failure::Final(error)) => Err(error.about(location)),
-            Err(Failure::Passing(cause, _)) => Err(Error::unavailable(cause).about(location)),
+            Err(Failure::Transient(cause, _)) => Err(Error::unavailable(cause).about(location)),
         }
     }
 
@@ -206,7 +207,7 @@ impl Http {
             let (cause, asked) = match self.attempt(transfer, sink) {
                 Ok(location) => return Ok(location),
                 Err(Failure::Final(error)) => break error,
-                Err(Failure::Passing(cause, asked)) => (cause, asked),
+                Err(Failure::Transient(cause, asked)) => (cause, asked),
             };
             let reached = sink.length()?;
             failures = if transfer.resumable && reached > furthest { 1 } else { failures + 1 };
@@ -227,8 +228,8 @@ impl Http {
             Location::Web(url) => self.open(transfer.request, url, have)?,
             Location::Disk(path) if path.is_file() => {
                 let file = fs_err::File::open(path)?;
-                let (length, location) =
-                    (Some(file.metadata()?.len()), Location::Disk(path.clone()));
+                let length = Some(file.metadata()?.len());
+                let location = Location::Disk(path.clone());
                 Stream { bytes: Box::new(file), offset: 0, length, location }
             }
             Location::Disk(_) => return Err(Error::gone("no such file").into()),
@@ -246,14 +247,15 @@ impl Http {
         }
         let progress = transfer.label.map(|label| self.events.progress(label, total));
         progress.iter().for_each(|bar| bar.advance(offset));
-        let (mut buffer, mut written) = (vec![0; 256 << 10], offset);
+        let mut buffer = vec![0; 256 << 10];
+        let mut written = offset;
         let mut pace = Pace::new(self.idle);
         loop {
             let read = match bytes.read(&mut buffer) {
                 Ok(0) => return Ok(location),
                 Ok(read) => read,
                 Err(error) => {
-                    return Err(Failure::Passing(
+                    return Err(Failure::Transient(
                         format!("the download broke off ({error})"),
                         None,
                     ));
@@ -295,7 +297,10 @@ impl Http {
                     continue;
                 }
                 408 | 429 | 500 | 502..=504 => {
-                    return Err(Failure::Passing(format!("HTTP {status}"), retry_after(&response)));
+                    return Err(Failure::Transient(
+                        format!("HTTP {status}"),
+                        retry_after(&response),
+                    ));
                 }
                 404 | 410 => return Err(Error::gone(format!("HTTP {status}")).into()),
                 401 | 403 => {
@@ -331,15 +336,16 @@ impl Http {
             call = call.header("authorization", authorization);
         }
         let proxy = proxy::for_url(url)?;
-        let through =
-            proxy.iter().map(|it| format!(" through the proxy {}:{}", it.host(), it.port()));
-        let through: String = through.collect();
+        let through = match &proxy {
+            Some(proxy) => format!(" through the proxy {}:{}", proxy.host(), proxy.port()),
+            None => String::new(),
+        };
         call.config().proxy(proxy).build().call().map_err(|error| {
             use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
             let cause = without_secrets(&format!("cannot be reached{through} ({error})"));
             let dropped = [BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof];
             if dropped.contains(&error.into_io().kind()) {
-                return Failure::Passing(cause, None);
+                return Failure::Transient(cause, None);
             }
             unreachable().insert(url.origin(), cause.clone());
             Error::unavailable(cause).into()

@@ -6,8 +6,10 @@ use url::Url;
 use crate::support::error::{Error, Result};
 
 fn variable(name: &str) -> Option<(String, String)> {
-    let set =
-        |name: String| std::env::var(&name).ok().filter(|it| !it.is_empty()).map(|it| (name, it));
+    let set = |name: String| {
+        let value = std::env::var(&name).ok().filter(|value| !value.is_empty())?;
+        Some((name, value))
+    };
     set(name.to_owned()).or_else(|| set(name.to_uppercase()))
 }
 

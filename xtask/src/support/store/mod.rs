@@ -4,6 +4,7 @@
 //! alone, so nothing is deleted from under a running command.
 
 mod folder_lock;
+mod listing;
 mod scratch;
 mod stamps;
 mod stored_path;
@@ -53,7 +54,7 @@ pub struct Partial {
     _turn: std::fs::File,
 }
 
-/// Takes `file`'s lock for this process alone, saying so if it has to wait.
+/// Locks `file` exclusively, and tells the user if it has to wait.
 pub fn lock_alone(file: &std::fs::File, events: &dyn Events, waiting_for: &str) -> Result<()> {
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => {
@@ -152,7 +153,8 @@ impl Store {
 
     /// Moves a verified download into the store.
     pub fn commit(&self, partial: Partial, sha256: Sha256) -> Result<PathBuf> {
-        let (from, to) = (partial.file.into_path(), self.archive_path(sha256));
+        let from = partial.file.into_path();
+        let to = self.archive_path(sha256);
         fs_err::create_dir_all(self.root.join(ARCHIVES))?;
         fs_err::rename(from, &to)?;
         Ok(to)

@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{SCRATCH, Store, upkeep::children};
+use super::{
+    SCRATCH, Store,
+    listing::{children, is_temporary},
+};
 use crate::support::{atomic::TEMP_PREFIX, error::Result, files};
 
 impl Store {
@@ -39,8 +42,4 @@ impl Store {
         }
         Ok(())
     }
-}
-
-pub(super) fn is_temporary(path: &std::path::Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(TEMP_PREFIX.as_bytes()))
 }

@@ -10,8 +10,11 @@ use std::{
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
-    ALIASES, ARCHIVES, DERIVED, LOCK, PARTIAL, STAMPS, Store, USERS, WRITTEN, lock_alone,
-    lock_file, scratch::is_temporary, stored_path::StoredPath, written::read_note,
+    ALIASES, ARCHIVES, DERIVED, LOCK, PARTIAL, STAMPS, Store, USERS, WRITTEN,
+    listing::{children, is_temporary},
+    lock_alone, lock_file,
+    stored_path::StoredPath,
+    written::read_note,
 };
 use crate::support::{atomic, digest::Sha256, error::Result, files};
 
@@ -42,31 +45,20 @@ pub fn path_as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, 
 
 /// What a manifest's last `fetch` needed.
 #[derive(Serialize, Deserialize)]
-struct User {
+struct ManifestUsage {
     /// None for a built-in manifest.
     manifest: Option<StoredPath>,
     digests: BTreeSet<Sha256>,
 }
 
-impl User {
-    fn read(path: &Path) -> Option<User> {
+impl ManifestUsage {
+    fn read(path: &Path) -> Option<ManifestUsage> {
         serde_json::from_slice(&std::fs::read(path).ok()?).ok()
     }
 
     fn is_gone(&self) -> bool {
         self.manifest.as_ref().is_some_and(StoredPath::is_gone)
     }
-}
-
-/// The files and folders in `folder`, sorted. The store makes no links, pipes or devices.
-pub(super) fn children(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut found: Vec<_> = entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir()))
-        .map(|entry| entry.path())
-        .collect();
-    found.sort();
-    found
 }
 
 fn files_at(path: PathBuf) -> Vec<PathBuf> {
@@ -103,7 +95,10 @@ impl Store {
         let manifest = manifest.and_then(|path| fs_err::canonicalize(path).ok());
         let path = self.keyed(USERS, format!("{manifest:?} {name}"));
         let digests = digests.iter().copied().collect();
-        let user = serde_json::to_vec(&User { manifest: manifest.map(StoredPath::from), digests });
+        let user = serde_json::to_vec(&ManifestUsage {
+            manifest: manifest.map(StoredPath::from),
+            digests,
+        });
         if let Some(user) =
             user.ok().filter(|user| std::fs::read(&path).ok().as_ref() != Some(user))
         {
@@ -117,7 +112,8 @@ impl Store {
 
     /// The digests that some manifest that still exists needed at its last `fetch`.
     pub fn in_use(&self) -> BTreeSet<Sha256> {
-        let users = self.keyed_files(USERS).into_iter().filter_map(|path| User::read(&path));
+        let users =
+            self.keyed_files(USERS).into_iter().filter_map(|path| ManifestUsage::read(&path));
         users.filter(|user| !user.is_gone()).flat_map(|user| user.digests).collect()
     }
 
@@ -163,18 +159,19 @@ impl Store {
     pub fn delete<'a>(&self, mut entries: impl Iterator<Item = &'a StoreEntry>) -> Result<()> {
         entries.try_for_each(|entry| files::remove(&entry.path))?;
         self.clear_scratch()?;
-        let mut useless = named_by_digest(&self.root.join(PARTIAL), ".lock");
-        useless.extend(self.keyed_files(PARTIAL));
-        useless.extend(self.keyed_files(STAMPS));
-        useless.extend(self.keyed_files(ALIASES).into_iter().filter(|path| {
+        let mut obsolete = named_by_digest(&self.root.join(PARTIAL), ".lock");
+        obsolete.extend(self.keyed_files(PARTIAL));
+        obsolete.extend(self.keyed_files(STAMPS));
+        obsolete.extend(self.keyed_files(ALIASES).into_iter().filter(|path| {
             let target = fs_err::read_to_string(path).ok().and_then(|hex| hex.parse().ok());
             target.is_some_and(|sha256| !self.archive_path(sha256).exists())
         }));
-        let is_user_gone = |path: &PathBuf| User::read(path).is_some_and(|user| user.is_gone());
-        useless.extend(self.keyed_files(USERS).into_iter().filter(is_user_gone));
+        let is_user_gone =
+            |path: &PathBuf| ManifestUsage::read(path).is_some_and(|user| user.is_gone());
+        obsolete.extend(self.keyed_files(USERS).into_iter().filter(is_user_gone));
         let is_folder_gone =
             |path: &PathBuf| read_note(path).is_some_and(|note| note.folder.is_gone());
-        useless.extend(self.keyed_files(WRITTEN).into_iter().filter(is_folder_gone));
-        useless.iter().try_for_each(|path| files::remove(path))
+        obsolete.extend(self.keyed_files(WRITTEN).into_iter().filter(is_folder_gone));
+        obsolete.iter().try_for_each(|path| files::remove(path))
     }
 }

@@ -1,10 +1,9 @@
-//! Text that people edit: decoding it, and pointing at a mistake in it.
+//! Decoding text, and making it fit for a message.
 
+mod mistake;
 mod secrets;
 
-use std::ops::Range;
-
-pub use self::secrets::without_secrets;
+pub use self::{mistake::Mistake, secrets::without_secrets};
 use super::error::{Error, Result};
 
 /// Manifests, locks and records are a few kilobytes.
@@ -23,18 +22,24 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
 
 /// `text` as `original` was saved: with its encoding, its byte order mark and its line ends.
 pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
-    use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+    use encoding_rs::{Encoding, UTF_8};
     let (encoding, mark) = Encoding::for_bom(original).unwrap_or((UTF_8, 0));
     let mut text = text.replace("\r\n", "\n");
     if UTF_8.decode(original).0.split('\n').next().is_some_and(|line| line.ends_with('\r')) {
         text = text.replace('\n', "\r\n");
     }
-    let body = match encoding {
-        it if it == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        it if it == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        _ => text.into_bytes(),
-    };
-    [&original[..mark], &body].concat()
+    [&original[..mark], &encode(&text, encoding)].concat()
+}
+
+/// encoding_rs reads UTF-16, but does not write it.
+pub fn encode(text: &str, encoding: &'static encoding_rs::Encoding) -> Vec<u8> {
+    if encoding == encoding_rs::UTF_16LE {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    } else if encoding == encoding_rs::UTF_16BE {
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+    } else {
+        text.as_bytes().to_vec()
+    }
 }
 
 /// Makes others' text safe for a terminal: control characters other than line feeds become escapes.
@@ -50,15 +55,30 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
+/// Like `printable`, for a name that must stay on one line.
+pub fn one_line(name: &str) -> String {
+    printable(name).replace('\n', "\\n")
+}
+
+/// Escapes the control characters that JSON allows in a string, and a terminal would obey.
+pub fn escape_json_controls(document: &str) -> String {
+    let safe = |c: char| match c {
+        '\u{7f}'..='\u{9f}' => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    document.chars().map(safe).collect()
+}
+
 /// The candidates that look most like `wanted`, best first.
 pub fn nearest<'a>(
     wanted: &str,
     candidates: impl IntoIterator<Item = &'a str>,
     count: usize,
 ) -> Vec<&'a str> {
-    let base = |path: &str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let base = |path: &str| base_name(path).to_lowercase();
     let wanted_base = base(wanted);
-    let mut scored: Vec<_> = (candidates.into_iter())
+    let mut scored: Vec<_> = candidates
+        .into_iter()
         .map(|candidate| {
             let likeness = 2.0 * strsim::sorensen_dice(&wanted_base, &base(candidate))
                 + strsim::sorensen_dice(wanted, candidate);
@@ -69,77 +89,22 @@ pub fn nearest<'a>(
     scored.into_iter().take(count).map(|(_, candidate)| candidate).collect()
 }
 
-/// Something wrong at a place in a TOML file.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Mistake {
-    pub span: Option<Range<usize>>,
-    pub message: String,
-    pub fix: Option<String>,
-}
-
-impl Mistake {
-    pub fn new(span: Range<usize>, message: impl ToString, fix: impl ToString) -> Self {
-        Mistake { span: Some(span), message: message.to_string(), fix: Some(fix.to_string()) }
-    }
-
-    /// Quotes the line, as a compiler would.
-    pub fn show(self, file: &str, text: &str) -> Error {
-        let before = self.span.and_then(|span| text.get(..span.start));
-        let mut fix = self.fix;
-        let cause = without_secrets(&self.message);
-        let message = match before {
-            None => format!("{file}: {cause}"),
-            Some(before) => {
-                let number = before.matches('\n').count() + 1;
-                let line = text.lines().nth(number - 1).unwrap_or_default();
-                fix = fix.or_else(|| unseen_cause(line));
-                let line: String = without_secrets(line).chars().take(160).collect();
-                format!("{file}:{number}: {cause}\n{number:>5} | {line}")
-            }
-        };
-        Error { hint: fix, ..Error::usage(message) }
+/// The first `most` names, and how many more there are.
+pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let shown: Vec<_> = names.iter().take(most).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 
-/// What pasting or an editor leaves in a line that looks right.
-fn unseen_cause(line: &str) -> Option<String> {
-    if line.starts_with("```") {
-        return Some("remove the Markdown fence that was pasted with it".into());
-    }
-    line.chars().find_map(|c| match c {
-        '\r' => Some("save the file with LF or CRLF line ends".into()),
-        '“' | '”' | '‘' | '’' => Some(format!("write a straight quote in place of {c}")),
-        _ if !c.is_ascii() && (c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')) => Some(
-            format!("the line holds U+{:04X}, which is not a plain space: type it again", c as u32),
-        ),
-        _ => None,
-    })
+/// What follows the last slash of a path in an archive, an address or an ELF file.
+pub fn base_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-impl From<toml::de::Error> for Mistake {
-    fn from(error: toml::de::Error) -> Self {
-        let (span, message) = (error.span(), error.message().trim());
-        // serde words it as "unknown field `a`, expected one of `b`, `c`".
-        let mut quoted = message.split('`').skip(1).step_by(2);
-        let (message, fix) = match (message.starts_with("unknown field"), quoted.next()) {
-            (true, Some(key)) => {
-                let known: Vec<_> = quoted.collect();
-                let list = known.join(", ");
-                let close = (known.into_iter())
-                    .map(|known| (strsim::damerau_levenshtein(known, &key.to_lowercase()), known))
-                    .min()
-                    .filter(|(distance, _)| *distance <= 2);
-                let fix = match close {
-                    Some((_, close)) => format!("did you mean `{close}`? The keys here are {list}"),
-                    None => format!("remove it, or move it to its table. The keys here are {list}"),
-                };
-                (format!("unknown key `{key}`"), Some(fix))
-            }
-            (false, Some(key)) if message.starts_with("missing field") => {
-                (format!("the key `{key}` is missing"), Some(format!("add `{key} = …` here")))
-            }
-            _ => (message.to_owned(), None),
-        };
-        Mistake { span, message, fix }
-    }
+#[test]
+fn others_text_cannot_control_a_terminal_or_start_a_line() {
+    assert_eq!(printable("a\x1b[0m\tb\nc\r"), "a\\u{1b}[0m\tb\nc\\r");
+    assert_eq!(one_line("a\nb\x07"), "a\\nb\\u{7}");
 }
