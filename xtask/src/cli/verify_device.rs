@@ -12,11 +12,11 @@ use crate::{
     probe::{
         self, AppLaunch, ProbeOptions, ProbedApp, Target,
         failure::Failure,
-        report::{Outcome, ProbeReport, Probed, junit_of_error},
+        report::{Outcome, ProbeReport, ProbeResult, junit_of_error},
         seccomp::Made,
         sites::{Adb, Emulation},
     },
-    project::probes::validate::MAX_TIMEOUT,
+    project::probes::table::MAX_TIMEOUT,
     support::{atomic, error::Result, units::count},
 };
 
@@ -167,7 +167,7 @@ fn indented(prefix: &str, text: &str) -> String {
     text.lines().map(|line| format!("{prefix}{line}").trim_end().to_owned() + "\n").collect()
 }
 
-fn details(probe: &Probed, min_sdk: u32) -> String {
+fn details(probe: &ProbeResult, min_sdk: u32) -> String {
     let mut text = String::new();
     if let Some(Failure { code, cause, fix }) = &probe.failure {
         text += &format!("[{}] {cause}\n", <&str>::from(*code));
@@ -196,7 +196,7 @@ fn details(probe: &Probed, min_sdk: u32) -> String {
 
 /// The whole result, for a terminal.
 pub fn text(report: &ProbeReport) -> String {
-    let row = |probe: &Probed| {
+    let row = |probe: &ProbeResult| {
         let outcome = match probe.outcome {
             Outcome::Passed => "passed",
             Outcome::Failed => "FAILED",

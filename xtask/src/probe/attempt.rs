@@ -6,10 +6,10 @@ use super::{
     bundle::ProbedBundle,
     failure::{End, Failure, Reason, SIGSYS_STATUS},
     kinds::{command, http, rpc},
-    model::{Heard, ScriptedModel},
+    model::{ModelLog, ScriptedModel},
     secrets::Secrets,
     sites::{AppProcess, PASSWORD_EXTRA, Phone, Running, Site, Stopped},
-    watch::{Halt, TICK, Watch},
+    watch::{ProbeStop, TICK, Watch},
 };
 use crate::{
     project::probes::{
@@ -26,12 +26,12 @@ pub struct Attempt<'a> {
     pub limit: Duration,
     /// The release whose seccomp filter explains a trap.
     pub sdk: u32,
-    pub seen: Seen,
+    pub log: AttemptLog,
 }
 
 /// What is known of an attempt, however it ends.
 #[derive(Default)]
-pub struct Seen {
+pub struct AttemptLog {
     pub steps: Vec<String>,
     pub output: String,
     pub stopped: Stopped,
@@ -57,17 +57,17 @@ fn claim_port(probe: &Probe, site: &dyn Site) -> Result<u16> {
     })
 }
 
-fn judge_model(script: &Model, heard: Heard, values: &Values) -> Result<(), Halt> {
-    let verdict = match heard.tool_result {
+fn check_model(script: &Model, log: ModelLog, values: &Values) -> Result<(), ProbeStop> {
+    let verdict = match log.tool_result {
         Some(result) => (script.result.get_ref().check_text(&result, values))
             .map_err(|why| format!("the tool's result {why}")),
-        None if heard.requests == 0 => Err("the scripted model was never asked".to_owned()),
-        None if heard.offered_tools.contains(&script.tool) => {
+        None if log.requests == 0 => Err("the scripted model was never asked".to_owned()),
+        None if log.offered_tools.contains(&script.tool) => {
             Err(format!("the model got no result from the tool `{}`", script.tool))
         }
         None => Err(format!(
             "the model was offered no tool `{}`, only {:?}",
-            script.tool, heard.offered_tools
+            script.tool, log.offered_tools
         )),
     };
     Ok(verdict.map_err(Failure::wrong_answer)?)
@@ -84,16 +84,16 @@ impl Attempt<'_> {
     fn stop(
         &mut self,
         running: &mut (impl Running + ?Sized),
-        verdict: Result<(), Halt>,
-    ) -> Result<(), Halt> {
+        verdict: Result<(), ProbeStop>,
+    ) -> Result<(), ProbeStop> {
         let stopped = running.stop();
         let streams = running.streams();
         let tails = [&streams.stdout, &streams.stderr].map(|it| self.secrets.tail(&it.text()));
-        self.seen.output = tails.join("\n").trim_matches('\n').to_owned();
-        if let Err(Halt::Error(_)) = verdict {
+        self.log.output = tails.join("\n").trim_matches('\n').to_owned();
+        if let Err(ProbeStop::Error(_)) = verdict {
             return verdict;
         }
-        self.seen.stopped = stopped?;
+        self.log.stopped = stopped?;
         verdict
     }
 
@@ -124,21 +124,21 @@ impl Attempt<'_> {
         let mut watch = Watch::new(&mut *running, Instant::now(), self.limit);
         let verdict = match probe.kind() {
             ProbeKind::Command => command::await_end(probe, &mut watch),
-            ProbeKind::Rpc => rpc::converse(probe, &mut self.values, &mut watch),
+            ProbeKind::Rpc => rpc::run_steps(probe, &mut self.values, &mut watch),
             ProbeKind::Http => self.serve(site, port, &mut watch),
         };
-        self.seen.steps = watch.passed;
+        self.log.steps = watch.passed;
         let verdict = self.stop(&mut *running, verdict).and_then(|()| {
-            command::judge_output(probe, running.streams(), &self.values)?;
-            model.iter().try_for_each(|(script, server, _)| {
-                judge_model(script, server.heard(), &self.values)
-            })
+            command::check_output(probe, running.streams(), &self.values)?;
+            model
+                .iter()
+                .try_for_each(|(script, server, _)| check_model(script, server.log(), &self.values))
         });
         let failure = match verdict {
             Ok(()) => return Ok(None),
-            Err(Halt::Error(error)) => return Err(error),
-            Err(Halt::Failed(failure)) => failure,
-            Err(Halt::Ended(end)) => {
+            Err(ProbeStop::Error(error)) => return Err(error),
+            Err(ProbeStop::Failed(failure)) => failure,
+            Err(ProbeStop::Ended(end)) => {
                 let log = (end == End::Status(SIGSYS_STATUS)).then(|| running.system_log());
                 (log.and_then(|log| Failure::of_log(&log)))
                     .or_else(|| Failure::of_loader(&running.streams().stderr.text()))
@@ -153,12 +153,12 @@ impl Attempt<'_> {
         site: &dyn Site,
         mut port: u16,
         watch: &mut Watch<impl Running + ?Sized>,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), ProbeStop> {
         if let Some(pattern) = &self.probe.port_pattern {
             port = http::announced_port(pattern.get_ref(), watch)?;
             self.values.set(PORT, port);
         }
-        http::converse(self.probe, site.forward(port)?.port, &mut self.values, watch)
+        http::run_steps(self.probe, site.forward(port)?.port, &mut self.values, watch)
     }
 
     /// Probes the server of an app that has just been started. None is a pass.
@@ -173,14 +173,14 @@ impl Attempt<'_> {
         let mut watch = Watch::new(&mut app, Instant::now(), self.limit);
         let verdict = await_app_port(port, &mut watch).and_then(|port| {
             self.values.set(PORT, port);
-            http::converse(self.probe, phone.forward(port)?.port, &mut self.values, &mut watch)
+            http::run_steps(self.probe, phone.forward(port)?.port, &mut self.values, &mut watch)
         });
-        self.seen.steps = watch.passed;
+        self.log.steps = watch.passed;
         let mut failure = match self.stop(&mut app, verdict) {
             Ok(()) => return Ok(None),
-            Err(Halt::Error(error)) => return Err(error),
-            Err(Halt::Failed(failure)) => failure,
-            Err(Halt::Ended(end)) => Failure::of_end(end, self.sdk),
+            Err(ProbeStop::Error(error)) => return Err(error),
+            Err(ProbeStop::Failed(failure)) => failure,
+            Err(ProbeStop::Ended(end)) => Failure::of_end(end, self.sdk),
         };
         if failure.code == Reason::WrongAnswer && failure.cause.contains("but is 401") {
             failure.fix = format!(
@@ -190,7 +190,7 @@ impl Attempt<'_> {
             return Ok(Some(failure));
         }
         // The server is the app's child, so only the log can tell how it ended.
-        let logged = Failure::of_log(&app.system_log()).or(Failure::of_loader(&self.seen.output));
+        let logged = Failure::of_log(&app.system_log()).or(Failure::of_loader(&self.log.output));
         Ok(Some(match logged {
             Some(logged) => {
                 Failure { cause: format!("{}\n{}", logged.cause, failure.cause), ..logged }
@@ -200,7 +200,7 @@ impl Attempt<'_> {
     }
 }
 
-fn await_app_port(wanted: Option<u16>, watch: &mut Watch<AppProcess>) -> Result<u16, Halt> {
+fn await_app_port(wanted: Option<u16>, watch: &mut Watch<AppProcess>) -> Result<u16, ProbeStop> {
     loop {
         let awaited = match (wanted, &watch.running.ports[..]) {
             (Some(port), ports) if ports.contains(&port) => return Ok(port),
@@ -208,12 +208,12 @@ fn await_app_port(wanted: Option<u16>, watch: &mut Watch<AppProcess>) -> Result<
             (None, []) => "the app to listen on a port".to_owned(),
             (Some(port), ports) => format!("the app to listen on port {port}; it has {ports:?}"),
             (None, ports) => {
-                return Err(Halt::Error(
+                return Err(ProbeStop::Error(
                     Error::usage(format!("the app listens on the ports {ports:?}"))
                         .hint("say which is the server's, with `app-port` or --app-port"),
                 ));
             }
         };
-        watch.tend(TICK, &awaited)?;
+        watch.poll_alive(TICK, &awaited)?;
     }
 }

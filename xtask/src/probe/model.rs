@@ -16,7 +16,7 @@ use crate::{
 };
 
 #[derive(Clone, Default)]
-pub struct Heard {
+pub struct ModelLog {
     pub requests: usize,
     pub offered_tools: BTreeSet<String>,
     pub tool_result: Option<String>,
@@ -24,20 +24,20 @@ pub struct Heard {
 
 pub struct ScriptedModel {
     server: Arc<Server>,
-    heard: Arc<Mutex<Heard>>,
+    log: Arc<Mutex<ModelLog>>,
     pub port: u16,
 }
 
-fn answer(mut request: Request, tool: &str, arguments: &Value, heard: &Mutex<Heard>) {
+fn answer(mut request: Request, tool: &str, arguments: &Value, log: &Mutex<ModelLog>) {
     let is_chat =
         request.url().split('?').next().is_some_and(|it| it.ends_with("/chat/completions"));
     let body = serde_json::from_reader::<_, Value>(request.as_reader().take(MAX_OUTPUT as u64));
     let response = match body {
         Ok(body) if is_chat => {
-            let mut heard = heard.lock().expect("no holder panics");
-            heard.requests += 1;
-            heard.offered_tools.extend(chat::tools(&body));
-            heard.tool_result = heard.tool_result.take().or(chat::tool_result(&body));
+            let mut log = log.lock().expect("no holder panics");
+            log.requests += 1;
+            log.offered_tools.extend(chat::tools(&body));
+            log.tool_result = log.tool_result.take().or(chat::tool_result(&body));
             let chat::Answer { content_type, body } = chat::answer(&body, tool, arguments);
             let header = Header::from_bytes("content-type", content_type).expect("ASCII");
             Response::from_data(body).with_header(header)
@@ -53,18 +53,18 @@ impl ScriptedModel {
         let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
         let port = listener.local_addr()?.port();
         let server = Server::from_listener(listener, None).map_err(Error::environment)?;
-        Ok(ScriptedModel { server: Arc::new(server), heard: Arc::default(), port })
+        Ok(ScriptedModel { server: Arc::new(server), log: Arc::default(), port })
     }
 
     pub fn play(&self, tool: String, arguments: Value) {
-        let (server, heard) = (self.server.clone(), self.heard.clone());
+        let (server, log) = (self.server.clone(), self.log.clone());
         std::thread::spawn(move || {
-            server.incoming_requests().for_each(|it| answer(it, &tool, &arguments, &heard));
+            server.incoming_requests().for_each(|it| answer(it, &tool, &arguments, &log));
         });
     }
 
-    pub fn heard(&self) -> Heard {
-        self.heard.lock().expect("no holder panics").clone()
+    pub fn log(&self) -> ModelLog {
+        self.log.lock().expect("no holder panics").clone()
     }
 }
 

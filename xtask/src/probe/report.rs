@@ -77,7 +77,7 @@ impl Outcome {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Probed {
+pub struct ProbeResult {
     pub name: String,
     pub kind: ProbeKind,
     pub context: Sandbox,
@@ -111,7 +111,7 @@ pub struct ProbeReport {
     pub pushed: Option<Vec<LibName>>,
     /// Files that differ from their pins.
     pub findings: Vec<Finding>,
-    pub probes: Vec<Probed>,
+    pub probes: Vec<ProbeResult>,
     /// The probes that were not asked for, or that came after an error.
     pub skipped: Vec<String>,
 }
@@ -149,7 +149,7 @@ impl ProbeReport {
         } else {
             Verdict::Failed(findings.join("\n"))
         };
-        let probe = |it: &Probed| Case {
+        let probe = |it: &ProbeResult| Case {
             name: it.name.clone(),
             class: format!("{}.{}", self.manifest, it.context),
             seconds: it.seconds,

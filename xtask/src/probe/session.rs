@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::{
     AppLaunch, ProbeOptions,
-    attempt::{Attempt, Seen},
+    attempt::{Attempt, AttemptLog},
     bundle::ProbedBundle,
     failure::{Failure, Reason},
-    report::{Outcome, ProbeReport, Probed, Sandbox},
+    report::{Outcome, ProbeReport, ProbeResult, Sandbox},
     secrets::Secrets,
     sites::{Phone, Site, interrupt, random_token},
 };
@@ -98,11 +98,11 @@ impl<'a> Session<'a> {
             secrets: &mut self.secrets,
             limit: Duration::from_secs(seconds.unwrap_or(DEFAULT_SECONDS).into()),
             sdk: self.report.device.sdk.unwrap_or(self.report.min_sdk),
-            seen: Seen::default(),
+            log: AttemptLog::default(),
         };
         let started = Instant::now();
         let verdict = run(&mut attempt);
-        let Seen { steps, output, stopped } = attempt.seen;
+        let AttemptLog { steps, output, stopped } = attempt.log;
         let failure = match verdict {
             Ok(failure) => failure,
             Err(error) => {
@@ -120,7 +120,7 @@ impl<'a> Session<'a> {
             let hint = probe.hint.clone().filter(|_| is_its_own && context != Sandbox::App);
             Failure { code, cause: self.secrets.shown(&cause), fix: hint.unwrap_or(fix) }
         });
-        self.report.probes.push(Probed {
+        self.report.probes.push(ProbeResult {
             name: probe.name(),
             kind: probe.kind(),
             context,

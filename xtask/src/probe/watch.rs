@@ -11,22 +11,22 @@ use crate::support::error::Error;
 pub const TICK: Duration = Duration::from_millis(20);
 
 /// Why a probe went no further.
-pub enum Halt {
+pub enum ProbeStop {
     Failed(Failure),
     /// The program ended when, or as, it should not. It is explained once its output is complete.
     Ended(End),
     Error(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for ProbeStop {
     fn from(error: Error) -> Self {
-        Halt::Error(error)
+        ProbeStop::Error(error)
     }
 }
 
-impl From<Failure> for Halt {
+impl From<Failure> for ProbeStop {
     fn from(failure: Failure) -> Self {
-        Halt::Failed(failure)
+        ProbeStop::Failed(failure)
     }
 }
 
@@ -47,10 +47,10 @@ impl<'a, R: Running + ?Sized> Watch<'a, R> {
         self.limit.saturating_sub(self.started.elapsed())
     }
 
-    /// Waits at most `patience`. `awaited` is what a timeout will say was missing.
-    pub fn poll(&mut self, patience: Duration, awaited: &str) -> Result<Option<End>, Halt> {
+    /// Waits at most `timeout`. `awaited` is what a timeout will say was missing.
+    pub fn poll(&mut self, timeout: Duration, awaited: &str) -> Result<Option<End>, ProbeStop> {
         interrupt::check()?;
-        let end = self.running.poll(patience)?;
+        let end = self.running.poll(timeout)?;
         if end.is_none() && self.time_left().is_zero() {
             let cause = format!("after {} s, still waiting for {awaited}", self.limit.as_secs());
             let fix = "read the last output; if it is only slow, raise `timeout` or give --timeout";
@@ -60,24 +60,24 @@ impl<'a, R: Running + ?Sized> Watch<'a, R> {
     }
 
     /// As `poll`, for a program that must stay alive.
-    pub fn tend(&mut self, patience: Duration, awaited: &str) -> Result<(), Halt> {
-        self.poll(patience, awaited)?.map_or(Ok(()), |end| Err(Halt::Ended(end)))
+    pub fn poll_alive(&mut self, timeout: Duration, awaited: &str) -> Result<(), ProbeStop> {
+        self.poll(timeout, awaited)?.map_or(Ok(()), |end| Err(ProbeStop::Ended(end)))
     }
 
     /// Lets `time` pass.
-    pub fn pause(&mut self, time: Duration, awaited: &str) -> Result<(), Halt> {
+    pub fn pause(&mut self, time: Duration, awaited: &str) -> Result<(), ProbeStop> {
         let until = Instant::now() + time;
         while Instant::now() < until {
-            self.tend(TICK, awaited)?;
+            self.poll_alive(TICK, awaited)?;
         }
         Ok(())
     }
 
     /// After the last step: a server may have been asked to end, but not to crash.
-    pub fn confirm_health(&mut self) -> Result<(), Halt> {
+    pub fn require_no_crash(&mut self) -> Result<(), ProbeStop> {
         match self.running.poll(Duration::ZERO)? {
             None | Some(End::Status(0)) => Ok(()),
-            Some(end) => Err(Halt::Ended(end)),
+            Some(end) => Err(ProbeStop::Ended(end)),
         }
     }
 }

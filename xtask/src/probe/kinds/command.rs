@@ -4,13 +4,13 @@ use crate::{
     probe::{
         failure::{End, Failure},
         sites::{Running, Streams},
-        watch::{Halt, TICK, Watch},
+        watch::{ProbeStop, TICK, Watch},
     },
     project::probes::{MAX_OUTPUT, Probe, values::Values},
     support::units::human_size,
 };
 
-pub fn await_end(probe: &Probe, watch: &mut Watch<impl Running + ?Sized>) -> Result<(), Halt> {
+pub fn await_end(probe: &Probe, watch: &mut Watch<impl Running + ?Sized>) -> Result<(), ProbeStop> {
     let expected = probe.exit.as_ref().map_or(0, |status| *status.get_ref());
     loop {
         match watch.poll(TICK, "it to end")? {
@@ -20,12 +20,12 @@ pub fn await_end(probe: &Probe, watch: &mut Watch<impl Running + ?Sized>) -> Res
                 let cause = format!("the exit status should be {expected}, but is {status}");
                 return Err(Failure::wrong_answer(cause).into());
             }
-            Some(end) => return Err(Halt::Ended(end)),
+            Some(end) => return Err(ProbeStop::Ended(end)),
         }
     }
 }
 
-pub fn judge_output(probe: &Probe, streams: &Streams, values: &Values) -> Result<(), Halt> {
+pub fn check_output(probe: &Probe, streams: &Streams, values: &Values) -> Result<(), ProbeStop> {
     let Streams { stdout, stderr } = streams;
     for (name, expect, stream) in
         [("stdout", &probe.stdout, stdout), ("stderr", &probe.stderr, stderr)]

@@ -10,14 +10,14 @@ use crate::{
     probe::{
         failure::Failure,
         sites::Running,
-        watch::{Halt, TICK, Watch},
+        watch::{ProbeStop, TICK, Watch},
     },
     project::probes::{HttpStep, Probe, expect::compile, values::Values},
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(50);
 /// A dying server hangs up a moment before its end is known.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const EXIT_DELAY: Duration = Duration::from_secs(1);
 
 /// The credentials as the Authorization header carries them.
 pub fn basic_token(probe: &Probe, values: &Values) -> Option<String> {
@@ -28,7 +28,7 @@ pub fn basic_token(probe: &Probe, values: &Values) -> Option<String> {
 pub fn announced_port(
     pattern: &str,
     watch: &mut Watch<impl Running + ?Sized>,
-) -> Result<u16, Halt> {
+) -> Result<u16, ProbeStop> {
     let compiled = compile(pattern).map_err(Failure::wrong_answer)?;
     loop {
         let streams = watch.running.streams();
@@ -38,7 +38,7 @@ pub fn announced_port(
                 return Ok(port);
             }
         }
-        watch.tend(TICK, &format!("a line that matches `{pattern}`"))?;
+        watch.poll_alive(TICK, &format!("a line that matches `{pattern}`"))?;
     }
 }
 
@@ -70,7 +70,12 @@ fn request(probe: &Probe, step: &HttpStep, port: u16, values: &Values) -> ProbeR
     }
 }
 
-fn judge(step: &HttpStep, status: u16, body: &str, values: &mut Values) -> Result<(), String> {
+fn check_answer(
+    step: &HttpStep,
+    status: u16,
+    body: &str,
+    values: &mut Values,
+) -> Result<(), String> {
     let quoted = || Value::from(body.trim());
     if status != step.status() {
         return Err(format!(
@@ -85,7 +90,7 @@ fn judge(step: &HttpStep, status: u16, body: &str, values: &mut Values) -> Resul
     if step.reads_json() {
         let document = serde_json::from_str(body.trim_start_matches('\u{feff}'))
             .map_err(|_| format!("the body should be JSON, but is {}", quoted()))?;
-        values.judge_and_capture(&document, &step.json, &step.capture)?;
+        values.check_and_capture(&document, &step.json, &step.capture)?;
     }
     Ok(())
 }
@@ -94,43 +99,44 @@ fn await_reply(
     replies: &Receiver<Reply>,
     awaited: &str,
     watch: &mut Watch<impl Running + ?Sized>,
-) -> Result<Reply, Halt> {
+) -> Result<Reply, ProbeStop> {
     loop {
         if let Ok(reply) = replies.recv_timeout(TICK) {
             return Ok(reply);
         }
         if let Some(end) = watch.poll(Duration::ZERO, awaited)? {
             // It may have answered, and then ended.
-            return match replies.recv_timeout(LAST_WORDS) {
+            return match replies.recv_timeout(EXIT_DELAY) {
                 Ok(reply @ Reply::Answered { .. }) => Ok(reply),
-                _ => Err(Halt::Ended(end)),
+                _ => Err(ProbeStop::Ended(end)),
             };
         }
     }
 }
 
 /// `port` is on this machine. The first step also waits for the server to come up.
-pub fn converse(
+pub fn run_steps(
     probe: &Probe,
     port: u16,
     values: &mut Values,
     watch: &mut Watch<impl Running + ?Sized>,
-) -> Result<(), Halt> {
+) -> Result<(), ProbeStop> {
     for (index, step) in probe.http.iter().map(|step| step.get_ref()).enumerate() {
         let label = step.label();
         let mut awaited = format!("an answer to {label}");
         loop {
             // The watch notices the deadline first, and has more to say of it.
-            let timeout = watch.time_left() + 2 * LAST_WORDS;
+            let timeout = watch.time_left() + 2 * EXIT_DELAY;
             let replies = loopback::send(request(probe, step, port, values), timeout);
             let (why, is_starting) = match await_reply(&replies, &awaited, watch)? {
-                Reply::Answered { status, body } => match judge(step, status, &body, values) {
+                Reply::Answered { status, body } => match check_answer(step, status, &body, values)
+                {
                     Ok(()) => break,
                     Err(why) => (why, index == 0 && matches!(status, 502..=504)),
                 },
                 Reply::Silent(why) => {
                     if index > 0 {
-                        watch.pause(LAST_WORDS, &awaited)?;
+                        watch.pause(EXIT_DELAY, &awaited)?;
                     }
                     (format!("no answer: {why}"), index == 0)
                 }
@@ -144,5 +150,5 @@ pub fn converse(
         }
         watch.passed.push(label);
     }
-    watch.confirm_health()
+    watch.require_no_crash()
 }

@@ -8,7 +8,7 @@ use crate::{
     probe::{
         failure::Failure,
         sites::Running,
-        watch::{Halt, TICK, Watch},
+        watch::{ProbeStop, TICK, Watch},
     },
     project::probes::{Probe, RpcStep, values::Values},
 };
@@ -16,7 +16,7 @@ use crate::{
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 const METHOD_NOT_FOUND: i32 = -32601;
 /// A program's last line may arrive after the news of its end, for this many ticks.
-const LAST_TICKS: u32 = 15;
+const TICKS_AFTER_EXIT: u32 = 15;
 
 /// The answer to call `id`, if it is among the lines so far. Notifications and logs are passed
 /// over, and the program's own calls are refused, so that it does not wait on us.
@@ -44,7 +44,7 @@ fn await_answer(
     id: usize,
     awaited: &str,
     watch: &mut Watch<impl Running + ?Sized>,
-) -> Result<Value, Halt> {
+) -> Result<Value, ProbeStop> {
     let mut ticks_since_end = 0;
     loop {
         if let Some(answer) = read_answer(id, watch.running) {
@@ -52,27 +52,27 @@ fn await_answer(
         }
         if let Some(end) = watch.poll(TICK, awaited)? {
             ticks_since_end += 1;
-            if ticks_since_end > LAST_TICKS {
-                return Err(Halt::Ended(end));
+            if ticks_since_end > TICKS_AFTER_EXIT {
+                return Err(ProbeStop::Ended(end));
             }
         }
     }
 }
 
-fn judge(step: &RpcStep, answer: &Value, values: &mut Values) -> Result<(), String> {
+fn check_answer(step: &RpcStep, answer: &Value, values: &mut Values) -> Result<(), String> {
     let expects_error = step.json.keys().any(|pointer| pointer.is_under("error"));
     match (answer.get("result"), answer.get("error").filter(|it| !it.is_null())) {
         (_, Some(error)) if !expects_error => Err(format!("the answer is the error {error}")),
         (None, None) => Err(format!("the answer has no result: {answer}")),
-        _ => values.judge_and_capture(answer, &step.json, &step.capture),
+        _ => values.check_and_capture(answer, &step.json, &step.capture),
     }
 }
 
-pub fn converse(
+pub fn run_steps(
     probe: &Probe,
     values: &mut Values,
     watch: &mut Watch<impl Running + ?Sized>,
-) -> Result<(), Halt> {
+) -> Result<(), ProbeStop> {
     let mut id = 0;
     for step in probe.rpc.iter().map(|step| step.get_ref()) {
         let method = &step.method;
@@ -89,7 +89,9 @@ pub fn converse(
             id += 1;
             message["id"] = id.into();
             watch.running.send(&format!("{message}\n"));
-            let Err(why) = judge(step, &await_answer(id, &awaited, watch)?, values) else { break };
+            let Err(why) = check_answer(step, &await_answer(id, &awaited, watch)?, values) else {
+                break;
+            };
             if !step.wait {
                 return Err(Failure::wrong_answer(format!("{method}: {why}")).into());
             }
@@ -98,5 +100,5 @@ pub fn converse(
         }
         watch.passed.push(method.clone());
     }
-    watch.confirm_health()
+    watch.require_no_crash()
 }

@@ -95,8 +95,8 @@ pub trait Site {
 
 /// A started program. Dropping it stops it.
 pub trait Running {
-    /// Waits at most `patience` for output, and says how the program ended if it has.
-    fn poll(&mut self, patience: Duration) -> Result<Option<End>>;
+    /// Waits at most `timeout` for output, and says how the program ended if it has.
+    fn poll(&mut self, timeout: Duration) -> Result<Option<End>>;
     fn streams(&mut self) -> &mut Streams;
     fn send(&mut self, text: &str);
     /// Ends the program and all that it started. Its output is complete afterwards.

@@ -145,9 +145,9 @@ impl Process {
         self.input = None;
     }
 
-    /// Collects output for at most `patience`, and returns the status if the process has ended.
-    pub fn poll(&mut self, patience: Duration) -> Result<Option<ExitStatus>> {
-        match self.chunks.recv_timeout(patience) {
+    /// Collects output for at most `timeout`, and returns the status if the process has ended.
+    pub fn poll(&mut self, timeout: Duration) -> Result<Option<ExitStatus>> {
+        match self.chunks.recv_timeout(timeout) {
             Ok(first) => {
                 let queued = self.chunks.try_iter().take(QUEUED_CHUNKS);
                 for (stream, chunk) in [first].into_iter().chain(queued) {
@@ -158,7 +158,7 @@ impl Process {
             Err(RecvTimeoutError::Disconnected) => {
                 self.drained = true;
                 // The pipes close a moment before the status can be had.
-                thread::sleep(patience.min(Duration::from_millis(1)));
+                thread::sleep(timeout.min(Duration::from_millis(1)));
             }
         }
         Ok(self.child.try_wait()?)

@@ -1,7 +1,7 @@
 //! The manifest's `[[probe]]` tables, and the text that devices, qemu and CI servers speak.
 
 pub mod expect;
-pub mod validate;
+pub mod table;
 pub mod values;
 
 use std::{collections::BTreeMap, num::NonZeroU16};

@@ -51,7 +51,7 @@ impl Values {
     }
 
     /// Holds an answer against `expected`, and then keeps the values that `captures` points at.
-    pub fn judge_and_capture(
+    pub fn check_and_capture(
         &mut self,
         answer: &Value,
         expected: &JsonExpectations,

@@ -26,7 +26,7 @@ use crate::{
 /// The string extra with which the app's activity is started.
 pub const PASSWORD_EXTRA: &str = "jnipack.password";
 /// Each look at the app is an adb call.
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 impl Phone {
     /// Replaces an installed version, and keeps its data.
@@ -100,7 +100,7 @@ impl Phone {
             name: name.clone(),
             app_id,
             started: started.unwrap_or_default(),
-            next_look: Instant::now(),
+            next_poll: Instant::now(),
             ports: Vec::new(),
             streams: Streams::default(),
             stopped: false,
@@ -126,7 +126,7 @@ pub struct AppProcess<'a> {
     app_id: u32,
     /// By the device's clock.
     started: u64,
-    next_look: Instant,
+    next_poll: Instant,
     /// Where the app's own user listened at the last poll; another's server proves nothing.
     pub ports: Vec<u16>,
     /// Holds the log's lines about the app, once it has stopped.
@@ -135,14 +135,14 @@ pub struct AppProcess<'a> {
 }
 
 impl Running for AppProcess<'_> {
-    fn poll(&mut self, patience: Duration) -> Result<Option<End>> {
-        if Instant::now() < self.next_look {
-            std::thread::sleep(patience);
+    fn poll(&mut self, timeout: Duration) -> Result<Option<End>> {
+        if Instant::now() < self.next_poll {
+            std::thread::sleep(timeout);
             return Ok(None);
         }
         let script = "cat /proc/net/tcp /proc/net/tcp6; ps -A -o UID";
         let said = self.phone.script("list its processes", script, self.phone.adb.limit)?;
-        self.next_look = Instant::now() + LOOK_EVERY;
+        self.next_poll = Instant::now() + POLL_INTERVAL;
         let is_app = |uid| android::app_id(uid) == self.app_id;
         let listeners = android::listeners(&said).into_iter().filter(|it| is_app(it.uid));
         self.ports = listeners.map(|listener| listener.port).collect();

@@ -134,9 +134,9 @@ impl Supervised<'_> {
 }
 
 impl Running for Supervised<'_> {
-    fn poll(&mut self, patience: Duration) -> Result<Option<End>> {
+    fn poll(&mut self, timeout: Duration) -> Result<Option<End>> {
         // The supervisor outlives the program, so the client ends only when it is cut off.
-        let is_cut_off = self.client.poll(patience)?.is_some();
+        let is_cut_off = self.client.poll(timeout)?.is_some();
         if is_cut_off {
             self.client.drain()?;
         }

@@ -15,7 +15,7 @@ use fs_err::os::unix::fs::symlink;
 use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 use tempfile::TempDir;
 
-use super::{binfmt, family::Family, page_size, qemu::PROMPTLY};
+use super::{binfmt, family::Family, page_size, qemu::QUERY_TIMEOUT};
 use crate::{
     probe::{
         failure::End,
@@ -44,7 +44,8 @@ fn make_executable(path: &Path) -> Result<()> {
 
 /// The page size that `command`, which ends in the meter's path, finds. None if it cannot run.
 fn measure(command: &mut Command) -> Option<u32> {
-    let status = Process::spawn(command.env_clear()).ok()?.finish(Limit::of(PROMPTLY)).ok()??;
+    let status =
+        Process::spawn(command.env_clear()).ok()?.finish(Limit::of(QUERY_TIMEOUT)).ok()??;
     page_size::reading(status.code()?)
 }
 
@@ -196,8 +197,8 @@ fn read_traces(folder: &Path) -> Result<Trace> {
 }
 
 impl Running for Emulated {
-    fn poll(&mut self, patience: Duration) -> Result<Option<End>> {
-        let status = self.process.poll(patience)?;
+    fn poll(&mut self, timeout: Duration) -> Result<Option<End>> {
+        let status = self.process.poll(timeout)?;
         let code = status.and_then(|status| status.code().or(status.signal().map(|it| 128 + it)));
         Ok(code.map(|code| End::Status(code as u8)))
     }
@@ -216,7 +217,7 @@ impl Running for Emulated {
         let began = Instant::now();
         family.signal(Signal::TERM)?;
         while !family.alive()?.is_empty() {
-            if began.elapsed() > 2 * GRACE + PROMPTLY {
+            if began.elapsed() > 2 * GRACE + QUERY_TIMEOUT {
                 let alive = family.alive()?;
                 return Err(Error::environment(format!(
                     "SIGKILL did not end the processes {alive:?}"

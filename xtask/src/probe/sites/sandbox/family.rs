@@ -13,20 +13,20 @@ pub struct Family {
     mark: String,
 }
 
-struct Entry {
+struct ProcessEntry {
     pid: i32,
     parent: i32,
     group: i32,
     is_zombie: bool,
 }
 
-fn entry(pid: i32) -> Option<Entry> {
+fn entry(pid: i32) -> Option<ProcessEntry> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     // The name before these fields is in brackets, and may hold anything.
     let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
     let mut fields = fields.split_whitespace();
     let is_zombie = fields.next()? == "Z";
-    Some(Entry {
+    Some(ProcessEntry {
         pid,
         is_zombie,
         parent: fields.next()?.parse().ok()?,

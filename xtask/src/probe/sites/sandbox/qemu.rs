@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// For calls that start no real program.
-pub(super) const PROMPTLY: Duration = Duration::from_secs(30);
+pub(super) const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Qemu {
@@ -52,7 +52,7 @@ impl Qemu {
     /// `7.2.22`
     pub fn version(&self) -> Result<String> {
         let mut process = Process::spawn(Command::new(&self.path).arg("--version"))?;
-        process.finish(Limit::of(PROMPTLY))?;
+        process.finish(Limit::of(QUERY_TIMEOUT))?;
         let said = process.streams.both();
         let version = said.split_whitespace().skip_while(|word| *word != "version").nth(1);
         version.map(str::to_owned).ok_or_else(|| {
