@@ -16,7 +16,7 @@ use crate::{
         seccomp::Made,
         sites::{Adb, Emulation},
     },
-    project::probes::table::MAX_TIMEOUT,
+    project::probes::MAX_TIMEOUT,
     support::{atomic, error::Result, units::count},
 };
 

@@ -1,11 +1,11 @@
-//! One probe from start to stop: its ports, its conversation, and why it failed.
+//! One probe from start to stop: its ports, its steps, and why it failed.
 
 use std::time::{Duration, Instant};
 
 use super::{
     bundle::ProbedBundle,
-    failure::{End, Failure, Reason, SIGSYS_STATUS},
-    kinds::{command, http, rpc},
+    failure::{End, Failure, SIGSYS_STATUS},
+    kinds::{driver, http},
     model::{ModelLog, ScriptedModel},
     secrets::Secrets,
     sites::{AppProcess, PASSWORD_EXTRA, Phone, Running, Site, Stopped},
@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     project::probes::{
-        Model, Probe, ProbeKind,
+        ModelScript, Probe,
+        http::{HttpProbe, Port},
         values::{HOME, LIBS, MODEL_URL, PORT, TMP, Values},
     },
     support::error::{Error, Result},
@@ -37,29 +38,39 @@ pub struct AttemptLog {
     pub stopped: Stopped,
 }
 
-/// The probe's own port if nothing else has it, since another's server must not answer for ours.
-/// Else a free one, from below the range that Linux gives to outgoing connections.
-fn claim_port(probe: &Probe, site: &dyn Site) -> Result<u16> {
-    let taken: Vec<_> = site.listeners()?.iter().map(|listener| listener.port).collect();
-    let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) as usize;
-    let ports = 20_000..32_768;
-    let mut candidates: Vec<u16> =
-        ports.clone().cycle().skip(random % ports.len()).take(ports.len()).collect();
-    if let Some(fixed) = &probe.port {
-        candidates = vec![fixed.get_ref().get()];
-    }
-    candidates.iter().copied().find(|port| !taken.contains(port)).ok_or_else(|| {
-        Error::environment(format!(
-            "port {} is in use, so another server would answer",
-            candidates[0]
-        ))
-        .hint("stop that server, or pass the program `{{port}}` and remove `port`")
-    })
+fn ports_in_use(site: &dyn Site) -> Result<Vec<u16>> {
+    Ok(site.listeners()?.iter().map(|listener| listener.port).collect())
 }
 
-fn check_model(script: &Model, log: ModelLog, values: &Values) -> Result<(), ProbeStop> {
+fn port_in_use(port: u16) -> Error {
+    Error::environment(format!("port {port} is in use, so another server would answer"))
+        .hint("stop that server, or pass the program `{{port}}` and remove `port`")
+}
+
+/// A random unused port, from below the range that Linux gives to outgoing connections.
+fn free_port(site: &dyn Site) -> Result<u16> {
+    let in_use = ports_in_use(site)?;
+    let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) as usize;
+    let ports = 20_000..32_768;
+    let mut candidates = ports.clone().cycle().skip(random % ports.len()).take(ports.len());
+    candidates.find(|port| !in_use.contains(port)).ok_or_else(|| port_in_use(ports.start))
+}
+
+/// None if the probe needs no port, or its server chooses one.
+fn reserve_port(probe: &Probe, site: &dyn Site) -> Result<Option<u16>> {
+    match *driver(&probe.kind).port() {
+        Port::Fixed(port) if ports_in_use(site)?.contains(&port) => Err(port_in_use(port)),
+        Port::Fixed(port) => Ok(Some(port)),
+        Port::Free if probe.uses(PORT) => free_port(site).map(Some),
+        Port::Free | Port::Announced(_) => Ok(None),
+    }
+}
+
+fn check_model(script: &ModelScript, log: ModelLog, values: &Values) -> Result<(), ProbeStop> {
     let verdict = match log.tool_result {
-        Some(result) => (script.result.get_ref().check_text(&result, values))
+        Some(result) => script
+            .result
+            .check_text(&result, values)
             .map_err(|why| format!("the tool's result {why}")),
         None if log.requests == 0 => Err("the scripted model was never asked".to_owned()),
         None if log.offered_tools.contains(&script.tool) => {
@@ -75,12 +86,12 @@ fn check_model(script: &Model, log: ModelLog, values: &Values) -> Result<(), Pro
 
 impl Attempt<'_> {
     fn hide_credentials(&mut self) {
-        if let Some(token) = http::basic_token(self.probe, &self.values) {
+        if let Some(token) = driver(&self.probe.kind).secret(&self.values) {
             self.secrets.add(&token);
         }
     }
 
-    /// Stops the program. A device that is lost meanwhile outweighs whatever the probe found.
+    /// Stops the program. If the device is lost meanwhile, that error replaces the verdict.
     fn stop(
         &mut self,
         running: &mut (impl Running + ?Sized),
@@ -88,7 +99,8 @@ impl Attempt<'_> {
     ) -> Result<(), ProbeStop> {
         let stopped = running.stop();
         let streams = running.streams();
-        let tails = [&streams.stdout, &streams.stderr].map(|it| self.secrets.tail(&it.text()));
+        let tails =
+            [&streams.stdout, &streams.stderr].map(|stream| self.secrets.tail(&stream.text()));
         self.log.output = tails.join("\n").trim_matches('\n').to_owned();
         if let Err(ProbeStop::Error(_)) = verdict {
             return verdict;
@@ -99,15 +111,16 @@ impl Attempt<'_> {
 
     /// Starts the program at `site`. None is a pass.
     pub fn on_site(&mut self, bundle: &ProbedBundle, site: &dyn Site) -> Result<Option<Failure>> {
-        let (probe, scratch) = (self.probe, site.scratch());
+        let probe = self.probe;
+        let driver = driver(&probe.kind);
+        let scratch = site.scratch();
         for (name, value) in
             [(HOME, &*scratch.home), (TMP, &scratch.tmp), (LIBS, site.library_dir())]
         {
             self.values.set(name, value);
         }
-        let mut port = 0;
-        if probe.port_pattern.is_none() && (probe.kind() == ProbeKind::Http || probe.uses(PORT)) {
-            port = claim_port(probe, site)?;
+        let port = reserve_port(probe, site)?;
+        if let Some(port) = port {
             self.values.set(PORT, port);
         }
         let mut model = None;
@@ -115,21 +128,17 @@ impl Attempt<'_> {
             let server = ScriptedModel::listen()?;
             let tunnel = site.reverse(server.port)?;
             self.values.set(MODEL_URL, format!("http://127.0.0.1:{}/v1", tunnel.port));
-            server.play(script.tool.clone(), self.values.fill_json(script.arguments.get_ref()));
+            server.play(script.tool.clone(), self.values.fill_json(&script.arguments));
             model = Some((script, server, tunnel));
         }
         self.hide_credentials();
         let mut running =
             site.start(bundle.invocation(probe, &self.values, site.library_dir(), scratch)?)?;
         let mut watch = Watch::new(&mut *running, Instant::now(), self.limit);
-        let verdict = match probe.kind() {
-            ProbeKind::Command => command::await_end(probe, &mut watch),
-            ProbeKind::Rpc => rpc::run_steps(probe, &mut self.values, &mut watch),
-            ProbeKind::Http => self.serve(site, port, &mut watch),
-        };
+        let verdict = driver.run(site, port, &mut self.values, &mut watch);
         self.log.steps = watch.passed;
         let verdict = self.stop(&mut *running, verdict).and_then(|()| {
-            command::check_output(probe, running.streams(), &self.values)?;
+            driver.check_output(running.streams(), &self.values)?;
             model
                 .iter()
                 .try_for_each(|(script, server, _)| check_model(script, server.log(), &self.values))
@@ -137,7 +146,7 @@ impl Attempt<'_> {
         let failure = match verdict {
             Ok(()) => return Ok(None),
             Err(ProbeStop::Error(error)) => return Err(error),
-            Err(ProbeStop::Failed(failure)) => failure,
+            Err(ProbeStop::Failed(failure) | ProbeStop::Unauthorized(failure)) => failure,
             Err(ProbeStop::Ended(end)) => {
                 let log = (end == End::Status(SIGSYS_STATUS)).then(|| running.system_log());
                 (log.and_then(|log| Failure::of_log(&log)))
@@ -148,47 +157,35 @@ impl Attempt<'_> {
         Ok(Some(failure))
     }
 
-    fn serve(
-        &mut self,
-        site: &dyn Site,
-        mut port: u16,
-        watch: &mut Watch<impl Running + ?Sized>,
-    ) -> Result<(), ProbeStop> {
-        if let Some(pattern) = &self.probe.port_pattern {
-            port = http::announced_port(pattern.get_ref(), watch)?;
-            self.values.set(PORT, port);
-        }
-        http::run_steps(self.probe, site.forward(port)?.port, &mut self.values, watch)
-    }
-
     /// Probes the server of an app that has just been started. None is a pass.
     pub fn in_app(
         &mut self,
+        server: &HttpProbe,
         phone: &Phone,
         mut app: AppProcess,
         port: Option<u16>,
     ) -> Result<Option<Failure>> {
         self.hide_credentials();
-        let port = port.or(self.probe.app_port.as_ref().map(|port| port.get_ref().get()));
+        let port = port.or(server.app_port);
         let mut watch = Watch::new(&mut app, Instant::now(), self.limit);
         let verdict = await_app_port(port, &mut watch).and_then(|port| {
             self.values.set(PORT, port);
-            http::run_steps(self.probe, phone.forward(port)?.port, &mut self.values, &mut watch)
+            http::run_steps(server, phone.forward(port)?.port, &mut self.values, &mut watch)
         });
         self.log.steps = watch.passed;
-        let mut failure = match self.stop(&mut app, verdict) {
+        let failure = match self.stop(&mut app, verdict) {
             Ok(()) => return Ok(None),
             Err(ProbeStop::Error(error)) => return Err(error),
             Err(ProbeStop::Failed(failure)) => failure,
             Err(ProbeStop::Ended(end)) => Failure::of_end(end, self.sdk),
+            Err(ProbeStop::Unauthorized(failure)) => {
+                let fix = format!(
+                    "put the password of the app's server in JNIPACK_APP_PASSWORD, or have a \
+                     debug build take the intent's extra `{PASSWORD_EXTRA}`"
+                );
+                return Ok(Some(Failure { fix, ..failure }));
+            }
         };
-        if failure.code == Reason::WrongAnswer && failure.cause.contains("but is 401") {
-            failure.fix = format!(
-                "put the password of the app's server in JNIPACK_APP_PASSWORD, or have a debug \
-                 build take the intent's extra `{PASSWORD_EXTRA}`"
-            );
-            return Ok(Some(failure));
-        }
         // The server is the app's child, so only the log can tell how it ended.
         let logged = Failure::of_log(&app.system_log()).or(Failure::of_loader(&self.log.output));
         Ok(Some(match logged {

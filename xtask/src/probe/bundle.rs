@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use rayon::prelude::*;
 
 use super::{
+    kinds::driver,
     report::ProbeReport,
     sites::{Invocation, LocalFile, Phone, Scratch, adb::android::Device},
 };
@@ -24,7 +25,7 @@ use crate::{
         Project,
         plan::{Folders, Template},
         probes::{
-            Probe, ProbeKind,
+            Probe,
             values::{BASE_VERSION, VERSION, Values},
         },
         record::{Record, Recorded},
@@ -112,8 +113,8 @@ impl<'a> ProbedBundle<'a> {
     }
 
     fn program(&self, probe: &Probe) -> Result<&Recorded> {
-        self.files().find(|file| file.name.as_str() == probe.program()).ok_or_else(|| {
-            Error::usage(format!("{} is not among the files for {}", probe.program(), self.abi))
+        self.files().find(|file| file.name.as_str() == probe.program).ok_or_else(|| {
+            Error::usage(format!("{} is not among the files for {}", probe.program, self.abi))
                 .hint("choose other probes with --probe, or another --runtime or --abi")
         })
     }
@@ -166,18 +167,17 @@ impl<'a> ProbedBundle<'a> {
             Folders { libs, home: &scratch.home, tmp: &scratch.tmp, links: &scratch.links };
         let fill = |text: &Template| text.fill(&folders);
         let mut words: Vec<_> = start.argv.iter().map(fill).collect();
-        words.extend(probe.arguments().iter().map(|word| values.fill(word.get_ref())));
+        words.extend(probe.arguments.iter().map(|word| values.fill(word)));
         let mut env: BTreeMap<_, _> =
             start.env.iter().map(|(name, value)| (name.to_string(), fill(value))).collect();
-        env.extend(probe.env.iter().map(|(name, it)| (name.clone(), values.fill(it.get_ref()))));
-        let stdin = probe.stdin.as_ref().map(|text| values.fill(text.get_ref()));
+        env.extend(probe.env.iter().map(|(name, value)| (name.to_string(), values.fill(value))));
         Ok(Invocation {
             words,
             folder: fill(&start.cwd),
             env,
             unset: start.unset.clone(),
             links: plan.links.iter().map(|(link, file)| (fill(link), fill(file))).collect(),
-            input: (probe.kind() == ProbeKind::Command).then(|| stdin.unwrap_or_default()),
+            input: driver(&probe.kind).input(values),
             executes_itself: program.launch == Some(Launch::FromLibraryDir),
             scratch,
         })

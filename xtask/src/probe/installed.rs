@@ -17,7 +17,7 @@ use crate::{
     context::Context,
     project::{
         Project,
-        probes::{Probe, ProbeKind},
+        probes::{Probe, http::HttpProbe},
         record::Record,
     },
     support::{
@@ -74,13 +74,13 @@ fn extracted_abi<'a>(name: &PackageName, package: &'a InstalledApp) -> Result<&'
 }
 
 /// The probes to aim at the app's own server: those with `app-port`, else every plain server's.
-fn for_the_app<'a>(probes: &[&'a Probe]) -> Result<Vec<&'a Probe>> {
-    let any_marked = probes.iter().any(|probe| probe.app_port.is_some());
-    let suits = |probe: &&Probe| match any_marked {
-        true => probe.app_port.is_some(),
-        false => probe.kind() == ProbeKind::Http && probe.model.is_none(),
+fn for_the_app<'a>(probes: &[&'a Probe]) -> Result<Vec<(&'a Probe, &'a HttpProbe)>> {
+    let servers = probes.iter().filter_map(|probe| Some((*probe, probe.server()?)));
+    let any_marked = servers.clone().any(|(_, server)| server.app_port.is_some());
+    let suits = |(probe, server): &(&Probe, &HttpProbe)| {
+        if any_marked { server.app_port.is_some() } else { probe.model.is_none() }
     };
-    match probes.iter().copied().filter(suits).collect::<Vec<_>>() {
+    match servers.filter(suits).collect::<Vec<_>>() {
         none if none.is_empty() => Err(Error::usage("--launch has no server to probe")
             .hint("choose or add a probe with `[[probe.http]]` steps and no scripted model")),
         suited => Ok(suited),
@@ -105,7 +105,7 @@ pub fn run(
     let origin = archive.as_ref().map_or(Origin::Folder(libs), Origin::Apk);
     let mut probes = options.chosen(project)?;
     let launched = if app.launch.is_some() { for_the_app(&probes)? } else { Vec::new() };
-    probes.retain(|probe| !launched.iter().any(|it| it.name() == probe.name()));
+    probes.retain(|probe| !launched.iter().any(|(other, _)| other.name == probe.name));
     let device = phone.describe()?;
     // An APK of other pins is refused before it replaces the installed app.
     let preferred_abi = options.abi(project, &device.abis)?;

@@ -56,15 +56,16 @@ fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 impl ProbeOptions {
     /// In the manifest's order, and never none: probing nothing is no pass.
     pub(super) fn chosen<'a>(&self, project: &'a Project) -> Result<Vec<&'a Probe>> {
-        let (probes, label) = (&project.manifest.probes, project.label());
+        let probes = &project.manifest.probes;
+        let label = project.label();
         if probes.is_empty() {
             return Err(Error::usage(format!("{label} has no probes")).hint(
                 "add `[[probe]]` with a line such as `run = [\"libtool.so\", \"--version\"]`",
             ));
         }
-        let names = format!("the probes are: {}", joined(probes.iter().map(Probe::name)));
+        let names = format!("the probes are: {}", joined(probes.iter().map(|probe| &probe.name)));
         for name in self.only.iter().chain(&self.with) {
-            let probe = probes.iter().find(|probe| probe.name() == *name).ok_or_else(|| {
+            let probe = probes.iter().find(|probe| probe.name == *name).ok_or_else(|| {
                 Error::usage(format!("{label} has no probe `{name}`")).hint(&names)
             })?;
             if probe.uses(DNS_NAME) && self.dns_name.is_none() {
@@ -76,10 +77,11 @@ impl ProbeOptions {
             return Err(Error::usage(format!("{label} has no probe for --dns"))
                 .hint("add one that has the program look up `{{dns-name}}`"));
         }
-        let is_chosen = |probe: &&Probe| match probe.uses(DNS_NAME) {
-            true => self.dns_name.is_some(),
-            false => {
-                self.only.iter().chain(&self.with).any(|name| *name == probe.name())
+        let is_chosen = |probe: &&Probe| {
+            if probe.uses(DNS_NAME) {
+                self.dns_name.is_some()
+            } else {
+                self.only.iter().chain(&self.with).any(|name| *name == probe.name)
                     || (self.only.is_empty() && !probe.optional)
             }
         };
@@ -103,9 +105,11 @@ impl ProbeOptions {
             Some(abi) => vec![abi],
             None => staged.clone(),
         };
-        let mut common = offered.iter().flat_map(|it| it.parse()).filter(|it| wanted.contains(it));
+        let mut common =
+            offered.iter().flat_map(|name| name.parse()).filter(|abi| wanted.contains(abi));
         common.next().or(wanted.first().copied().filter(|_| offered.is_empty())).ok_or_else(|| {
-            let (offered, wanted) = (joined(offered), joined(&wanted));
+            let offered = joined(offered);
+            let wanted = joined(&wanted);
             Error::environment(format!("the device runs {offered}, and the files are for {wanted}"))
                 .hint("use another device, or --emulate")
         })

@@ -12,7 +12,6 @@ use super::{
 };
 use crate::{
     android::names::{Abi, LibName, RuntimeName},
-    project::probes::ProbeKind,
     support::{
         error::{Error, Result},
         finding::Finding,
@@ -79,7 +78,7 @@ impl Outcome {
 #[derive(Debug, Clone, Serialize)]
 pub struct ProbeResult {
     pub name: String,
-    pub kind: ProbeKind,
+    pub kind: &'static str,
     pub context: Sandbox,
     pub unproven: &'static str,
     pub outcome: Outcome,

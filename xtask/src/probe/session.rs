@@ -7,6 +7,7 @@ use super::{
     attempt::{Attempt, AttemptLog},
     bundle::ProbedBundle,
     failure::{Failure, Reason},
+    kinds::driver,
     report::{Outcome, ProbeReport, ProbeResult, Sandbox},
     secrets::Secrets,
     sites::{Phone, Site, interrupt, random_token},
@@ -16,6 +17,7 @@ use crate::{
     context::Context,
     project::probes::{
         Probe,
+        http::HttpProbe,
         values::{DNS_NAME, PASSWORD},
     },
     support::error::{ErrorClass, Result},
@@ -44,7 +46,8 @@ impl<'a> Session<'a> {
                 .events
                 .notice(&format!("the device has API {sdk}, and min-sdk is {}", report.min_sdk));
         }
-        let (password, mut secrets) = (random_token(), Secrets::default());
+        let password = random_token();
+        let mut secrets = Secrets::default();
         secrets.add(&password);
         Session { context, bundle, options, password, secrets, report }
     }
@@ -62,16 +65,17 @@ impl<'a> Session<'a> {
         name: &PackageName,
         app_id: u32,
         launch: &AppLaunch,
-        probes: &[&Probe],
+        probes: &[(&Probe, &HttpProbe)],
     ) -> Result<()> {
         let offered = launch.password.is_none().then(|| self.password.clone());
-        probes.iter().try_for_each(|probe| {
+        probes.iter().try_for_each(|(probe, server)| {
             self.record(probe, Sandbox::App, |attempt| {
                 if let Some(password) = &launch.password {
                     attempt.secrets.add(password);
                     attempt.values.set(PASSWORD, password.as_str());
                 }
-                attempt.in_app(phone, phone.launch(name, app_id, offered.as_deref())?, launch.port)
+                let app = phone.launch(name, app_id, offered.as_deref())?;
+                attempt.in_app(server, phone, app, launch.port)
             })
         })
     }
@@ -87,11 +91,11 @@ impl<'a> Session<'a> {
         if self.report.probes.iter().any(|earlier| earlier.outcome == Outcome::Error) {
             return Ok(());
         }
-        self.context.events.status(&format!("probing {} ({context})", probe.name()));
+        self.context.events.status(&format!("probing {} ({context})", probe.name));
         let mut values = self.bundle.values(probe)?;
         values.set(PASSWORD, self.password.as_str());
         values.set(DNS_NAME, self.options.dns_name.as_deref());
-        let seconds = self.options.timeout.or(probe.timeout.as_ref().map(|it| *it.get_ref()));
+        let seconds = self.options.timeout.or(probe.timeout);
         let mut attempt = Attempt {
             probe,
             values,
@@ -121,8 +125,8 @@ impl<'a> Session<'a> {
             Failure { code, cause: self.secrets.shown(&cause), fix: hint.unwrap_or(fix) }
         });
         self.report.probes.push(ProbeResult {
-            name: probe.name(),
-            kind: probe.kind(),
+            name: probe.name.clone(),
+            kind: driver(&probe.kind).name(),
             context,
             unproven: context.unproven(),
             outcome: Outcome::of(failure.as_ref()),
@@ -137,8 +141,8 @@ impl<'a> Session<'a> {
     }
 
     pub fn finish(self) -> ProbeReport {
-        let names = self.bundle.project.manifest.probes.iter().map(Probe::name);
-        let skipped = names.filter(|name| self.report.probes.iter().all(|it| it.name != *name));
+        let names = self.bundle.project.manifest.probes.iter().map(|probe| probe.name.clone());
+        let skipped = names.filter(|name| self.report.probes.iter().all(|ran| ran.name != *name));
         ProbeReport { skipped: skipped.collect(), ..self.report }
     }
 }

@@ -13,6 +13,8 @@ pub const TICK: Duration = Duration::from_millis(20);
 /// Why a probe went no further.
 pub enum ProbeStop {
     Failed(Failure),
+    /// A server answered 401, where the step expected another status.
+    Unauthorized(Failure),
     /// The program ended when, or as, it should not. It is explained once its output is complete.
     Ended(End),
     Error(Error),

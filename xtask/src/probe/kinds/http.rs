@@ -3,37 +3,75 @@
 use std::{collections::BTreeMap, sync::mpsc::Receiver, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use regex::Regex;
 use serde_json::Value;
 
-use super::loopback::{self, ProbeRequest, Reply};
+use super::{
+    Driver,
+    loopback::{self, ProbeRequest, Reply},
+};
 use crate::{
     probe::{
         failure::Failure,
-        sites::Running,
+        sites::{Running, Site},
         watch::{ProbeStop, TICK, Watch},
     },
-    project::probes::{HttpStep, Probe, expect::compile, values::Values},
+    project::probes::{
+        http::{HttpProbe, HttpStep, Port},
+        values::{PORT, Values},
+    },
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(50);
-/// A dying server hangs up a moment before its end is known.
+/// A server that exits closes its connections up to this long before its status arrives.
 const EXIT_DELAY: Duration = Duration::from_secs(1);
+const UNAUTHORIZED: u16 = 401;
+
+impl Driver for HttpProbe {
+    fn name(&self) -> &'static str {
+        "http"
+    }
+
+    fn port(&self) -> &Port {
+        &self.port
+    }
+
+    fn secret(&self, values: &Values) -> Option<String> {
+        basic_token(self, values)
+    }
+
+    fn run(
+        &self,
+        site: &dyn Site,
+        port: Option<u16>,
+        values: &mut Values,
+        watch: &mut Watch<dyn Running + '_>,
+    ) -> Result<(), ProbeStop> {
+        let port = match &self.port {
+            Port::Announced(pattern) => announced_port(pattern, watch)?,
+            Port::Fixed(port) => *port,
+            Port::Free => port.expect("a port is reserved for every probe that uses {{port}}"),
+        };
+        values.set(PORT, port);
+        run_steps(self, site.forward(port)?.port, values, watch)
+    }
+}
 
 /// The credentials as the Authorization header carries them.
-pub fn basic_token(probe: &Probe, values: &Values) -> Option<String> {
-    probe.basic_auth.as_ref().map(|pair| BASE64_STANDARD.encode(values.fill(pair.get_ref())))
+fn basic_token(probe: &HttpProbe, values: &Values) -> Option<String> {
+    probe.basic_auth.as_ref().map(|pair| BASE64_STANDARD.encode(values.fill(pair)))
 }
 
 /// Reads the server's output until a line names its port.
-pub fn announced_port(
-    pattern: &str,
+fn announced_port(
+    pattern: &Regex,
     watch: &mut Watch<impl Running + ?Sized>,
 ) -> Result<u16, ProbeStop> {
-    let compiled = compile(pattern).map_err(Failure::wrong_answer)?;
     loop {
         let streams = watch.running.streams();
         while let Some(line) = streams.stdout.next_line().or_else(|| streams.stderr.next_line()) {
-            let port = compiled.captures(&line).and_then(|it| it.get(1)?.as_str().parse().ok());
+            let port =
+                pattern.captures(&line).and_then(|found| found.get(1)?.as_str().parse().ok());
             if let Some(port @ 1..) = port {
                 return Ok(port);
             }
@@ -42,9 +80,9 @@ pub fn announced_port(
     }
 }
 
-fn request(probe: &Probe, step: &HttpStep, port: u16, values: &Values) -> ProbeRequest {
+fn request(probe: &HttpProbe, step: &HttpStep, port: u16, values: &Values) -> ProbeRequest {
     let mut headers = BTreeMap::new();
-    let body = step.send.as_ref().map(|sent| match sent.get_ref() {
+    let body = step.send.as_ref().map(|sent| match sent {
         Value::String(text) => values.fill(text),
         json => {
             headers.insert("content-type".to_owned(), "application/json".to_owned());
@@ -58,8 +96,8 @@ fn request(probe: &Probe, step: &HttpStep, port: u16, values: &Values) -> ProbeR
         headers.insert("authorization".into(), format!("Basic {token}"));
     }
     let written = probe.headers.iter().filter(|_| !step.anonymous).chain(&step.headers);
-    headers.extend(written.map(|(name, it)| (name.to_lowercase(), values.fill(it.get_ref()))));
-    let line = step.request.get_ref();
+    headers.extend(written.map(|(name, value)| (name.to_lowercase(), values.fill(value))));
+    let line = &step.request;
     ProbeRequest {
         method: line.method.clone(),
         port,
@@ -77,20 +115,16 @@ fn check_answer(
     values: &mut Values,
 ) -> Result<(), String> {
     let quoted = || Value::from(body.trim());
-    if status != step.status() {
-        return Err(format!(
-            "the status should be {}, but is {status}: {}",
-            step.status(),
-            quoted()
-        ));
+    if status != step.status {
+        return Err(format!("the status should be {}, but is {status}: {}", step.status, quoted()));
     }
     if let Some(expect) = &step.body {
-        expect.get_ref().check_text(body, values).map_err(|why| format!("the body {why}"))?;
+        expect.check_text(body, values).map_err(|why| format!("the body {why}"))?;
     }
-    if step.reads_json() {
+    if !step.json.is_empty() {
         let document = serde_json::from_str(body.trim_start_matches('\u{feff}'))
             .map_err(|_| format!("the body should be JSON, but is {}", quoted()))?;
-        values.check_and_capture(&document, &step.json, &step.capture)?;
+        step.json.check_and_capture(&document, values)?;
     }
     Ok(())
 }
@@ -116,19 +150,22 @@ fn await_reply(
 
 /// `port` is on this machine. The first step also waits for the server to come up.
 pub fn run_steps(
-    probe: &Probe,
+    probe: &HttpProbe,
     port: u16,
     values: &mut Values,
     watch: &mut Watch<impl Running + ?Sized>,
 ) -> Result<(), ProbeStop> {
-    for (index, step) in probe.http.iter().map(|step| step.get_ref()).enumerate() {
-        let label = step.label();
+    for (index, step) in probe.steps.iter().enumerate() {
+        let label = step.request.to_string();
         let mut awaited = format!("an answer to {label}");
         loop {
-            // The watch notices the deadline first, and has more to say of it.
+            // Longer than the probe's deadline, whose timeout message says more.
             let timeout = watch.time_left() + 2 * EXIT_DELAY;
             let replies = loopback::send(request(probe, step, port, values), timeout);
-            let (why, is_starting) = match await_reply(&replies, &awaited, watch)? {
+            let reply = await_reply(&replies, &awaited, watch)?;
+            let is_unauthorized = step.status != UNAUTHORIZED
+                && matches!(reply, Reply::Answered { status: UNAUTHORIZED, .. });
+            let (why, is_starting) = match reply {
                 Reply::Answered { status, body } => match check_answer(step, status, &body, values)
                 {
                     Ok(()) => break,
@@ -143,7 +180,12 @@ pub fn run_steps(
                 Reply::Unusable(why) => (why, false),
             };
             if !is_starting && !step.wait {
-                return Err(Failure::wrong_answer(format!("{label}: {why}")).into());
+                let failure = Failure::wrong_answer(format!("{label}: {why}"));
+                return Err(if is_unauthorized {
+                    ProbeStop::Unauthorized(failure)
+                } else {
+                    failure.into()
+                });
             }
             awaited = format!("{label} to pass; at the last try, {why}");
             watch.pause(RETRY_AFTER * if is_starting { 1 } else { 4 }, &awaited)?;

@@ -4,18 +4,22 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::Driver;
 use crate::{
     probe::{
         failure::Failure,
-        sites::Running,
+        sites::{Running, Site},
         watch::{ProbeStop, TICK, Watch},
     },
-    project::probes::{Probe, RpcStep, values::Values},
+    project::probes::{
+        rpc::{RpcProbe, RpcStep},
+        values::Values,
+    },
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 const METHOD_NOT_FOUND: i32 = -32601;
-/// A program's last line may arrive after the news of its end, for this many ticks.
+/// A program's last line may arrive up to this many ticks after its exit status.
 const TICKS_AFTER_EXIT: u32 = 15;
 
 /// The answer to call `id`, if it is among the lines so far. Notifications and logs are passed
@@ -60,45 +64,54 @@ fn await_answer(
 }
 
 fn check_answer(step: &RpcStep, answer: &Value, values: &mut Values) -> Result<(), String> {
-    let expects_error = step.json.keys().any(|pointer| pointer.is_under("error"));
-    match (answer.get("result"), answer.get("error").filter(|it| !it.is_null())) {
+    let expects_error = step.json.expected.keys().any(|pointer| pointer.is_under("error"));
+    match (answer.get("result"), answer.get("error").filter(|error| !error.is_null())) {
         (_, Some(error)) if !expects_error => Err(format!("the answer is the error {error}")),
         (None, None) => Err(format!("the answer has no result: {answer}")),
-        _ => values.check_and_capture(answer, &step.json, &step.capture),
+        _ => step.json.check_and_capture(answer, values),
     }
 }
 
-pub fn run_steps(
-    probe: &Probe,
-    values: &mut Values,
-    watch: &mut Watch<impl Running + ?Sized>,
-) -> Result<(), ProbeStop> {
-    let mut id = 0;
-    for step in probe.rpc.iter().map(|step| step.get_ref()) {
-        let method = &step.method;
-        let mut message = json!({ "jsonrpc": "2.0", "method": method });
-        if let Some(params) = &step.params {
-            message["params"] = values.fill_json(params.get_ref());
-        }
-        let mut awaited = format!("an answer to {method}");
-        loop {
-            if step.notify {
-                watch.running.send(&format!("{message}\n"));
-                break;
-            }
-            id += 1;
-            message["id"] = id.into();
-            watch.running.send(&format!("{message}\n"));
-            let Err(why) = check_answer(step, &await_answer(id, &awaited, watch)?, values) else {
-                break;
-            };
-            if !step.wait {
-                return Err(Failure::wrong_answer(format!("{method}: {why}")).into());
-            }
-            awaited = format!("{method} to pass; at the last try, {why}");
-            watch.pause(RETRY_AFTER, &awaited)?;
-        }
-        watch.passed.push(method.clone());
+impl Driver for RpcProbe {
+    fn name(&self) -> &'static str {
+        "rpc"
     }
-    watch.require_no_crash()
+
+    fn run(
+        &self,
+        _: &dyn Site,
+        _: Option<u16>,
+        values: &mut Values,
+        watch: &mut Watch<dyn Running + '_>,
+    ) -> Result<(), ProbeStop> {
+        let mut id = 0;
+        for step in &self.steps {
+            let method = &step.method;
+            let mut message = json!({ "jsonrpc": "2.0", "method": method });
+            if let Some(params) = &step.params {
+                message["params"] = values.fill_json(params);
+            }
+            let mut awaited = format!("an answer to {method}");
+            loop {
+                if step.notify {
+                    watch.running.send(&format!("{message}\n"));
+                    break;
+                }
+                id += 1;
+                message["id"] = id.into();
+                watch.running.send(&format!("{message}\n"));
+                let Err(why) = check_answer(step, &await_answer(id, &awaited, watch)?, values)
+                else {
+                    break;
+                };
+                if !step.wait {
+                    return Err(Failure::wrong_answer(format!("{method}: {why}")).into());
+                }
+                awaited = format!("{method} to pass; at the last try, {why}");
+                watch.pause(RETRY_AFTER, &awaited)?;
+            }
+            watch.passed.push(method.clone());
+        }
+        watch.require_no_crash()
+    }
 }

@@ -12,7 +12,7 @@ use crate::{
     project::{
         budget::{Budgets, ReportSettings},
         plan::Environment,
-        probes::Probe,
+        probes::ProbeTable,
     },
     sources::{
         AlpineSettings,
@@ -46,7 +46,7 @@ struct Document {
     #[serde(default)]
     runtime: Vec<RuntimeTable>,
     #[serde(default)]
-    probe: Vec<Spanned<Probe>>,
+    probe: Vec<ProbeTable>,
     budget: Option<Budgets>,
     #[serde(default)]
     report: ReportSettings,
@@ -309,7 +309,7 @@ impl Document {
         }
         let budgets = self.budget.unwrap_or_default();
         budgets.check(&files)?;
-        Probe::check_all(&self.probe, &files)?;
+        let probes = ProbeTable::parse_all(self.probe, &files)?;
         Ok(Manifest {
             abis,
             min_sdk: self.min_sdk.map_or(DEFAULT_MIN_SDK, Spanned::into_inner),
@@ -319,7 +319,7 @@ impl Document {
             runtimes,
             files,
             env: self.env,
-            probes: self.probe.into_iter().map(Spanned::into_inner).collect(),
+            probes,
             budgets,
             report: self.report,
         })

@@ -1,18 +1,18 @@
-//! What a probe expects of a text or a JSON value, and why something falls short.
+//! What a probe expects of a text or a JSON value, and why a check fails.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use regex::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
 
 use super::values::{Values, as_text, strings};
 
+const RULES: &[&str] = &["equals", "contains", "lacks", "matches", "type"];
 const TYPES: [&str; 6] = ["string", "number", "boolean", "array", "object", "null"];
 
 /// A plain value to equal, or a table of rules that must all hold.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "Value")]
+#[derive(Debug, Clone)]
 pub struct Expect(Vec<Rule>);
 
 #[derive(Debug, Clone)]
@@ -24,29 +24,42 @@ enum Rule {
     Type(&'static str),
 }
 
-impl TryFrom<Value> for Expect {
-    type Error = String;
-
-    fn try_from(value: Value) -> Result<Self, String> {
-        const RULES: &str = "`equals`, `contains`, `lacks`, `matches`, `type`";
-        let Value::Object(table) = value else { return Ok(Expect(vec![Rule::Equals(value)])) };
-        if table.is_empty() {
-            return Err(format!("an empty table expects nothing: give it one of {RULES}"));
-        }
-        let rule = |(key, operand): (String, Value)| match key.as_str() {
+impl Rule {
+    fn parse<E: Error>(key: &str, operand: Value) -> Result<Rule, E> {
+        match key {
             "equals" => Ok(Rule::Equals(operand)),
             "contains" => Ok(Rule::Contains(operand)),
             "lacks" => Ok(Rule::Lacks(operand)),
             "matches" => {
                 let pattern = as_text(&operand);
-                compile(&Values::default().fill_pattern(&pattern)).map(|_| Rule::Matches(pattern))
+                compile(&Values::default().fill_pattern(&pattern)).map_err(E::custom)?;
+                Ok(Rule::Matches(pattern))
             }
-            "type" => (TYPES.into_iter().find(|name| operand == *name).map(Rule::Type))
-                .ok_or_else(|| format!("{operand} is not a type: use one of {}", TYPES.join(", "))),
-            // Worded as serde words it, so that it gets the same fix as any unknown key.
-            _ => Err(format!("unknown field `{key}`, expected one of {RULES}")),
-        };
-        table.into_iter().map(rule).collect::<Result<_, _>>().map(Expect)
+            "type" => match TYPES.into_iter().find(|name| operand == *name) {
+                Some(name) => Ok(Rule::Type(name)),
+                None => Err(E::custom(format!(
+                    "{operand} is not a type: use one of {}",
+                    TYPES.join(", ")
+                ))),
+            },
+            _ => Err(E::unknown_field(key, RULES)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Expect {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::Object(table) if table.is_empty() => Err(D::Error::custom(format!(
+                "an empty table expects nothing: give it one of `{}`",
+                RULES.join("`, `")
+            ))),
+            Value::Object(table) => {
+                let rules = table.into_iter().map(|(key, operand)| Rule::parse(&key, operand));
+                rules.collect::<Result<_, _>>().map(Expect)
+            }
+            value => Ok(Expect(vec![Rule::Equals(value)])),
+        }
     }
 }
 
@@ -77,7 +90,8 @@ fn equal(a: &Value, b: &Value) -> bool {
 /// Whether `found` is `wanted`, apart from further keys in its objects.
 fn covers(found: &Value, wanted: &Value) -> bool {
     match (found, wanted) {
-        (Value::Object(found), Value::Object(wanted)) => (wanted.iter())
+        (Value::Object(found), Value::Object(wanted)) => wanted
+            .iter()
             .all(|(key, wanted)| found.get(key).is_some_and(|found| covers(found, wanted))),
         _ => equal(found, wanted),
     }
@@ -95,7 +109,8 @@ fn contains(found: &Value, part: &Value) -> Option<bool> {
 
 impl Expect {
     pub fn templates(&self) -> Vec<&str> {
-        (self.0.iter())
+        self.0
+            .iter()
             .flat_map(|rule| match rule {
                 Rule::Equals(value) | Rule::Contains(value) | Rule::Lacks(value) => strings(value),
                 Rule::Matches(pattern) => vec![pattern.as_str()],
@@ -185,6 +200,31 @@ impl fmt::Display for Pointer {
     }
 }
 
+/// A step's `json` and `capture`.
+#[derive(Debug, Clone, Default)]
+pub struct JsonChecks {
+    pub expected: BTreeMap<Pointer, Expect>,
+    pub captures: BTreeMap<String, Pointer>,
+}
+
+impl JsonChecks {
+    pub fn is_empty(&self) -> bool {
+        self.expected.is_empty() && self.captures.is_empty()
+    }
+
+    pub fn check_and_capture(&self, answer: &Value, values: &mut Values) -> Result<(), String> {
+        for (pointer, expect) in &self.expected {
+            expect
+                .check(pointer.find(answer)?, values)
+                .map_err(|why| format!("{pointer} {why}"))?;
+        }
+        for (name, pointer) in &self.captures {
+            values.set(name, pointer.find(answer)?.clone());
+        }
+        Ok(())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -211,14 +251,14 @@ mod tests {
             (json!({ "lacks": "x" }), json!(null), false),
             (json!({ "type": "object" }), list, false),
         ] {
-            let outcome = Expect::try_from(rule.clone()).unwrap().check(&found, &values);
+            let outcome = Expect::deserialize(rule.clone()).unwrap().check(&found, &values);
             assert_eq!(outcome.is_ok(), holds, "{rule} of {found}: {outcome:?}");
         }
     }
 
     #[test]
     fn text_is_compared_without_its_line_endings() {
-        let expect = Expect::try_from(json!("a\nb\n")).unwrap();
+        let expect = Expect::deserialize(json!("a\nb\n")).unwrap();
         assert_eq!(expect.check_text("a\r\nb", &Values::default()), Ok(()));
         let short = expect.check_text("a\n", &Values::default());
         assert_eq!(short.unwrap_err(), r#"should be "a\nb", but is "a""#);

@@ -5,8 +5,6 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::JsonExpectations;
-
 pub const VERSION: &str = "version";
 pub const BASE_VERSION: &str = "base-version";
 pub const HOME: &str = "home";
@@ -48,23 +46,6 @@ pub struct Values(BTreeMap<String, Value>);
 impl Values {
     pub fn set(&mut self, name: &str, value: impl Into<Value>) {
         self.0.insert(name.to_owned(), value.into());
-    }
-
-    /// Holds an answer against `expected`, and then keeps the values that `captures` points at.
-    pub fn check_and_capture(
-        &mut self,
-        answer: &Value,
-        expected: &JsonExpectations,
-        captures: &super::Captures,
-    ) -> Result<(), String> {
-        for (pointer, expect) in expected {
-            let verdict = expect.get_ref().check(pointer.find(answer)?, self);
-            verdict.map_err(|why| format!("{pointer} {why}"))?;
-        }
-        for (name, pointer) in captures {
-            self.set(name, pointer.get_ref().find(answer)?.clone());
-        }
-        Ok(())
     }
 
     fn fill_with(&self, template: &str, escape: impl Fn(&str) -> String) -> String {

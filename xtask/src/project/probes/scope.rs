@@ -1,0 +1,128 @@
+//! Validates a probe's texts in the order of their use, so that every placeholder has a value.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
+
+use serde_json::Value;
+use toml::Spanned;
+
+use super::{
+    ProbeText,
+    expect::{Expect, JsonChecks, Pointer},
+    values::{BUILT_IN, MODEL_URL, PORT, placeholders, strings},
+};
+use crate::support::text::Mistake;
+
+pub type JsonTable = BTreeMap<Pointer, Spanned<Expect>>;
+pub type CaptureTable = BTreeMap<String, Spanned<Pointer>>;
+
+pub struct Scope {
+    /// The built-in names, then what the steps so far have captured.
+    known: Vec<String>,
+    used: BTreeSet<String>,
+    /// Whether the program is given `{{port}}`.
+    pub passes_port: bool,
+}
+
+impl Scope {
+    pub fn new(has_model: bool) -> Scope {
+        let known = BUILT_IN.into_iter().filter(|name| *name != MODEL_URL || has_model);
+        Scope {
+            known: known.map(str::to_owned).collect(),
+            used: BTreeSet::new(),
+            passes_port: false,
+        }
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.known.iter().any(|name| name == MODEL_URL)
+    }
+
+    pub fn into_used(self) -> BTreeSet<String> {
+        self.used
+    }
+
+    pub fn check(&mut self, texts: &[&str], span: Range<usize>) -> Result<(), Mistake> {
+        for name in texts.iter().flat_map(|text| placeholders(text)) {
+            if !self.known.iter().any(|known| known == name) {
+                let fix = match name {
+                    MODEL_URL => "add a `[probe.model]` table".to_owned(),
+                    _ => format!("capture it in an earlier step, or use {}", self.known.join(", ")),
+                };
+                return Err(Mistake::new(span, format!("`{{{{{name}}}}}` has no value here"), fix));
+            }
+            self.used.insert(name.to_owned());
+        }
+        Ok(())
+    }
+
+    pub fn text(&mut self, text: Spanned<String>) -> Result<ProbeText, Mistake> {
+        self.check(&[text.get_ref()], text.span())?;
+        Ok(text.into_inner())
+    }
+
+    pub fn json(&mut self, value: Spanned<Value>) -> Result<Value, Mistake> {
+        self.check(&strings(value.get_ref()), value.span())?;
+        Ok(value.into_inner())
+    }
+
+    fn note_port(&mut self, texts: &[&str]) {
+        self.passes_port |=
+            texts.iter().flat_map(|text| placeholders(text)).any(|name| name == PORT);
+    }
+
+    /// An argument, a variable's value or stdin.
+    pub fn program_input(&mut self, text: Spanned<String>) -> Result<ProbeText, Mistake> {
+        if text.get_ref().contains('\0') {
+            let message = "a NUL character cannot be passed to a program";
+            return Err(Mistake::new(text.span(), message, "remove it"));
+        }
+        self.note_port(&[text.get_ref()]);
+        self.text(text)
+    }
+
+    /// What the scripted model sends to the program.
+    pub fn tool_arguments(&mut self, value: Spanned<Value>) -> Result<Value, Mistake> {
+        self.note_port(&strings(value.get_ref()));
+        self.json(value)
+    }
+
+    fn expectation(&mut self, expect: Spanned<Expect>) -> Result<Expect, Mistake> {
+        self.check(&expect.get_ref().templates(), expect.span())?;
+        Ok(expect.into_inner())
+    }
+
+    pub fn text_expectation(&mut self, expect: Spanned<Expect>) -> Result<Expect, Mistake> {
+        if !expect.get_ref().suits_text() {
+            let fix = "write the value in quotes; `type` is for `json`";
+            return Err(Mistake::new(expect.span(), "this is compared with plain text", fix));
+        }
+        self.expectation(expect)
+    }
+
+    /// Call it last for each step, since the captured names are known from then on.
+    pub fn json_checks(
+        &mut self,
+        json: JsonTable,
+        capture: CaptureTable,
+    ) -> Result<JsonChecks, Mistake> {
+        let mut checks = JsonChecks::default();
+        for (pointer, expect) in json {
+            checks.expected.insert(pointer, self.expectation(expect)?);
+        }
+        for (name, pointer) in capture {
+            let is_name = placeholders(&format!("{{{{{name}}}}}")).eq([&name]);
+            if !is_name || BUILT_IN.contains(&name.as_str()) {
+                let message = format!("a capture cannot be named `{name}`");
+                let fix =
+                    format!("use letters, digits and `-_`, and none of {}", BUILT_IN.join(", "));
+                return Err(Mistake::new(pointer.span(), message, fix));
+            }
+            self.known.push(name.clone());
+            checks.captures.insert(name, pointer.into_inner());
+        }
+        Ok(checks)
+    }
+}
