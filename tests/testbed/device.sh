@@ -4,7 +4,7 @@
 # and all of it ends when stdin closes. Clients join with `nsenter --user --net --target PID`.
 #
 # The device has its own network namespace, so nothing reaches its loopback without `adb forward`.
-# Needs adb, qemu-user-static, iproute2 and Linux 6.7 or later; root is not needed.
+# Needs adb, qemu-user-static, iproute2, coreutils 8.31 and Linux 6.7 or later; root is not needed.
 set -e
 [[ ${IN_TESTBED:-} ]] || IN_TESTBED=1 exec unshare -Urmnpf --mount-proc --kill-child bash "$0" "$@"
 here=$(cd "$(dirname "$0")" && pwd) dir=$1 state=$2
@@ -42,7 +42,8 @@ ip link set client up
 "${on_device[@]}" ip link set phone up
 
 # adbd has no authentication and also binds vsock, which a network namespace may not confine.
-env -i PATH=/system/bin:/system/stand-ins ADBD_PORT=7555 "${on_device[@]}" "$dir/novsock" \
+# An ignored signal, such as SIGHUP under nohup, is inherited, and a shell cannot trap it.
+env -i --default-signal PATH=/system/bin:/system/stand-ins ADBD_PORT=7555 "${on_device[@]}" "$dir/novsock" \
   "$(command -v unshare)" --map-user=2000 --map-group=2000 --root="$root" /system/bin/adbd \
   </dev/null >"$state/adbd.log" 2>&1 &
 for _ in $(seq 400); do "${on_device[@]}" ss -ltn | grep -q :7555 && break; sleep 0.05; done

@@ -81,7 +81,8 @@ fn an_adb_that_hangs_is_given_up() {
 #[test]
 fn adb_is_also_found_in_the_sdk() {
     let mut sandbox = project(PASSING);
-    let (sdk, adb) = (sandbox.path("sdk"), format!("adb{}", std::env::consts::EXE_SUFFIX));
+    let sdk = sandbox.path("sdk");
+    let adb = format!("adb{}", std::env::consts::EXE_SUFFIX);
     sandbox.env("PATH", &sdk).env("DEVICES", "");
     sandbox.run("verify-device").exits(3).says("adb is not on PATH").says("--emulate");
     sandbox.run("verify-device --emulate").exits(3).says("qemu-user");
@@ -91,6 +92,15 @@ fn adb_is_also_found_in_the_sdk() {
     std::fs::create_dir(&tools).unwrap();
     std::fs::hard_link(STAND_INS.join(&adb), tools.join(&adb)).unwrap();
     sandbox.env("ANDROID_HOME", sdk.path()).run("verify-device").exits(3).says("no device");
+}
+
+#[test]
+fn the_project_cannot_supply_adb() {
+    let mut sandbox = project(PASSING);
+    let adb = format!("adb{}", std::env::consts::EXE_SUFFIX);
+    std::fs::copy(STAND_INS.join(&adb), sandbox.path(&adb)).unwrap();
+    sandbox.env("PATH", ".").env("DEVICES", "");
+    sandbox.run("verify-device").exits(3).says("adb is not on PATH");
 }
 
 #[test]

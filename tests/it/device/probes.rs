@@ -77,7 +77,8 @@ fn a_timeout_shows_the_last_output_and_ends_even_orphans_that_resist() {
 #[test]
 fn ctrl_c_leaves_no_process_and_no_file() {
     let mut sandbox = project("[[probe]]\nrun = ['libtool.so', 'hang', 'TAG']");
-    let (tag, scratch) = (tag(&sandbox), tempfile::tempdir().unwrap());
+    let tag = tag(&sandbox);
+    let scratch = tempfile::tempdir().unwrap();
     let ran = run_while(&mut sandbox.env("TMPDIR", scratch.path()).command(EMULATE), |pid| {
         wait_until("it has an orphan", || processes(&tag).iter().any(|it| it.contains("orphan")));
         press_ctrl_c(pid);
@@ -129,7 +130,8 @@ fn another_server_on_the_port_never_answers_for_ours() {
 
 #[test]
 fn a_changed_file_fails_though_its_probes_pass() {
-    let (sandbox, path) = (project(PASSING), "jniLibs/arm64-v8a/libtool.so");
+    let sandbox = project(PASSING);
+    let path = "jniLibs/arm64-v8a/libtool.so";
     sandbox.write(path, [sandbox.read(path), vec![0]].concat());
     sandbox.run(&format!("{EMULATE} --probe text")).exits(1).says("not the pinned ones");
 }

@@ -33,7 +33,8 @@ fn an_app_is_probed_where_each_install_puts_it() {
     assert_nothing_is_left(&bed, &sandbox);
 
     let folder = second.json()["library_dir"].as_str().unwrap().replace("/data/", "");
-    let (options, file) = (format!("{PACKAGE} --probe text"), bed.data(folder).join("libdata.so"));
+    let options = format!("{PACKAGE} --probe text");
+    let file = bed.data(folder).join("libdata.so");
     bed.verify(&sandbox, &options).success();
     fs::write(&file, "two").unwrap();
     bed.verify(&sandbox, &options).exits(1).says("libdata.so").says("keepDebugSymbols");
@@ -78,6 +79,11 @@ fn launch_probes_the_server_that_the_app_starts() {
     bed.verify(&sandbox, &launch).exits(1).says("JNIPACK_APP_PASSWORD");
     sandbox.env("JNIPACK_APP_PASSWORD", "its-own");
     bed.verify(&sandbox, &format!("{launch} --json")).success().never_says("its-own");
+
+    // The same server, but the app has another uid, so neither process nor port is the app's.
+    fs::write(bed.data("dumpsys.sed"), "s/appId=2000/appId=10123/").unwrap();
+    bed.verify(&sandbox, &launch).exits(1).says("the app has no process left");
+    fs::remove_file(bed.data("dumpsys.sed")).unwrap();
 
     let crash = "F DEBUG   : Cause: seccomp prevented call to disallowed arm64 system call 436";
     fs::write(bed.data("app.sh"), format!("echo '{crash}'")).unwrap();

@@ -22,7 +22,8 @@ static SUBJECT: LazyLock<Vec<u8>> = LazyLock::new(|| {
 fn project(probes: &str) -> Sandbox {
     let files = [("libtool.so", &SUBJECT[..], TOOL_KEYS), ("libdata.so", b"one", "data = true")];
     let sandbox = Sandbox::with_files(&files);
-    let (files, probes) = (sandbox.text("jnipack.toml"), probes.replace("TAG", &tag(&sandbox)));
+    let files = sandbox.text("jnipack.toml");
+    let probes = probes.replace("TAG", &tag(&sandbox));
     sandbox.write("jnipack.toml", format!("abi = \"x86_64\"\n{files}{probes}"));
     sandbox.run("fetch").success();
     sandbox

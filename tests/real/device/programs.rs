@@ -62,7 +62,8 @@ fn codex_shakes_hands() {
 
 #[test]
 fn broken_copies_of_opencode_fail_with_their_cause() {
-    let (sandbox, staged) = (Sandbox::new(), real::staged("opencode"));
+    let sandbox = Sandbox::new();
+    let staged = real::staged("opencode");
     run(Command::new("cp").arg("-rs").arg(&staged).arg(sandbox.path("jniLibs"))).success();
     let file = |name| sandbox.path("jniLibs/arm64-v8a").join(name);
     fs::remove_file(file("libopencode.so")).unwrap();

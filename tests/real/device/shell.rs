@@ -16,7 +16,8 @@ const STUCK: &str = "[[probe]]\nrun = ['libtool.so', 'hang', 'TAG', '{{port}}']\
 
 #[test]
 fn every_kind_passes_through_forwards_and_text_stays_text() {
-    let (bed, sandbox) = (Testbed::start(), project(PASSING));
+    let bed = Testbed::start();
+    let sandbox = project(PASSING);
     let ran = bed.verify(&sandbox, "--with turn --json").success();
     assert_eq!(each(&ran, "/context"), ["shell"; 6]);
     assert!(each(&ran, "/output")[3].starts_with("password [hidden]\n"));
@@ -32,7 +33,8 @@ fn every_kind_passes_through_forwards_and_text_stays_text() {
 
 #[test]
 fn only_what_differs_is_pushed() {
-    let (bed, sandbox) = (Testbed::start(), project(PASSING));
+    let bed = Testbed::start();
+    let sandbox = project(PASSING);
     let pushed = || bed.verify(&sandbox, "--probe text --json").success().json()["pushed"].clone();
     assert_eq!(pushed().as_array().unwrap().len(), 2);
     assert_eq!(bed.data("local/tmp/jnipack").metadata().unwrap().permissions().mode() & 0o77, 0);
@@ -52,7 +54,8 @@ fn only_what_differs_is_pushed() {
 
 #[test]
 fn a_device_of_another_abi_is_refused() {
-    let (bed, sandbox) = (Testbed::start(), project(PASSING));
+    let bed = Testbed::start();
+    let sandbox = project(PASSING);
     fs::write(bed.data("abilist"), "armeabi-v7a").unwrap();
     bed.verify(&sandbox, "").exits(3).says("the device runs armeabi-v7a");
 }
@@ -61,7 +64,8 @@ fn a_device_of_another_abi_is_refused() {
 fn signals_and_timeouts_are_explained() {
     let probes = ["'raise', '31'", "'raise', '9'", "'resist', 'TAG'"];
     let probes = probes.map(|words| format!("[[probe]]\nrun = ['libtool.so', {words}]\n"));
-    let (bed, sandbox) = (Testbed::start(), project(&(probes.concat() + "timeout = 3")));
+    let bed = Testbed::start();
+    let sandbox = project(&(probes.concat() + "timeout = 3"));
     let ran = bed.verify(&sandbox, "--json").exits(1).says("At API 31").never_says("statx");
     assert_eq!(each(&ran, "/failure/code"), ["seccomp", "killed", "timeout"]);
     assert_eq!(each(&ran, "/needed_sigkill"), ["false", "false", "true"]);
@@ -71,7 +75,8 @@ fn signals_and_timeouts_are_explained() {
 
 #[test]
 fn ctrl_c_leaves_nothing() {
-    let (bed, sandbox) = (Testbed::start(), project(STUCK));
+    let bed = Testbed::start();
+    let sandbox = project(STUCK);
     let ran = run_while(&mut bed.command(&sandbox, JNIPACK, "verify-device"), |pid| {
         wait_until("it has an orphan", || processes(&tag(&sandbox)).concat().contains("orphan"));
         wait_until("a port is forwarded", || !bed.adb(&sandbox, "forward --list").is_empty());
@@ -83,8 +88,8 @@ fn ctrl_c_leaves_nothing() {
 
 #[test]
 fn a_dropped_connection_is_an_error_and_the_device_cleans_up_alone() {
-    let (bed, sandbox) =
-        (Testbed::start(), project("[[probe]]\nrun = ['libtool.so', 'resist', 'TAG']"));
+    let bed = Testbed::start();
+    let sandbox = project("[[probe]]\nrun = ['libtool.so', 'resist', 'TAG']");
     let ran = run_while(&mut bed.command(&sandbox, JNIPACK, "verify-device"), |_| {
         wait_until("it has an orphan", || processes(&tag(&sandbox)).concat().contains("orphan"));
         bed.adb(&sandbox, "disconnect");

@@ -13,7 +13,7 @@ use crate::{
         self, AppLaunch, ProbeOptions, ProbedApp, Target,
         failure::Failure,
         report::{Outcome, ProbeReport, ProbeResult, junit_of_error},
-        seccomp::Made,
+        seccomp::TracedCall,
         sites::{Adb, Emulation},
     },
     project::probes::MAX_TIMEOUT,
@@ -100,9 +100,10 @@ impl DeviceArgs {
     pub fn into_options(self) -> ProbeOptions {
         let emulation = Emulation { page_size: self.page_size, trace_syscalls: self.syscalls };
         ProbeOptions {
-            target: match self.emulate {
-                true => Target::Emulator(emulation),
-                false => Target::Device { serial: self.serial, timeout: self.adb_timeout },
+            target: if self.emulate {
+                Target::Emulator(emulation)
+            } else {
+                Target::Device { serial: self.serial, timeout: self.adb_timeout }
             },
             abi: self.abi,
             app: None,
@@ -179,7 +180,7 @@ fn details(probe: &ProbeResult, min_sdk: u32) -> String {
     if probe.needed_sigkill {
         text += "SIGTERM was not enough, so it was ended with SIGKILL\n";
     }
-    let row = |Made { call, count, handler_first }: &Made| {
+    let row = |TracedCall { call, count, handler_first }: &TracedCall| {
         let handler =
             if *handler_first { "SIGSYS handler first" } else { "NO SIGSYS handler first" };
         [format!("  {}", call.name), format!("{count}×"), call.allowance(), handler.to_owned()]
@@ -203,7 +204,8 @@ pub fn text(report: &ProbeReport) -> String {
             Outcome::Error => "ERROR",
         };
         let steps = (!probe.steps.is_empty()).then(|| count(probe.steps.len(), "step") + " passed");
-        let (name, seconds) = (probe.name.replace('\n', " "), format!("{:.1} s", probe.seconds));
+        let name = probe.name.replace('\n', " ");
+        let seconds = format!("{:.1} s", probe.seconds);
         [outcome.to_owned(), name, probe.context.to_string(), seconds, steps.unwrap_or_default()]
     };
     let mut text = heading(report) + &findings_text(&report.findings);

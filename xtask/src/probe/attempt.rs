@@ -149,7 +149,7 @@ impl Attempt<'_> {
             Err(ProbeStop::Failed(failure) | ProbeStop::Unauthorized(failure)) => failure,
             Err(ProbeStop::Ended(end)) => {
                 let log = (end == End::Status(SIGSYS_STATUS)).then(|| running.system_log());
-                (log.and_then(|log| Failure::of_log(&log)))
+                log.and_then(|log| Failure::of_log(&log))
                     .or_else(|| Failure::of_loader(&running.streams().stderr.text()))
                     .unwrap_or_else(|| Failure::of_end(end, self.sdk))
             }

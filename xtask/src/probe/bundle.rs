@@ -91,7 +91,8 @@ impl<'a> ProbedBundle<'a> {
     }
 
     pub fn report_on(&self, phone: &Phone, device: Device, library_dir: &str) -> ProbeReport {
-        let (serial, library_dir) = (Some(phone.serial().into()), Some(library_dir.into()));
+        let serial = Some(phone.serial().into());
+        let library_dir = Some(library_dir.into());
         ProbeReport { device, serial, library_dir, ..self.report() }
     }
 

@@ -85,11 +85,11 @@ impl Failure {
 
     pub fn wrong_answer(cause: impl ToString) -> Failure {
         let fix =
-            "check that this is the pinned program; if its answer has changed, mend the probe";
+            "check that this is the pinned program; if its answer has changed, update the probe";
         Failure::new(Reason::WrongAnswer, cause, fix)
     }
 
-    /// What a loader's messages in `output` come to.
+    /// The failure that a loader's messages in `output` show, if any.
     pub fn of_loader(output: &str) -> Option<Failure> {
         let libraries =
             [r"Error loading shared library ([^:\n]+):", r#"library "([^"]+)" not found"#];

@@ -130,7 +130,9 @@ pub fn run(
     let folder = package.native_library_dir(abi);
     let names: Vec<_> = bundle.pins.iter().map(|pin| pin.name.as_str()).collect();
     let found = phone.contents(&folder, &names, bundle.files().map(|file| file.size).sum())?;
-    let findings = (bundle.pins.iter())
+    let findings = bundle
+        .pins
+        .iter()
         .filter_map(|pin| pin.compare(found.get(pin.name.as_str()).copied(), REBUILD))
         .collect();
     let report = bundle.report_on(phone, device, &folder);

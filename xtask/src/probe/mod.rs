@@ -65,7 +65,7 @@ pub fn check_ready(project: &Project, options: &ProbeOptions) -> Result<()> {
     connect(project, options).map(drop)
 }
 
-/// What tells this project's files on a device from another's.
+/// Names this project's folder on a device.
 fn project_key(project: &Project) -> String {
     let own = project.path.as_ref().filter(|path| path.ends_with(MANIFEST_FILE));
     let folder = own.and_then(|path| Some(fs_err::canonicalize(path).ok()?.parent()?.to_owned()));
@@ -89,7 +89,8 @@ pub fn run(
             let report =
                 ProbeReport { qemu: Some(qemu.version()?), device, findings, ..bundle.report() };
             let mut session = Session::new(context, &bundle, options, report);
-            session.run_on(&*qemu.site(&files, emulation)?, &options.chosen(project)?)?;
+            let site = sites::sandbox::site(qemu, &files, emulation)?;
+            session.run_on(&*site, &options.chosen(project)?)?;
             Ok(session.finish())
         }
         (Machine::Phone(phone), None) => pushed(context, project, libs, options, &phone),

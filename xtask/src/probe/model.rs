@@ -57,7 +57,8 @@ impl ScriptedModel {
     }
 
     pub fn play(&self, tool: String, arguments: Value) {
-        let (server, log) = (self.server.clone(), self.log.clone());
+        let server = self.server.clone();
+        let log = self.log.clone();
         std::thread::spawn(move || {
             server.incoming_requests().for_each(|it| answer(it, &tool, &arguments, &log));
         });

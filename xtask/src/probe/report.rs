@@ -1,4 +1,4 @@
-//! What a run of the probes came to.
+//! The results of a run of the probes.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     failure::{Failure, Reason},
     junit::{Case, Suite, Verdict},
-    seccomp::Made,
+    seccomp::TracedCall,
     sites::adb::android::Device,
 };
 use crate::{
@@ -90,7 +90,7 @@ pub struct ProbeResult {
     pub output: String,
     pub needed_sigkill: bool,
     /// The calls that are trapped at `min-sdk`, if they were traced.
-    pub syscalls: Option<Vec<Made>>,
+    pub syscalls: Option<Vec<TracedCall>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -140,24 +140,30 @@ impl ProbeReport {
     }
 
     pub fn junit(&self) -> Result<Vec<u8>> {
-        let finding =
-            |it: &Finding| format!("[{}] {}: {}\nfix: {}", it.code, it.file, it.cause, it.fix);
+        let finding = |finding: &Finding| {
+            format!("[{}] {}: {}\nfix: {}", finding.code, finding.file, finding.cause, finding.fix)
+        };
         let findings: Vec<_> = self.findings.iter().map(finding).collect();
         let pins = if findings.is_empty() {
             Verdict::Passed
         } else {
             Verdict::Failed(findings.join("\n"))
         };
-        let probe = |it: &ProbeResult| Case {
-            name: it.name.clone(),
-            class: format!("{}.{}", self.manifest, it.context),
-            seconds: it.seconds,
-            verdict: match &it.failure {
+        let probe = |probe: &ProbeResult| Case {
+            name: probe.name.clone(),
+            class: format!("{}.{}", self.manifest, probe.context),
+            seconds: probe.seconds,
+            verdict: match &probe.failure {
                 None => Verdict::Passed,
-                Some(failure) if it.outcome == Outcome::Error => Verdict::Error(explained(failure)),
+                Some(failure) if probe.outcome == Outcome::Error => {
+                    Verdict::Error(explained(failure))
+                }
                 Some(failure) => Verdict::Failed(explained(failure)),
             },
-            output: format!("context: {}\nunproven: {}\n{}", it.context, it.unproven, it.output),
+            output: format!(
+                "context: {}\nunproven: {}\n{}",
+                probe.context, probe.unproven, probe.output
+            ),
         };
         let mut cases = vec![Case::untimed("files match their pins", &self.manifest, pins)];
         cases.extend(self.probes.iter().map(probe));
@@ -181,7 +187,7 @@ impl ProbeReport {
 
 /// For a run that never reached its probes, so that no earlier report passes for this one.
 pub fn junit_of_error(error: &Error) -> Result<Vec<u8>> {
-    let hint: String = error.hint.iter().map(|hint| format!("\nfix: {hint}")).collect();
+    let hint: String = error.hint.as_ref().map(|hint| format!("\nfix: {hint}")).unwrap_or_default();
     let cases = vec![Case::untimed("start", "jnipack", Verdict::Error(format!("{error}{hint}")))];
     Ok(Suite { name: "jnipack".into(), properties: Vec::new(), cases }.to_xml()?)
 }

@@ -65,7 +65,7 @@ pub fn blocked_in_log(log: &str) -> Option<u32> {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Made {
+pub struct TracedCall {
     #[serde(flatten)]
     pub call: Call,
     pub count: u64,
@@ -76,7 +76,7 @@ pub struct Made {
 /// Reads qemu's `-strace` output, one executed program after another.
 #[derive(Default)]
 pub struct Trace {
-    made: BTreeMap<&'static str, Made>,
+    made: BTreeMap<&'static str, TracedCall>,
     has_handler: bool,
     pub total: u64,
 }
@@ -105,7 +105,7 @@ impl Trace {
             };
             self.total += 1;
             if let Some(call) = call {
-                let first = Made { call, count: 0, handler_first: true };
+                let first = TracedCall { call, count: 0, handler_first: true };
                 let made = self.made.entry(call.name).or_insert(first);
                 made.count += 1;
                 made.handler_first &= self.has_handler;
@@ -113,7 +113,7 @@ impl Trace {
         }
     }
 
-    pub fn trapped_at(self, sdk: u32) -> Vec<Made> {
+    pub fn trapped_at(self, sdk: u32) -> Vec<TracedCall> {
         self.made.into_values().filter(|made| made.call.is_trapped_at(sdk)).collect()
     }
 }

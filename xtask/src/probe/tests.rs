@@ -69,15 +69,25 @@ proptest::proptest! {
     }
 
     #[test]
-    fn no_device_output_panics(text in r"(List of devices attached\n|Failure \[|Package \[a\] |[0-9A-F :=\[\]\n-]|.){0,60}") {
-        listing::devices(&text);
-        android::Device::parse(&text);
-        android::InstalledApp::parse(&text, "a");
-        android::listeners(&text);
-        android::contents(&text);
-        Failure::of_loader(&text);
-        sse::first_data(text.as_bytes()).unwrap();
-        install::explain(&text);
-        seccomp::Trace::default().read_line(&text);
+    fn a_listed_device_is_read_back(serial in "[A-Z0-9.:-]{1,20}", model in "[A-Za-z0-9]{1,9}") {
+        let text = format!("* daemon started\r\nList of devices attached\r\n{serial}\tdevice model:{model}\r\n");
+        let listed = listing::devices(&text).unwrap();
+        let rows: Vec<_> = listed.iter().map(|row| (&row.serial, row.model.as_ref())).collect();
+        assert_eq!(rows, [(&serial, Some(&model))]);
+    }
+
+    #[test]
+    fn noise_is_never_taken_for_an_answer(text in r"(List of devices attached\n|Failure \[|Package \[a\] |[0-9A-F :=\[\]\n-]|.){0,60}") {
+        assert_eq!(listing::devices(&text).is_some(), text.contains("List of devices attached"));
+        assert_eq!(android::Device::parse(&text).model, None);
+        assert!(android::InstalledApp::parse(&text, "a").is_none());
+        assert!(android::listeners(&text).is_empty());
+        assert!(android::contents(&text).is_empty());
+        assert_eq!(Failure::of_loader(&text), None);
+        assert_eq!(sse::first_data(text.as_bytes()).unwrap(), None);
+        assert!(install::explain(&text).hint.is_some());
+        let mut trace = seccomp::Trace::default();
+        trace.read_line(&text);
+        assert!(trace.trapped_at(28).is_empty());
     }
 }

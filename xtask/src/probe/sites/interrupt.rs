@@ -29,8 +29,8 @@ pub fn deferred<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 pub fn check() -> Result<()> {
-    match INTERRUPTED.load(SeqCst) {
-        true => Err(Error::new(ErrorClass::Interrupted, "interrupted")),
-        false => Ok(()),
+    if INTERRUPTED.load(SeqCst) {
+        return Err(Error::new(ErrorClass::Interrupted, "interrupted"));
     }
+    Ok(())
 }

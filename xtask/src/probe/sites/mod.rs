@@ -114,12 +114,13 @@ pub struct Stopped {
     pub trace: Option<Trace>,
 }
 
-/// The first of `names` that is a file in one of PATH's folders, or else in `further`.
+/// The first of `names` that is an executable file in one of PATH's folders, or else in `further`.
 fn find_program(names: &[String], further: &[PathBuf]) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     // A relative folder would let the project supply the program.
     let on_path = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
     let folders: Vec<_> = on_path.chain(further.iter().cloned()).collect();
-    let mut candidates = names.iter().flat_map(|name| folders.iter().map(move |it| it.join(name)));
-    std::path::absolute(candidates.find(|candidate| candidate.is_file())?).ok()
+    let candidates =
+        names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    candidates.flat_map(std::path::absolute).find_map(|candidate| which::which(candidate).ok())
 }

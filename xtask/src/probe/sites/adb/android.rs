@@ -115,11 +115,11 @@ pub struct Listener {
 }
 
 /// An app's uid is its id plus a multiple of 100,000 for each user of the device.
-pub fn app_id(uid: u32) -> u32 {
+fn app_id(uid: u32) -> u32 {
     uid % 100_000
 }
 
-/// The lines of a log that name the package or hold a loader's complaint. The rest is other apps'.
+/// The lines of a log that name the package or hold a loader's error. The rest is other apps'.
 pub fn lines_about(log: &str, package: &str) -> String {
     let signs = [package, "Error loading shared library", "Error relocating"];
     log.split_inclusive('\n').filter(|line| signs.iter().any(|it| line.contains(it))).collect()
@@ -138,9 +138,45 @@ pub fn listeners(table: &str) -> Vec<Listener> {
     table.lines().filter_map(row).collect()
 }
 
+/// What one app's user is doing on the device.
+#[derive(Debug, PartialEq, Eq)]
+pub struct AppActivity {
+    pub is_running: bool,
+    pub ports: Vec<u16>,
+}
+
+impl AppActivity {
+    /// `text` is /proc/net/tcp and tcp6, then the output of `ps -A -o UID`.
+    pub fn parse(text: &str, id: u32) -> AppActivity {
+        let is_app = |uid| app_id(uid) == id;
+        let own = listeners(text).into_iter().filter(|listener| is_app(listener.uid));
+        let mut ports: Vec<_> = own.map(|listener| listener.port).collect();
+        ports.sort_unstable();
+        ports.dedup();
+        let is_running = text.lines().any(|line| line.trim().parse().is_ok_and(is_app));
+        AppActivity { is_running, ports }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_apps_own_ports_and_processes_count() {
+        let row = |port: u16, uid: u32| {
+            format!("0: 0100007F:{port:04X} 00000000:0000 0A 0:0 00:0 0 {uid} 0 1\n")
+        };
+        let text = row(4096, 2000) + &row(5000, 1_010_123) + "  UID\n 2000\n1010123\n";
+        assert_eq!(
+            AppActivity::parse(&text, 10_123),
+            AppActivity { is_running: true, ports: vec![5000] }
+        );
+        assert_eq!(
+            AppActivity::parse(&text, 10_124),
+            AppActivity { is_running: false, ports: vec![] }
+        );
+    }
 
     const DUMP: &str = include_str!("../../../../../tests/fixtures/device/dumpsys-package.txt");
 

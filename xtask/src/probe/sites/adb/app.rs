@@ -25,22 +25,21 @@ use crate::{
 
 /// The string extra with which the app's activity is started.
 pub const PASSWORD_EXTRA: &str = "jnipack.password";
-/// Each look at the app is an adb call.
+/// Each poll of the app is an adb call.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 impl Phone {
     /// Replaces an installed version, and keeps its data.
     pub fn install(&self, apk: &Path) -> Result<()> {
-        let (path, size) = (std::path::absolute(apk)?, fs_err::metadata(apk)?.len());
+        let path = std::path::absolute(apk)?;
+        let size = fs_err::metadata(apk)?.len();
         let arguments = [OsStr::new("-r"), OsStr::new("-t"), path.as_os_str()];
         let answer = self.call("install", &arguments, self.adb.limit.for_size(size))?;
         let said = answer.streams.both();
-        match answer.succeeded && said.lines().any(|line| line.trim() == "Success") {
-            true => Ok(()),
-            false => {
-                Err(install::explain(&said).about(format!("cannot install {}", apk.display())))
-            }
+        if answer.succeeded && said.lines().any(|line| line.trim() == "Success") {
+            return Ok(());
         }
+        Err(install::explain(&said).about(format!("cannot install {}", apk.display())))
     }
 
     /// Asked anew each time, since every install moves the app's folder.
@@ -143,13 +142,9 @@ impl Running for AppProcess<'_> {
         let script = "cat /proc/net/tcp /proc/net/tcp6; ps -A -o UID";
         let said = self.phone.script("list its processes", script, self.phone.adb.limit)?;
         self.next_poll = Instant::now() + POLL_INTERVAL;
-        let is_app = |uid| android::app_id(uid) == self.app_id;
-        let listeners = android::listeners(&said).into_iter().filter(|it| is_app(it.uid));
-        self.ports = listeners.map(|listener| listener.port).collect();
-        self.ports.sort_unstable();
-        self.ports.dedup();
-        let lives = said.lines().any(|line| line.trim().parse().is_ok_and(is_app));
-        Ok((!lives).then_some(End::Gone))
+        let activity = android::AppActivity::parse(&said, self.app_id);
+        self.ports = activity.ports;
+        Ok((!activity.is_running).then_some(End::Gone))
     }
 
     fn streams(&mut self) -> &mut Streams {

@@ -61,8 +61,7 @@ fn row(line: &str) -> Option<Listed> {
     ];
     let line = line.trim().replace('\t', " ") + " ";
     // A serial may hold spaces, as a second wireless pairing's does, so the state marks its end.
-    let known =
-        (STATES.iter()).filter_map(|state| Some((line.find(&format!(" {state} "))?, *state)));
+    let known = STATES.iter().filter_map(|state| Some((line.find(&format!(" {state} "))?, *state)));
     let (end, state) = known.min().or_else(|| {
         let end = if line.starts_with(NO_SERIAL) { NO_SERIAL.len() } else { line.find(' ')? };
         Some((end, line[end..].split_whitespace().next()?))

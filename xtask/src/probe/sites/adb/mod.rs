@@ -104,7 +104,9 @@ impl Adb {
             }
             (None, [only]) => only,
             (None, _) => return Err(refuse("several devices are attached:".into())),
-            (Some(serial), _) => (devices.iter().find(|device| device.serial == serial))
+            (Some(serial), _) => devices
+                .iter()
+                .find(|device| device.serial == serial)
                 .ok_or_else(|| refuse(format!("no device has the serial `{serial}`. Attached:")))?,
         };
         match chosen.state.fix() {

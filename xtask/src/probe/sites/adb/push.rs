@@ -78,7 +78,8 @@ impl Phone {
         let changed = differing()?;
         for file in &changed {
             events.status(&format!("pushing {}", file.name));
-            let (from, to) = (std::path::absolute(&file.path)?, format!("{folder}/{}", file.name));
+            let from = std::path::absolute(&file.path)?;
+            let to = format!("{folder}/{}", file.name);
             let limit = self.adb.limit.for_size(file.content.size);
             let answer = self.call("push", &[from.as_os_str(), OsStr::new(&to)], limit)?;
             if !answer.succeeded {

@@ -66,7 +66,8 @@ fn script(invocation: &Invocation) -> String {
         Some("") => format!("{exec} </dev/null"),
         Some(text) => format!("printf %s {} | {{\n{exec}\n}}", quote(text)),
     };
-    let (root, grace) = (quote(root), GRACE.as_secs());
+    let root = quote(root);
+    let grace = GRACE.as_secs();
     format!(
         "id={id} mark={MARK} grace={grace} scratch={root}\n\
          prepare() {{ umask 077 && mkdir -p {folders}{links}; }}\n\
@@ -89,7 +90,8 @@ impl Site for Shell<'_> {
 
     fn start(&self, invocation: Invocation) -> Result<Box<dyn Running + '_>> {
         let client = self.phone.open_shell(self.user.as_ref(), &script(&invocation))?;
-        let (phone, id) = (self.phone, invocation.scratch.id);
+        let phone = self.phone;
+        let id = invocation.scratch.id;
         Ok(Box::new(Supervised { phone, client, id, started: None, end: None, stopped: false }))
     }
 
@@ -117,15 +119,15 @@ struct Supervised<'a> {
 }
 
 impl Supervised<'_> {
-    /// What the supervisor has said under this heading, which leaves the program's output.
-    fn said(&mut self, heading: &str) -> Option<String> {
+    /// Removes the supervisor's line with this heading from the output, and returns it.
+    fn take_marker(&mut self, heading: &str) -> Option<String> {
         self.client.streams.stderr.take_marked(&format!("{}:{heading}:", self.id))
     }
 
     fn read_markers(&mut self) -> Result<()> {
-        self.started = self.started.or_else(|| self.said("clock")?.parse().ok());
-        self.end = self.end.or_else(|| self.said("exit")?.parse().ok().map(End::Status));
-        match self.said("unprepared") {
+        self.started = self.started.or_else(|| self.take_marker("clock")?.parse().ok());
+        self.end = self.end.or_else(|| self.take_marker("exit")?.parse().ok().map(End::Status));
+        match self.take_marker("unprepared") {
             Some(why) => Err(Error::environment(format!("the device cannot make folders: {why}"))
                 .hint("check that it has free space, and is unlocked")),
             None => Ok(()),
@@ -156,7 +158,9 @@ impl Running for Supervised<'_> {
         self.stopped = true;
         self.client.finish(Limit::of(self.phone.adb.limit.time + 2 * GRACE).uninterrupted())?;
         self.read_markers()?;
-        let how = self.said("stopped").ok_or_else(|| self.phone.cut_short(&self.client.streams))?;
+        let how = self
+            .take_marker("stopped")
+            .ok_or_else(|| self.phone.cut_short(&self.client.streams))?;
         match how.strip_prefix("survived:") {
             Some(pids) => {
                 Err(Error::environment(format!("SIGKILL did not end the processes{pids}"))

@@ -11,7 +11,9 @@ use std::{
 
 use rustix::{
     fs::{Mode, OFlags},
+    mount::{MountFlags, mount},
     process::{getegid, geteuid},
+    thread::{UnshareFlags, unshare_unsafe},
 };
 
 use crate::{
@@ -25,33 +27,29 @@ fn write(path: &CStr, text: &str) -> io::Result<()> {
     Ok(())
 }
 
-fn succeeded(status: libc::c_int) -> io::Result<()> {
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-}
-
 /// `command` will fail to start where the kernel does not allow it. It sees itself as root.
 pub fn register_for(command: &mut Command, qemu: &Qemu, scratch: &Path) -> Result<()> {
     let folder = scratch.join("binfmt");
     fs_err::create_dir_all(&folder)?;
     let c_path =
         |path: &Path| CString::new(path.as_os_str().as_bytes()).map_err(Error::environment);
-    let (register, folder) = (c_path(&folder.join("register"))?, c_path(&folder)?);
+    let register = c_path(&folder.join("register"))?;
+    let folder = c_path(&folder)?;
     // A 64-bit little-endian ELF header up to e_machine, whose e_type is ET_EXEC or ET_DYN.
-    let (any, machine) = (r"\x00".repeat(10), qemu.abi.elf_machine());
+    let any = r"\x00".repeat(10);
+    let machine = qemu.abi.elf_machine();
     let magic = format!(r"\x7fELF\x02\x01{any}\x02\x00\x{machine:02x}\x00");
     let mask = format!(r"\xff\xff\xff\xff\xff\xff{any}\xfe\xff\xff\xff");
     let rule = format!(":jnipack:M::{magic}:{mask}:{}:F", qemu.path().display());
-    let (user, group) =
-        (format!("0 {} 1", geteuid().as_raw()), format!("0 {} 1", getegid().as_raw()));
+    let user = format!("0 {} 1", geteuid().as_raw());
+    let group = format!("0 {} 1", getegid().as_raw());
     let enter = move || {
-        // SAFETY: it takes no pointer, and the child has one thread.
-        succeeded(unsafe { libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNS) })?;
+        // SAFETY: the child has one thread, and its table of descriptors is not unshared.
+        unsafe { unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNS) }?;
         write(c"/proc/self/setgroups", "deny")?;
         write(c"/proc/self/uid_map", &user)?;
         write(c"/proc/self/gid_map", &group)?;
-        let kind = c"binfmt_misc".as_ptr();
-        // SAFETY: each string ends in NUL and outlives the call.
-        succeeded(unsafe { libc::mount(kind, folder.as_ptr(), kind, 0, std::ptr::null()) })?;
+        mount(c"binfmt_misc", folder.as_c_str(), c"binfmt_misc", MountFlags::empty(), None)?;
         write(&register, &rule)
     };
     // SAFETY: it makes only system calls, with strings that were built beforehand.

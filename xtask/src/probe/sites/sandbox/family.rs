@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::support::error::Result;
 
 pub struct Family {
-    /// Kept between looks, since a child cannot be traced to a parent that has ended.
+    /// Kept between scans, since a child cannot be traced to a parent that has ended.
     members: BTreeSet<i32>,
     /// An entry of the environment that the first process was given.
     mark: String,
@@ -53,9 +53,9 @@ impl Family {
             table.iter().map(|it| it.pid).filter(|it| self.is_marked(*it)).collect();
         self.members.extend(marked);
         let members = &mut self.members;
-        while let Some(child) = table.iter().find(|it| {
-            !members.contains(&it.pid)
-                && [it.parent, it.group].iter().any(|it| members.contains(it))
+        while let Some(child) = table.iter().find(|process| {
+            !members.contains(&process.pid)
+                && [process.parent, process.group].iter().any(|pid| members.contains(pid))
         }) {
             members.insert(child.pid);
         }

@@ -9,3 +9,18 @@ pub mod family;
 #[cfg(target_os = "linux")]
 pub mod page_size;
 pub mod qemu;
+
+use self::qemu::{Emulation, Qemu};
+use super::{LocalFile, Site};
+use crate::support::error::Result;
+
+/// A site whose library folder holds `files` and nothing else.
+#[cfg(target_os = "linux")]
+pub fn site(qemu: Qemu, files: &[LocalFile], emulation: Emulation) -> Result<Box<dyn Site>> {
+    Ok(Box::new(emulator::Emulator::new(qemu, files, emulation)?))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn site(qemu: Qemu, _: &[LocalFile], _: Emulation) -> Result<Box<dyn Site>> {
+    unreachable!("no qemu for {} is found on this system", qemu.abi)
+}

@@ -9,13 +9,13 @@ use std::{
 use crate::{
     android::names::Abi,
     probe::sites::{
-        LocalFile, Site, find_program,
+        find_program,
         process::{Limit, Process},
     },
     support::error::{Error, Result},
 };
 
-/// For calls that start no real program.
+/// For questions to qemu, which start no real program.
 pub(super) const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
@@ -59,16 +59,5 @@ impl Qemu {
             Error::environment(format!("{} gave no version: {said}", self.path.display()))
                 .hint("install qemu-user-static again")
         })
-    }
-
-    /// A site whose library folder holds `files` and nothing else.
-    #[cfg(target_os = "linux")]
-    pub fn site(self, files: &[LocalFile], emulation: Emulation) -> Result<Box<dyn Site>> {
-        Ok(Box::new(super::emulator::Emulator::new(self, files, emulation)?))
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn site(self, _: &[LocalFile], _: Emulation) -> Result<Box<dyn Site>> {
-        unreachable!("no qemu for {} is found on this system", self.abi)
     }
 }
