@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{judge::Checker, objects::Id, policy::RULES, search::How, symbols};
+use super::{checker::Checker, objects::ObjectId, policy::RULES, search::How, symbols};
 use crate::{
     checks::role::{Launch, Role},
     elf::{Libc, Unreadable, bun::Placement},
@@ -64,23 +64,23 @@ pub struct Bun {
 }
 
 impl Analysis {
-    pub(super) fn of(mut judge: Checker) -> Analysis {
-        let files = judge.objects.files().map(|id| FileAnalysis::of(&judge, id)).collect();
-        let objects = judge.objects;
+    pub(super) fn of(mut checker: Checker) -> Analysis {
+        let files = checker.objects.files().map(|id| FileAnalysis::of(&checker, id)).collect();
+        let objects = checker.objects;
         // The rules are listed with causes before their effects.
         let rank = |finding: &Finding| RULES.iter().position(|rule| rule.code == finding.code);
-        judge.findings.sort_by_key(|(id, it)| (it.severity, rank(it), objects.file_of(*id), *id));
-        Analysis { files, findings: judge.findings.into_iter().map(|(_, it)| it).collect() }
+        checker.findings.sort_by_key(|(id, it)| (it.severity, rank(it), objects.file_of(*id), *id));
+        Analysis { files, findings: checker.findings.into_iter().map(|(_, it)| it).collect() }
     }
 }
 
 impl FileAnalysis {
-    fn of(judge: &Checker, id: Id) -> FileAnalysis {
-        let (objects, linked) = (judge.objects, &judge.linked[id]);
+    fn of(checker: &Checker, id: ObjectId) -> FileAnalysis {
+        let (objects, linked) = (checker.objects, &checker.linked[id]);
         let (object, facts) = (&objects[id], objects[id].facts.as_ref().ok());
         let holds_files = object.holder().is_none();
         let inside = holds_files.then(|| objects.inside(id)).into_iter().flatten();
-        let embedded: Vec<_> = inside.map(|id| FileAnalysis::of(judge, id)).collect();
+        let embedded: Vec<_> = inside.map(|id| FileAnalysis::of(checker, id)).collect();
         let needs: Vec<_> = (linked.needs.iter())
             .map(|(name, found)| Need {
                 name: (*name).to_owned(),

@@ -3,42 +3,42 @@
 //! The symbols of Android's own libraries are not known here, so no symbol is checked.
 
 use super::{
-    judge::Checker,
-    objects::{Id, Place},
+    checker::Checker,
+    objects::{ObjectId, Place},
     policy::{NOT_PIE, TEXT_RELOCATIONS, WRONG_LIBC},
 };
 use crate::elf::{Facts, Libc};
 
-pub fn check(judge: &mut Checker) {
-    let objects = judge.objects;
-    let is_bionic = |id: Id| objects.usable(id).is_some_and(|it| it.libc == Libc::Bionic);
+pub fn check(checker: &mut Checker) {
+    let objects = checker.objects;
+    let is_bionic = |id: ObjectId| objects.usable(id).is_some_and(|it| it.libc == Libc::Bionic);
     let has_links = objects.ids().any(|id| is_bionic(id) && objects[id].is_program());
-    let is_unlinked = |judge: &Checker, id: Id| judge.linked[id].by.is_none();
+    let is_unlinked = |checker: &Checker, id: ObjectId| checker.linked[id].by.is_none();
     for id in objects.ids() {
-        let Some(facts) = objects.usable(id).filter(|_| is_unlinked(judge, id)) else { continue };
-        let rpath = judge.search.rpath(id);
+        let Some(facts) = objects.usable(id).filter(|_| is_unlinked(checker, id)) else { continue };
+        let rpath = checker.search.rpath(id);
         let by = match facts.libc {
             Libc::Static => continue,
-            Libc::Unknown if names_musl_files(judge, id, facts) => Libc::Musl,
+            Libc::Unknown if names_musl_files(checker, id, facts) => Libc::Musl,
             Libc::Unknown => Libc::Bionic,
             libc => libc,
         };
         let resolve = |name| match by {
-            Libc::Bionic => judge.search.bionic(name, &rpath, has_links),
-            _ => judge.search.musl(name, &rpath, false),
+            Libc::Bionic => checker.search.bionic(name, &rpath, has_links),
+            _ => checker.search.musl(name, &rpath, false),
         };
         let needs = facts.needed.iter().map(|name| (name.as_str(), resolve(name))).collect();
-        judge.link(id, by, needs);
+        checker.link(id, by, needs);
         if by == Libc::Bionic {
-            check_one(judge, id, facts);
+            check_one(checker, id, facts);
         }
     }
 }
 
 /// Tells whose `libc.so` a library means by the company that it keeps.
-fn names_musl_files(judge: &Checker, id: Id, facts: &Facts) -> bool {
-    let objects = judge.objects;
-    let is_musl = |id: Id| objects[id].facts.as_ref().is_ok_and(|it| it.libc == Libc::Musl);
+fn names_musl_files(checker: &Checker, id: ObjectId, facts: &Facts) -> bool {
+    let objects = checker.objects;
+    let is_musl = |id: ObjectId| objects[id].facts.as_ref().is_ok_and(|it| it.libc == Libc::Musl);
     match objects[id].place {
         Place::Payload(host) => is_musl(host),
         // The NDK's libraries have no version in their names.
@@ -46,15 +46,15 @@ fn names_musl_files(judge: &Checker, id: Id, facts: &Facts) -> bool {
     }
 }
 
-fn check_one(judge: &mut Checker, id: Id, facts: &Facts) {
-    let objects = judge.objects;
+fn check_one(checker: &mut Checker, id: ObjectId, facts: &Facts) {
+    let objects = checker.objects;
     if facts.dynamic.has_text_relocations() {
         let cause = "it has text relocations, which Android's linker refuses";
-        judge.find(id, TEXT_RELOCATIONS, cause, "compile it with -fPIC");
+        checker.find(id, TEXT_RELOCATIONS, cause, "compile it with -fPIC");
     }
     if facts.headers.is_fixed() {
         let cause = "it is linked for a fixed address, which Android's linker refuses";
-        judge.find(id, NOT_PIE, cause, "build it with -fPIE -pie");
+        checker.find(id, NOT_PIE, cause, "build it with -fPIE -pie");
     }
     let is_foreign = |path: &&String| objects[id].is_program() && !path.ends_with("/linker64");
     if let Some(path) = facts.interpreter.as_ref().filter(is_foreign) {
@@ -62,13 +62,13 @@ fn check_one(judge: &mut Checker, id: Id, facts: &Facts) {
         let cause =
             format!("it is built for bionic (it {evidence}), but its interpreter is {path}");
         let fix = "leave its interpreter as /system/bin/linker64, or take a build for musl";
-        judge.find(id, WRONG_LIBC, cause, fix);
+        checker.find(id, WRONG_LIBC, cause, fix);
     }
-    for file in judge.linked[id].needs.clone().into_iter().filter_map(|(_, found)| found.file) {
+    for file in checker.linked[id].needs.clone().into_iter().filter_map(|(_, found)| found.file) {
         if let Some(needed) = objects.usable(file).filter(|it| it.libc == Libc::Musl) {
             let (evidence, user) = (&needed.libc_evidence, objects.label(id));
             let cause = format!("it is built for musl (it {evidence}), but {user} runs on bionic");
-            judge.find(file, WRONG_LIBC, cause, "take a build of this library made with the NDK");
+            checker.find(file, WRONG_LIBC, cause, "take a build of this library made with the NDK");
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Native code that hides in a Bun payload or a zip: whether it can be reached, and loaded at all.
 
 use super::{
-    judge::Checker,
-    objects::{Id, Place},
+    checker::Checker,
+    objects::{ObjectId, Place},
     policy::{
         BUN_PAYLOAD_LOST, BUN_PAYLOAD_UNREACHABLE, DEAD_WEIGHT, EMBEDDED_PROGRAM, PLATFORM_WORDS,
         UNLOADABLE_EMBEDDED, UNREADABLE_CONTENTS,
@@ -10,67 +10,68 @@ use super::{
 };
 use crate::{checks::role::Launch, elf::bun::Placement, support::units::human_size};
 
-pub fn check(judge: &mut Checker) {
-    let objects = judge.objects;
+pub fn check(checker: &mut Checker) {
+    let objects = checker.objects;
     for holder in objects.files() {
-        check_payload(judge, holder);
+        check_payload(checker, holder);
         if let Some(why) = &objects[holder].unread {
             let cause = format!("not all the native code inside it was checked: {why}");
             let fix =
                 "check that the file is whole, and run its probes with `jnipack verify-device`";
-            judge.find(holder, UNREADABLE_CONTENTS, cause, fix);
+            checker.find(holder, UNREADABLE_CONTENTS, cause, fix);
         }
         let (dead, live): (Vec<_>, Vec<_>) =
             objects.inside(holder).partition(|id| objects[*id].dead_weight.is_some());
         let stems: Vec<_> = live.iter().map(|id| stem(objects[*id].file_name())).collect();
         for id in dead {
             let own = stem(objects[id].file_name());
-            report_dead(judge, id, stems.iter().position(|it| *it == own).map(|at| live[at]));
+            report_dead(checker, id, stems.iter().position(|it| *it == own).map(|at| live[at]));
         }
-        let is_in_payload = |id: &Id| objects[*id].place == Place::Payload(holder);
+        let is_in_payload = |id: &ObjectId| objects[*id].place == Place::Payload(holder);
         for id in live.into_iter().filter(is_in_payload).filter(|id| objects[*id].is_program()) {
             let cause =
                 "it is a program, and from targetSdk 29 an app cannot execute a file that it wrote";
             let fix = "if a feature that you need starts it, ship it as a file of its own";
-            judge.find(id, EMBEDDED_PROGRAM, cause, fix);
+            checker.find(id, EMBEDDED_PROGRAM, cause, fix);
         }
     }
 }
 
-fn check_payload(judge: &mut Checker, id: Id) {
-    let object = &judge.objects[id];
+fn check_payload(checker: &mut Checker, id: ObjectId) {
+    let object = &checker.objects[id];
     match object.payload.as_ref().map(|payload| payload.placement) {
         Some(Placement::Appended) if object.launch() == Some(Launch::Loader) => {
-            let loader = judge.objects.loader.map_or("libldmusl.so", |it| &judge.objects[it].name);
+            let loader =
+                checker.objects.loader.map_or("libldmusl.so", |it| &checker.objects[it].name);
             let cause = "its Bun payload lies outside every LOAD segment and is found through \
                 /proc/self/exe, which is the loader, so it starts as plain Bun";
             let fix = format!(
                 "take a build made with Bun 1.3.12 or later, or set `interpreter = \"./{loader}\"`"
             );
-            judge.find(id, BUN_PAYLOAD_UNREACHABLE, cause, fix);
+            checker.find(id, BUN_PAYLOAD_UNREACHABLE, cause, fix);
         }
         Some(Placement::Unreferenced) => {
             let cause = "it has lost the address of its Bun payload, as `strip` causes, so it \
                 starts as plain Bun";
             let fix = "ship the file unchanged; in Gradle, list it in `keepDebugSymbols`";
-            judge.find(id, BUN_PAYLOAD_LOST, cause, fix);
+            checker.find(id, BUN_PAYLOAD_LOST, cause, fix);
         }
         _ => {}
     }
 }
 
-fn report_dead(judge: &mut Checker, id: Id, twin: Option<Id>) {
-    let object = &judge.objects[id];
+fn report_dead(checker: &mut Checker, id: ObjectId, twin: Option<ObjectId>) {
+    let object = &checker.objects[id];
     let (size, why) = (human_size(object.size), object.dead_weight.as_deref().unwrap_or_default());
-    match twin.map(|twin| &judge.objects[twin].name) {
+    match twin.map(|twin| &checker.objects[twin].name) {
         Some(twin) => {
             let cause = format!("{size} that never loads ({why}); its twin {twin} does");
-            judge.find(id, DEAD_WEIGHT, cause, "none is needed; its maker could leave it out");
+            checker.find(id, DEAD_WEIGHT, cause, "none is needed; its maker could leave it out");
         }
         None => {
             let cause = format!("it can never load ({why}), and has no twin that can");
             let fix = "test the feature that uses it, or ask its maker for a build for musl";
-            judge.find(id, UNLOADABLE_EMBEDDED, cause, fix);
+            checker.find(id, UNLOADABLE_EMBEDDED, cause, fix);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! What can be said of a file without linking it, and which files the bundle could do without.
 
 use super::{
-    judge::Checker,
-    objects::{Id, Place},
+    checker::Checker,
+    objects::{ObjectId, Place},
     policy::{
         DAMAGED_ELF, DROPPED_NAME, DUPLICATE_FILE, NOT_ELF, PAGE_ALIGNMENT, PAGE_SIZE, TRUNCATED,
         UNUSED_FILE, WRONG_ARCHITECTURE, WRONG_LIBC,
@@ -16,29 +16,29 @@ use crate::{
 
 const GET_AGAIN: &str = "download or copy it again, and check that the disk did not fill up";
 
-pub fn check_each(judge: &mut Checker) {
-    let objects = judge.objects;
+pub fn check_each(checker: &mut Checker) {
+    let objects = checker.objects;
     for id in objects.ids().filter(|id| objects[*id].dead_weight.is_none()) {
         if objects[id].place == Place::Folder {
-            check_name(judge, id);
+            check_name(checker, id);
         }
         match &objects[id].facts {
             _ if objects[id].is_data() => {}
-            Ok(facts) => check_elf(judge, id, facts),
-            Err(Unreadable::NotElf(what)) => check_not_elf(judge, id, *what),
-            Err(why @ Unreadable::Truncated { .. }) => judge.find(id, TRUNCATED, why, GET_AGAIN),
+            Ok(facts) => check_elf(checker, id, facts),
+            Err(Unreadable::NotElf(what)) => check_not_elf(checker, id, *what),
+            Err(why @ Unreadable::Truncated { .. }) => checker.find(id, TRUNCATED, why, GET_AGAIN),
             // Archives carry object files and debug symbols, which nothing is meant to load.
             Err(why) => {
                 let rule = DAMAGED_ELF.softened_if(objects[id].place != Place::Folder);
                 let fix = "ship the file as its linker wrote it, with no tool run over it";
-                judge.find(id, rule, why, fix);
+                checker.find(id, rule, why, fix);
             }
         }
     }
 }
 
-fn check_name(judge: &mut Checker, id: Id) {
-    let object = &judge.objects[id];
+fn check_name(checker: &mut Checker, id: ObjectId) {
+    let object = &checker.objects[id];
     let name = object.name.as_str();
     if name.parse::<LibName>().is_ok() {
         return;
@@ -59,15 +59,15 @@ fn check_name(judge: &mut Checker, id: Id) {
         false => format!("ship it as {suggested}"),
     };
     let is_stray = matches!(object.facts, Err(Unreadable::NotElf(what)) if what != Foreign::Zip);
-    judge.find(id, DROPPED_NAME.softened_if(is_stray), cause, fix);
+    checker.find(id, DROPPED_NAME.softened_if(is_stray), cause, fix);
 }
 
-fn check_not_elf(judge: &mut Checker, id: Id, what: Foreign) {
-    let is_declared = judge.objects[id].declared.is_some();
+fn check_not_elf(checker: &mut Checker, id: ObjectId, what: Foreign) {
+    let is_declared = checker.objects[id].declared.is_some();
     let (fix, may_be_meant) = match what {
         Foreign::Zip if !is_declared => return,
         // A README or a licence gets one finding, for its name.
-        _ if !judge.objects[id].name.contains(".so") => return,
+        _ if !checker.objects[id].name.contains(".so") => return,
         Foreign::Empty => (GET_AGAIN, false),
         Foreign::LfsPointer => ("run `git lfs pull`", false),
         Foreign::MacOs | Foreign::Windows => ("take the build for Linux", false),
@@ -77,34 +77,39 @@ fn check_not_elf(judge: &mut Checker, id: Id, what: Foreign) {
         _ if is_declared => ("check its source, or mark it `data = true`", false),
         _ => ("nothing, if the app means to ship it as data", true),
     };
-    judge.find(id, NOT_ELF.softened_if(may_be_meant), Unreadable::NotElf(what), fix);
+    checker.find(id, NOT_ELF.softened_if(may_be_meant), Unreadable::NotElf(what), fix);
 }
 
-fn check_elf(judge: &mut Checker, id: Id, facts: &Facts) {
-    let (abi, object) = (judge.objects.abi, &judge.objects[id]);
-    if judge.objects.usable(id).is_none() {
+fn check_elf(checker: &mut Checker, id: ObjectId, facts: &Facts) {
+    let (abi, object) = (checker.objects.abi, &checker.objects[id]);
+    if checker.objects.usable(id).is_none() {
         // An embedded file shares the fault of the program that holds it.
         if object.place == Place::Folder {
             let cause = format!("it is built for {}, not for {abi}", facts.headers.architecture());
-            judge.find(id, WRONG_ARCHITECTURE, cause, format!("take the build for {}", abi.arch()));
+            checker.find(
+                id,
+                WRONG_ARCHITECTURE,
+                cause,
+                format!("take the build for {}", abi.arch()),
+            );
         }
         return;
     }
     if facts.libc == Libc::Glibc && object.place == Place::Folder {
         let cause = format!("it is built for glibc (it {})", facts.libc_evidence);
         let fix = "take the build for musl: its package often ends in `-musl`, or says `musllinux`";
-        judge.find(id, WRONG_LIBC, cause, fix);
+        checker.find(id, WRONG_LIBC, cause, fix);
     }
     let expected = facts.headers.sections_end();
     if expected > object.size {
         let why = Unreadable::Truncated { size: object.size, expected };
         let cause = format!("{why}; what is lost is not loaded");
-        judge.find(id, TRUNCATED.softened_if(true), cause, GET_AGAIN);
+        checker.find(id, TRUNCATED.softened_if(true), cause, GET_AGAIN);
     }
-    check_alignment(judge, id, facts);
+    check_alignment(checker, id, facts);
 }
 
-fn check_alignment(judge: &mut Checker, id: Id, facts: &Facts) {
+fn check_alignment(checker: &mut Checker, id: ObjectId, facts: &Facts) {
     let fault = facts.headers.loads().enumerate().find_map(|(index, load)| {
         let (offset, address) = (load.p_offset, load.p_vaddr);
         if load.p_align < PAGE_SIZE {
@@ -117,15 +122,15 @@ fn check_alignment(judge: &mut Checker, id: Id, facts: &Facts) {
     });
     if let Some(fault) = fault {
         // On x86_64 only an emulator image has such pages, and distributions align to 4 KiB.
-        let rule = PAGE_ALIGNMENT.softened_if(judge.objects.abi == Abi::X86_64);
+        let rule = PAGE_ALIGNMENT.softened_if(checker.objects.abi == Abi::X86_64);
         let cause = format!("{fault}, so it cannot be mapped on a device with 16 KB pages");
-        judge.find(id, rule, cause, "link it with `-Wl,-z,max-page-size=16384`");
+        checker.find(id, rule, cause, "link it with `-Wl,-z,max-page-size=16384`");
     }
 }
 
-pub fn check_surplus(judge: &mut Checker) {
-    let objects = judge.objects;
-    let is_used = used(judge);
+pub fn check_surplus(checker: &mut Checker) {
+    let objects = checker.objects;
+    let is_used = used(checker);
     let mut files: Vec<_> = objects.files().filter(|id| objects[*id].size > 0).collect();
     // Comparing sizes first leaves the bytes of all but look-alikes unread.
     files.sort_by_key(|id| {
@@ -136,7 +141,7 @@ pub fn check_surplus(judge: &mut Checker) {
     for same in files.chunk_by(|a, b| objects[*a].bytes == objects[*b].bytes) {
         for &copy in &same[1..] {
             let (first, size) = (&objects[same[0]].name, human_size(objects[copy].size));
-            report_copy(judge, copy, same[0], format!("it has the same {size} as {first}"));
+            report_copy(checker, copy, same[0], format!("it has the same {size} as {first}"));
             is_copy[copy] = true;
         }
     }
@@ -145,42 +150,42 @@ pub fn check_surplus(judge: &mut Checker) {
         match objects.loader {
             Some(loader) if loader != id && objects[id].is_loader() => {
                 let cause = format!("it is a second musl loader, beside {}", objects[loader].name);
-                report_copy(judge, id, loader, cause);
+                report_copy(checker, id, loader, cause);
             }
             _ if has_program && !is_used[id] => {
                 let cause = format!("nothing needs its {}", human_size(objects[id].size));
                 let fix =
                     "remove it; if a program opens it with dlopen, allow `unused-file` for it";
-                judge.find(id, UNUSED_FILE, cause, fix);
+                checker.find(id, UNUSED_FILE, cause, fix);
             }
             _ => {}
         }
     }
 }
 
-fn report_copy(judge: &mut Checker, copy: Id, original: Id, cause: String) {
+fn report_copy(checker: &mut Checker, copy: ObjectId, original: ObjectId, cause: String) {
     let fix = "ship one copy, and give it any other name that is needed with `provides`";
-    judge.find(copy, DUPLICATE_FILE, cause, fix);
-    if let Some((_, finding)) = judge.findings.last_mut() {
-        finding.allowed |= judge.objects.allows(original, DUPLICATE_FILE);
+    checker.find(copy, DUPLICATE_FILE, cause, fix);
+    if let Some((_, finding)) = checker.findings.last_mut() {
+        finding.allowed |= checker.objects.allows(original, DUPLICATE_FILE);
     }
 }
 
 /// By object: whether the app can start or load it, or something that leads to it.
-fn used(judge: &Checker) -> Vec<bool> {
-    let objects = judge.objects;
-    let is_entry = |id: &Id| {
+fn used(checker: &Checker) -> Vec<bool> {
+    let objects = checker.objects;
+    let is_entry = |id: &ObjectId| {
         let object = &objects[*id];
         object.is_program()
             || object.place != Place::Folder
-            || (judge.linked[*id].by == Some(Libc::Bionic) && !object.is_loader())
+            || (checker.linked[*id].by == Some(Libc::Bionic) && !object.is_loader())
     };
     let mut is_used = vec![false; objects.ids().len()];
     let mut pending: Vec<_> = objects.ids().filter(is_entry).collect();
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut is_used[id], true) {
-            pending.extend(judge.linked[id].needs.iter().filter_map(|(_, found)| found.file));
-            pending.extend(objects.loader.filter(|_| judge.linked[id].by == Some(Libc::Musl)));
+            pending.extend(checker.linked[id].needs.iter().filter_map(|(_, found)| found.file));
+            pending.extend(objects.loader.filter(|_| checker.linked[id].by == Some(Libc::Musl)));
         }
     }
     // What a broken program needs is not known, so nothing is called unused beside one.

@@ -2,10 +2,10 @@
 
 mod analysis;
 mod bionic;
+mod checker;
 mod composition;
 mod embedded;
 mod files;
-mod judge;
 mod musl;
 mod objects;
 mod policy;
@@ -18,11 +18,11 @@ mod unstaged;
 
 pub use self::{
     analysis::{Analysis, Bun, FileAnalysis, Need},
+    checker::some_of,
     composition::{Composition, composition},
-    judge::some_of,
     search::{How, answers_to},
 };
-use self::{judge::Checker, objects::Objects};
+use self::{checker::Checker, objects::Objects};
 use crate::{
     android::names::{Abi, Soname},
     support::finding::Code,
@@ -63,20 +63,20 @@ pub fn analyse(bundle: &CheckInput) -> Analysis {
 /// get warnings at most, unless one of the manifest's files loads them.
 pub fn analyse_staged(bundle: &CheckInput) -> Analysis {
     let objects = Objects::read(bundle);
-    let mut judge = run_checks(&objects);
-    unstaged::soften(&mut judge);
-    Analysis::of(judge)
+    let mut checker = run_checks(&objects);
+    unstaged::soften(&mut checker);
+    Analysis::of(checker)
 }
 
 fn run_checks<'a>(objects: &'a Objects<'a>) -> Checker<'a> {
-    let mut judge = Checker::new(objects);
-    files::check_each(&mut judge);
-    embedded::check(&mut judge);
-    musl::check(&mut judge);
-    bionic::check(&mut judge);
-    search::report_needs(&mut judge);
-    files::check_surplus(&mut judge);
-    judge
+    let mut checker = Checker::new(objects);
+    files::check_each(&mut checker);
+    embedded::check(&mut checker);
+    musl::check(&mut checker);
+    bionic::check(&mut checker);
+    search::report_needs(&mut checker);
+    files::check_surplus(&mut checker);
+    checker
 }
 
 /// The findings about where files lie and what they are called, which do not apply to a file that

@@ -1,4 +1,4 @@
-//! Everything that the checks judge, read once: the bundle's files and the native code inside them.
+//! Everything that the checks checker, read once: the bundle's files and the native code inside them.
 
 use std::{borrow::Cow, ops::Index};
 
@@ -15,14 +15,14 @@ use crate::{
 };
 
 /// An object's place in `Objects`. The bundle's own files come first, in its order.
-pub type Id = usize;
+pub type ObjectId = usize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Folder,
     /// In this program's Bun payload.
-    Payload(Id),
-    Zip(Id),
+    Payload(ObjectId),
+    Zip(ObjectId),
 }
 
 pub struct Object<'a> {
@@ -49,7 +49,7 @@ pub struct Objects<'a> {
     all: Vec<Object<'a>>,
     file_count: usize,
     /// The one that the launcher uses.
-    pub loader: Option<Id>,
+    pub loader: Option<ObjectId>,
 }
 
 impl<'a> Object<'a> {
@@ -96,7 +96,7 @@ impl<'a> Object<'a> {
         file_name(&self.name)
     }
 
-    pub fn holder(&self) -> Option<Id> {
+    pub fn holder(&self) -> Option<ObjectId> {
         match self.place {
             Place::Folder => None,
             Place::Payload(holder) | Place::Zip(holder) => Some(holder),
@@ -182,7 +182,7 @@ impl<'a> Objects<'a> {
         objects
     }
 
-    fn add_payload(&mut self, id: Id) {
+    fn add_payload(&mut self, id: ObjectId) {
         let host = &self.all[id];
         let (Ok(facts), Some(payload)) = (&host.facts, &host.payload) else { return };
         let read = |module: &Module<'a>| {
@@ -200,7 +200,7 @@ impl<'a> Objects<'a> {
         self.all.extend(embedded);
     }
 
-    fn add_zip(&mut self, id: Id) {
+    fn add_zip(&mut self, id: ObjectId) {
         if !matches!(self.all[id].facts, Err(Unreadable::NotElf(Foreign::Zip))) {
             return;
         }
@@ -220,38 +220,38 @@ impl<'a> Objects<'a> {
         }
     }
 
-    pub fn ids(&self) -> std::ops::Range<Id> {
+    pub fn ids(&self) -> std::ops::Range<ObjectId> {
         0..self.all.len()
     }
 
-    pub fn files(&self) -> std::ops::Range<Id> {
+    pub fn files(&self) -> std::ops::Range<ObjectId> {
         0..self.file_count
     }
 
-    pub fn inside(&self, holder: Id) -> impl Iterator<Item = Id> + use<'_, 'a> {
+    pub fn inside(&self, holder: ObjectId) -> impl Iterator<Item = ObjectId> + use<'_, 'a> {
         (self.file_count..self.all.len()).filter(move |id| self[*id].holder() == Some(holder))
     }
 
     /// The facts of an object that is whole, for this ABI and not dead weight.
-    pub fn usable(&self, id: Id) -> Option<&Facts> {
+    pub fn usable(&self, id: ObjectId) -> Option<&Facts> {
         let facts = self[id].facts.as_ref().ok();
         facts.filter(|it| fits(it, self.abi) && self[id].dead_weight.is_none())
     }
 
     /// The bundle's file that is, or holds, the object.
-    pub fn file_of(&self, id: Id) -> Id {
+    pub fn file_of(&self, id: ObjectId) -> ObjectId {
         self[id].holder().unwrap_or(id)
     }
 
     /// `libprogram.so`, or `libprogram.so!addon.node` for what it holds.
-    pub fn label(&self, id: Id) -> Cow<'_, str> {
+    pub fn label(&self, id: ObjectId) -> Cow<'_, str> {
         match self[id].holder() {
             None => self[id].name.as_str().into(),
             Some(holder) => format!("{}!{}", self[holder].name, self[id].name).into(),
         }
     }
 
-    pub fn allows(&self, id: Id, rule: policy::Rule) -> bool {
+    pub fn allows(&self, id: ObjectId, rule: policy::Rule) -> bool {
         self[self.file_of(id)].declared.is_some_and(|it| it.allow.contains(&rule.code))
     }
 
@@ -260,7 +260,7 @@ impl<'a> Objects<'a> {
         self.files().all(|id| self[id].declared.is_none())
     }
 
-    pub fn role(&self, id: Id) -> Role {
+    pub fn role(&self, id: ObjectId) -> Role {
         match &self[id].facts {
             Err(_) => Role::Data,
             Ok(_) if self.loader == Some(id) => Role::Loader,
@@ -270,10 +270,10 @@ impl<'a> Objects<'a> {
     }
 }
 
-impl<'a> Index<Id> for Objects<'a> {
+impl<'a> Index<ObjectId> for Objects<'a> {
     type Output = Object<'a>;
 
-    fn index(&self, id: Id) -> &Object<'a> {
+    fn index(&self, id: ObjectId) -> &Object<'a> {
         &self.all[id]
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Serialize;
 
 use super::{
-    judge::Checker,
-    objects::{Id, Objects, Place, file_name},
+    checker::Checker,
+    objects::{ObjectId, Objects, Place, file_name},
     policy::{self, LINK_NEEDED, MISSING_LIBRARY, RESERVED_NAME},
 };
 use crate::{
@@ -39,7 +39,7 @@ pub enum How {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Resolution {
     pub how: How,
-    pub file: Option<Id>,
+    pub file: Option<ObjectId>,
 }
 
 impl Resolution {
@@ -53,13 +53,13 @@ impl Resolution {
 pub struct Search<'a> {
     objects: &'a Objects<'a>,
     is_foreign: bool,
-    by_path: HashMap<&'a str, Id>,
+    by_path: HashMap<&'a str, ObjectId>,
     /// Those below the library folder that hold a file.
     folders: HashSet<&'a str>,
-    by_link: HashMap<&'a str, Id>,
+    by_link: HashMap<&'a str, ObjectId>,
     /// By every name under which a file was meant to be found.
-    by_own_name: HashMap<String, Id>,
-    in_zips: HashMap<&'a str, Id>,
+    by_own_name: HashMap<String, ObjectId>,
+    in_zips: HashMap<&'a str, ObjectId>,
 }
 
 /// Without the hash that auditwheel adds: `libz-1a2b3c4d.so.1` gives `libz.so.1`.
@@ -165,26 +165,26 @@ impl<'a> Search<'a> {
         search
     }
 
-    pub fn file_at(&self, path: &str) -> Option<Id> {
+    pub fn file_at(&self, path: &str) -> Option<ObjectId> {
         self.by_path.get(normalised(path)?.as_str()).copied()
     }
 
     /// The file that a link, or else the library folder, has under this name.
-    fn on_library_path(&self, name: &str) -> Option<(How, Id)> {
+    fn on_library_path(&self, name: &str) -> Option<(How, ObjectId)> {
         let linked = self.by_link.get(name).map(|id| (How::Provides, *id));
         linked.or_else(|| Some((How::FileName, *self.by_path.get(name)?)))
     }
 
-    fn by_own_name(&self, name: &str) -> Option<Id> {
+    fn by_own_name(&self, name: &str) -> Option<ObjectId> {
         self.by_own_name.get(name).or_else(|| self.by_own_name.get(&unhashed(name))).copied()
     }
 
-    fn in_zip(&self, name: &str) -> Option<(How, Id)> {
+    fn in_zip(&self, name: &str) -> Option<(How, ObjectId)> {
         Some((How::Zip, *self.in_zips.get(name)?))
     }
 
     /// The folders that the RPATH of `id` adds, when it was opened from its own folder.
-    pub fn rpath(&self, id: Id) -> Vec<String> {
+    pub fn rpath(&self, id: ObjectId) -> Vec<String> {
         let object = &self.objects[id];
         let facts = object.facts.as_ref().ok().filter(|_| object.place == Place::Folder);
         let folder = object.name.rsplit_once('/').map_or("", |(folder, _)| folder);
@@ -210,7 +210,8 @@ impl<'a> Search<'a> {
                 })
                 .or_else(|| self.in_zip(name)),
         };
-        let is_libc = |id: Id| self.objects[id].symbols.as_ref().is_some_and(|it| it.is_libc());
+        let is_libc =
+            |id: ObjectId| self.objects[id].symbols.as_ref().is_some_and(|it| it.is_libc());
         match found {
             Some((how, id)) if how != How::Soname && is_libc(id) => {
                 Resolution { how: How::SecondLibc, file: Some(id) }
@@ -220,7 +221,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn on_rpath(&self, name: &str, rpath: &[String]) -> Option<(How, Id)> {
+    fn on_rpath(&self, name: &str, rpath: &[String]) -> Option<(How, ObjectId)> {
         let in_folder = |folder| self.by_path.get(format!("{folder}/{name}").as_str());
         Some((How::Rpath, *rpath.iter().find_map(in_folder)?))
     }
@@ -231,7 +232,7 @@ impl<'a> Search<'a> {
         if policy::is_system_library(name) {
             return Resolution { how: How::System, file: None };
         }
-        let is_named = |id: &Id| {
+        let is_named = |id: &ObjectId| {
             let facts = self.objects[*id].facts.as_ref();
             self.is_foreign || facts.is_ok_and(|it| it.soname.as_deref() == Some(name))
         };
@@ -265,59 +266,59 @@ impl<'a> Search<'a> {
 }
 
 /// Turns the outcome of every search into findings.
-pub fn report_needs(judge: &mut Checker) {
-    let objects = judge.objects;
-    let mut links: BTreeMap<(Id, &str), Vec<Id>> = BTreeMap::new();
+pub fn report_needs(checker: &mut Checker) {
+    let objects = checker.objects;
+    let mut links: BTreeMap<(ObjectId, &str), Vec<ObjectId>> = BTreeMap::new();
     for id in objects.ids() {
-        let Some(by @ (Libc::Musl | Libc::Bionic)) = judge.linked[id].by else { continue };
+        let Some(by @ (Libc::Musl | Libc::Bionic)) = checker.linked[id].by else { continue };
         // How an app arranges what it unpacks cannot be seen from here.
         let is_zipped = matches!(objects[id].place, Place::Zip(_));
         let missing = MISSING_LIBRARY.softened_if(is_zipped);
-        for (name, Resolution { how, file }) in judge.linked[id].needs.clone() {
+        for (name, Resolution { how, file }) in checker.linked[id].needs.clone() {
             match (how, file) {
                 (How::Missing, _) => {
-                    let others = judge.linked[id].loaded_by.iter().filter(|it| **it != id);
-                    let stopped = match judge.names(others.copied()) {
+                    let others = checker.linked[id].loaded_by.iter().filter(|it| **it != id);
+                    let stopped = match checker.names(others.copied()) {
                         names if names.is_empty() => names,
                         names => format!("; this also stops {names}"),
                     };
                     let cause = format!("needs {name}, which nothing provides{stopped}");
-                    judge.find(id, missing, cause, judge.search.fix_for_missing(name, by));
+                    checker.find(id, missing, cause, checker.search.fix_for_missing(name, by));
                 }
-                (How::Reserved, _) => report_shadowed(judge, name),
+                (How::Reserved, _) => report_shadowed(checker, name),
                 (How::Soname, Some(file)) => links.entry((file, name)).or_default().push(id),
                 (_, Some(file)) if is_no_library(objects, file) => {
                     let file = objects.label(file);
                     let cause = format!("needs {name}, but {file} is not a shared library");
-                    judge.find(id, missing, cause, "ship the library itself under that name");
+                    checker.find(id, missing, cause, "ship the library itself under that name");
                 }
                 _ => {}
             }
         }
     }
     for ((file, name), needers) in links {
-        let cause = format!("is needed as {name} by {}", judge.names(needers));
+        let cause = format!("is needed as {name} by {}", checker.names(needers));
         let link = format!("link {name} to {} in a folder on LD_LIBRARY_PATH", objects[file].name);
-        let fix = match judge.linked[file].by {
+        let fix = match checker.linked[file].by {
             Some(Libc::Bionic) => format!("load it first with System.loadLibrary, or {link}"),
             _ => format!("the app must {link}, afresh at every start"),
         };
-        judge.find(file, LINK_NEEDED, cause, fix);
+        checker.find(file, LINK_NEEDED, cause, fix);
     }
 }
 
-fn is_no_library(objects: &Objects, id: Id) -> bool {
+fn is_no_library(objects: &Objects, id: ObjectId) -> bool {
     match &objects[id].facts {
         Ok(facts) => !facts.headers.is_dynamic(),
         Err(why) => matches!(why, Unreadable::NotElf(_)),
     }
 }
 
-fn report_shadowed(judge: &mut Checker, name: &str) {
-    let file = judge.search.on_library_path(name).map(|(_, id)| id);
-    if let Some(file) = file.filter(|id| !judge.objects[*id].is_loader()) {
+fn report_shadowed(checker: &mut Checker, name: &str) {
+    let file = checker.search.on_library_path(name).map(|(_, id)| id);
+    if let Some(file) = file.filter(|id| !checker.objects[*id].is_loader()) {
         let cause = format!("is never loaded as {name}: musl answers that name itself");
         let fix = "remove the file, or build it and its users with another SONAME";
-        judge.find(file, RESERVED_NAME, cause, fix);
+        checker.find(file, RESERVED_NAME, cause, fix);
     }
 }

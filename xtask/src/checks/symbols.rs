@@ -5,7 +5,7 @@ use std::{
     fmt::{self, Write},
 };
 
-use super::{judge::some_of, policy};
+use super::{checker::some_of, policy};
 use crate::{elf::one_line, support::units::count};
 
 /// A short C++ name can stand for text of exponential length.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    objects::{Id, Objects},
+    objects::{ObjectId, Objects},
     policy::Rule,
     search::{Resolution, Search},
 };
@@ -14,8 +14,8 @@ pub struct Checker<'a> {
     pub search: Search<'a>,
     /// By object.
     pub linked: Vec<Linked<'a>>,
-    pub findings: Vec<(Id, Finding)>,
-    said: HashSet<(Id, String)>,
+    pub findings: Vec<(ObjectId, Finding)>,
+    said: HashSet<(ObjectId, String)>,
 }
 
 #[derive(Default, Clone)]
@@ -25,7 +25,7 @@ pub struct Linked<'a> {
     /// For each DT_NEEDED name, in order.
     pub needs: Vec<(&'a str, Resolution)>,
     /// The programs, or the embedded files, whose loading loads it.
-    pub loaded_by: BTreeSet<Id>,
+    pub loaded_by: BTreeSet<ObjectId>,
     pub undefined: BTreeSet<&'a [u8]>,
     pub lacks_loader: bool,
 }
@@ -42,7 +42,7 @@ impl<'a> Checker<'a> {
     }
 
     /// A library that several programs load is judged with each, and reported once.
-    pub fn find(&mut self, id: Id, rule: Rule, cause: impl ToString, fix: impl ToString) {
+    pub fn find(&mut self, id: ObjectId, rule: Rule, cause: impl ToString, fix: impl ToString) {
         let finding = Finding::new(rule.code, rule.severity, self.objects.label(id), cause, fix);
         if self.said.insert((id, finding.cause.clone())) {
             self.findings.push((id, Finding { allowed: self.objects.allows(id, rule), ..finding }));
@@ -50,7 +50,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Keeps the worse outcome of each name, since RPATH can make it differ between programs.
-    pub fn link(&mut self, id: Id, by: Libc, needs: Vec<(&'a str, Resolution)>) {
+    pub fn link(&mut self, id: ObjectId, by: Libc, needs: Vec<(&'a str, Resolution)>) {
         let linked = &mut self.linked[id];
         if linked.by.is_none() {
             (linked.by, linked.needs) = (Some(by), needs);
@@ -61,7 +61,7 @@ impl<'a> Checker<'a> {
     }
 
     /// A few objects' names, and how many more there are.
-    pub fn names(&self, ids: impl IntoIterator<Item = Id>) -> String {
+    pub fn names(&self, ids: impl IntoIterator<Item = ObjectId>) -> String {
         some_of(&ids.into_iter().map(|id| self.objects.label(id)).collect::<Vec<_>>(), 3)
     }
 }
