@@ -1,12 +1,11 @@
 //! ELF facts and Android's policy in, findings out. Nothing here reads a file or the network.
 
 mod analysis;
-mod bionic;
 mod checker;
 mod composition;
 mod embedded;
 mod files;
-mod musl;
+mod loaders;
 mod objects;
 mod policy;
 pub mod role;
@@ -72,8 +71,8 @@ fn run_checks<'a>(objects: &'a Objects<'a>) -> Checker<'a> {
     let mut checker = Checker::new(objects);
     files::check_each(&mut checker);
     embedded::check(&mut checker);
-    musl::check(&mut checker);
-    bionic::check(&mut checker);
+    loaders::process::check(&mut checker);
+    loaders::bionic::check(&mut checker);
     search::report_needs(&mut checker);
     files::check_surplus(&mut checker);
     checker

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{
+use crate::checks::{
     checker::{Checker, some_of},
     objects::{ObjectId, Place},
     policy::{

@@ -2,7 +2,7 @@
 //!
 //! The symbols of Android's own libraries are not known here, so no symbol is checked.
 
-use super::{
+use crate::checks::{
     checker::Checker,
     objects::{ObjectId, Place},
     policy::{NOT_PIE, TEXT_RELOCATIONS, WRONG_LIBC},
