@@ -153,7 +153,8 @@ impl Elf {
 
     /// Gives it a Bun payload that holds these files.
     pub fn embeds(self, placement: Placement, files: &[(&str, Vec<u8>)]) -> Self {
-        let (mut body, mut table) = (Vec::new(), Vec::new());
+        let mut body = Vec::new();
+        let mut table = Vec::new();
         for (name, contents) in files {
             for part in [format!("/$bunfs/root/{name}").as_bytes(), contents] {
                 table.extend(words(&[body.len() as u32, part.len() as u32]));

@@ -29,8 +29,10 @@ pub struct Bundle {
 impl Bundle {
     /// A program and the loader of musl 1.2.5.
     pub fn of(program: &str) -> Bundle {
-        let (sandbox, links) = (Sandbox::new(), Some(BTreeMap::new()));
-        let (abi, qemu) = ("arm64-v8a", "qemu-aarch64-static");
+        let sandbox = Sandbox::new();
+        let links = Some(BTreeMap::new());
+        let abi = "arm64-v8a";
+        let qemu = "qemu-aarch64-static";
         Bundle { sandbox, links, abi, qemu, is_direct: false }
             .with(APP, program)
             .with(LOADER, "ldmusl")
@@ -169,7 +171,8 @@ impl Bundle {
 
     /// qemu, with the library path of the launcher and nothing to run yet.
     pub fn qemu(&self) -> Command {
-        let (links, libraries) = (self.scratch("links"), self.path(""));
+        let links = self.scratch("links");
+        let libraries = self.path("");
         let mut qemu = self.sandbox.program(self.qemu);
         qemu.arg("-E").arg(format!("LD_LIBRARY_PATH={}:{}", links.display(), libraries.display()));
         qemu.current_dir(libraries);

@@ -48,7 +48,9 @@ fn lacks_by_loader(messages: &str) -> Lacks<'_> {
 fn lacks_by_inspect(inspected: &Value) -> Lacks<'_> {
     let named = |name: &Value| items(&inspected["files"]).find(|it| it["name"] == *name);
     let mut loaded = vec![named(&super::bundle::APP.into()).unwrap()];
-    let (mut libraries, mut symbols, mut next) = (BTreeSet::new(), 0, 0);
+    let mut libraries = BTreeSet::new();
+    let mut symbols = 0;
+    let mut next = 0;
     while let Some(&file) = loaded.get(next) {
         next += 1;
         let groups = file["undefined"].as_object().unwrap().values();
@@ -68,7 +70,8 @@ fn disagreement(bundle: &Bundle, expected: &Fate, code: Option<&str>) -> Option<
     let inspected = bundle.inspect();
     let (errors, (fate, said)) = (errors(&inspected), fate(bundle));
     if fate != *expected || !code.map_or(errors.is_empty(), |code| errors.contains(code)) {
-        let (said, findings) = (said.lines().take(5).collect::<Vec<_>>(), &inspected["findings"]);
+        let said = said.lines().take(5).collect::<Vec<_>>();
+        let findings = &inspected["findings"];
         return Some(format!("{fate:?} with {said:#?}, and inspect finds {findings:#}"));
     }
     if fate != Fate::Runs && said.is_empty() {
@@ -79,7 +82,8 @@ fn disagreement(bundle: &Bundle, expected: &Fate, code: Option<&str>) -> Option<
     if is_unusable || !matches!(code, Some("missing-library" | "undefined-symbol")) {
         return None;
     }
-    let (theirs, ours) = (lacks_by_loader(&said), lacks_by_inspect(&inspected));
+    let theirs = lacks_by_loader(&said);
+    let ours = lacks_by_inspect(&inspected);
     (theirs != ours).then(|| format!("the loader lacks {theirs:?}, and inspect {ours:?}"))
 }
 
@@ -114,7 +118,9 @@ fn what_dies_at_start_is_explained() {
 #[test]
 fn the_manual_gives_the_counts() {
     let manual = include_str!("../../../docs/checks.md");
-    let (good, refused, dying) = (GOOD.len(), REFUSED.len(), DYING.len());
+    let good = GOOD.len();
+    let refused = REFUSED.len();
+    let dying = DYING.len();
     let all = format!("all {} bundles", good + refused + dying);
     for words in [all, format!("| {good} |"), format!("| {refused} |"), format!("| {dying} |")] {
         assert!(manual.contains(&words), "docs/checks.md should say `{words}`");

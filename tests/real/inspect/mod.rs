@@ -1,4 +1,4 @@
-//! `inspect` on real files, judged by musl's own loader and by binutils.
+//! `inspect` on real files, compared with musl's own loader and by binutils.
 #![cfg(unix)]
 
 mod bundle;
@@ -22,8 +22,8 @@ use crate::support::{real, repository, run};
 /// A file of the default bundle or of parts.toml, by its name without `lib` and `.so`.
 fn part(name: &str) -> PathBuf {
     static FOLDERS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
-        let (manifest, out) =
-            (repository().join("tests/real/inspect/parts.toml"), real::kept("parts"));
+        let manifest = repository().join("tests/real/inspect/parts.toml");
+        let out = real::kept("parts");
         let mut fetch = real::jnipack();
         run(fetch.args(["fetch", "--locked", "--manifest"]).arg(manifest).arg("--out").arg(&out))
             .success();

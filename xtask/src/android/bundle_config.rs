@@ -22,7 +22,8 @@ pub fn extracts_libraries(config: &[u8]) -> Option<bool> {
 
 /// The bytes of the last field with this number.
 fn field(message: &[u8], number: u64) -> Option<Option<&[u8]>> {
-    let (mut message, mut found) = (Cursor(message), None);
+    let mut message = Cursor(message);
+    let mut found = None;
     while !message.0.is_empty() {
         let key = varint(&mut message)?;
         let length = match key & 7 {

@@ -86,7 +86,7 @@ impl AppManifest {
         };
         let xml = AXML::new(&mut bytes, None).map_err(|_| unreadable("it is not binary XML"))?;
         let value = |element, name| match xml.get_attribute_value(element, name, None) {
-            Some(reference) if reference.starts_with('@') => (resources())
+            Some(reference) if reference.starts_with('@') => resources()
                 .and_then(|table| ARSC::new(&mut &table[..]).ok())
                 .and_then(|table| xml.get_attribute_value(element, name, Some(&table)))
                 .map(Some)

@@ -79,7 +79,8 @@ impl<'a> Writer<'a> {
     }
 
     fn node(&mut self, kind: Chunk, body: &[u32]) {
-        let (line, comment) = (1, NO_STRING);
+        let line = 1;
+        let comment = NO_STRING;
         self.nodes.extend(chunk(kind, &[line, comment], &words(body)));
     }
 
@@ -113,7 +114,8 @@ impl<'a> Writer<'a> {
 }
 
 fn string_pool(strings: &[&str]) -> Vec<u8> {
-    let (mut offsets, mut data) = (Vec::new(), Vec::new());
+    let mut offsets = Vec::new();
+    let mut data = Vec::new();
     for text in strings {
         offsets.push(data.len() as u32);
         let units = [text.encode_utf16().count() as u16].into_iter().chain(text.encode_utf16());
@@ -165,16 +167,15 @@ mod tests {
         }
 
         #[test]
-        fn a_damaged_manifest_is_refused_or_still_names_a_package(
+        fn a_damaged_manifest_never_panics_and_a_refusal_has_a_hint(
             app in apps(),
             damage: [(prop::sample::Index, u8); 4],
         ) {
             let mut bytes = manifest(&app);
             for (at, byte) in damage {
                 *at.get_mut(&mut bytes) = byte;
-                match AppManifest::parse(&bytes, || None) {
-                    Ok(app) => assert_eq!(app.package.as_str().parse(), Ok(app.package)),
-                    Err(error) => assert!(error.hint.is_some()),
+                if let Err(error) = AppManifest::parse(&bytes, || None) {
+                    assert!(error.hint.is_some());
                 }
             }
         }

@@ -3,8 +3,10 @@
 pub mod api_level;
 pub mod bundle_config;
 pub mod container;
+pub mod libraries;
 pub mod manifest;
 pub mod minimal;
 pub mod names;
+pub mod platform;
 pub mod syscalls;
 pub mod zip;

@@ -142,7 +142,10 @@ impl LibName {
         let base = file_name.rsplit(['/', '\\']).next().unwrap_or(file_name);
         let stem = base.split_once(".so.").map_or(base, |(stem, _version)| stem);
         let stem = stem.strip_suffix(".so").unwrap_or(stem);
-        let stem: String = (stem.strip_prefix("lib").unwrap_or(stem).chars())
+        let stem: String = stem
+            .strip_prefix("lib")
+            .unwrap_or(stem)
+            .chars()
             .map(|c| match c {
                 '+' => 'x',
                 c if installer_accepts(c) => c,

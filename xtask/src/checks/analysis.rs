@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{checker::Checker, objects::ObjectId, policy::RULES, search::How, symbols};
+use super::{
+    checker::Checker, dead_weight::DeadWeight, objects::ObjectId, policy::RULES, search::How,
+    symbols,
+};
 use crate::{
     checks::role::{Launch, Role},
     elf::{Libc, Unreadable, bun::Placement},
@@ -37,13 +40,13 @@ pub struct FileAnalysis {
     pub needs: Vec<Need>,
     /// Libraries that this file, or native code inside it, needs and the bundle lacks.
     pub missing: Vec<String>,
-    /// It, or native code inside it, needs musl's loader, and the bundle has none.
+    /// It, or native code inside it, needs a loader, and the bundle has none.
     pub lacks_loader: bool,
     /// Every symbol that it needs and nothing defines, by group.
     pub undefined: BTreeMap<String, Vec<String>>,
     pub payload: Option<Bun>,
     /// Why an embedded file can never load.
-    pub dead_weight: Option<String>,
+    pub dead_weight: Option<DeadWeight>,
     /// The native files in its Bun payload, or in it if it is a zip.
     pub embedded: Vec<FileAnalysis>,
 }
@@ -76,12 +79,16 @@ impl Analysis {
 
 impl FileAnalysis {
     fn of(checker: &Checker, id: ObjectId) -> FileAnalysis {
-        let (objects, linked) = (checker.objects, &checker.linked[id]);
-        let (object, facts) = (&objects[id], objects[id].facts.as_ref().ok());
+        let objects = checker.objects;
+        let linked = &checker.linked[id];
+        let object = &objects[id];
+        let facts = objects[id].facts.as_ref().ok();
         let holds_files = object.holder().is_none();
         let inside = holds_files.then(|| objects.inside(id)).into_iter().flatten();
         let embedded: Vec<_> = inside.map(|id| FileAnalysis::of(checker, id)).collect();
-        let needs: Vec<_> = (linked.needs.iter())
+        let needs: Vec<_> = linked
+            .needs
+            .iter()
             .map(|(name, found)| Need {
                 name: (*name).to_owned(),
                 how: found.how,
@@ -102,8 +109,8 @@ impl FileAnalysis {
                 Unreadable::Damaged(_) => "a damaged ELF file".to_owned(),
             }),
             architecture: facts.map(|it| it.headers.architecture()),
-            libc: facts.map(|it| match (it.libc, linked.by) {
-                (Libc::Unknown, Some(Libc::Musl)) => Libc::Musl,
+            libc: facts.map(|facts| match (facts.libc, linked.by) {
+                (Libc::Unknown, Some(by)) if by.needs_bundled_loader() => by,
                 (libc, _) => libc,
             }),
             interpreter: facts.and_then(|it| it.interpreter.clone()),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    objects::{ObjectId, Objects},
+    objects::{ObjectId, Objects, PerObject},
     policy::Rule,
     search::{Resolution, Search},
 };
@@ -12,10 +12,9 @@ use crate::{elf::Libc, support::finding::Finding};
 pub struct Checker<'a> {
     pub objects: &'a Objects<'a>,
     pub search: Search<'a>,
-    /// By object.
-    pub linked: Vec<Linked<'a>>,
+    pub linked: PerObject<Linked<'a>>,
     pub findings: Vec<(ObjectId, Finding)>,
-    said: HashSet<(ObjectId, String)>,
+    reported: HashSet<(ObjectId, String)>,
 }
 
 #[derive(Default, Clone)]
@@ -35,16 +34,16 @@ impl<'a> Checker<'a> {
         Checker {
             objects,
             search: Search::new(objects),
-            linked: vec![Linked::default(); objects.ids().len()],
+            linked: objects.per_object(Linked::default()),
             findings: Vec::new(),
-            said: HashSet::new(),
+            reported: HashSet::new(),
         }
     }
 
-    /// A library that several programs load is judged with each, and reported once.
-    pub fn find(&mut self, id: ObjectId, rule: Rule, cause: impl ToString, fix: impl ToString) {
+    /// A library that several programs load is checked with each, and reported once.
+    pub fn report(&mut self, id: ObjectId, rule: Rule, cause: impl ToString, fix: impl ToString) {
         let finding = Finding::new(rule.code, rule.severity, self.objects.label(id), cause, fix);
-        if self.said.insert((id, finding.cause.clone())) {
+        if self.reported.insert((id, finding.cause.clone())) {
             self.findings.push((id, Finding { allowed: self.objects.allows(id, rule), ..finding }));
         }
     }
@@ -53,7 +52,8 @@ impl<'a> Checker<'a> {
     pub fn link(&mut self, id: ObjectId, by: Libc, needs: Vec<(&'a str, Resolution)>) {
         let linked = &mut self.linked[id];
         if linked.by.is_none() {
-            (linked.by, linked.needs) = (Some(by), needs);
+            linked.by = Some(by);
+            linked.needs = needs;
         } else if linked.by == Some(by) {
             let pairs = linked.needs.iter_mut().zip(needs);
             pairs.filter(|(_, new)| new.1.is_missing()).for_each(|(known, new)| *known = new);

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::objects::{dead_weight, is_native};
+use super::{dead_weight::DeadWeight, objects::is_native};
 use crate::elf::{
     Facts,
     bun::{Module, Payload, Placement},
@@ -24,8 +24,7 @@ pub struct Composition {
 pub struct EmbeddedFile {
     pub name: String,
     pub size: u64,
-    /// Why it can never load, such as `glibc build`.
-    pub dead_weight: Option<String>,
+    pub dead_weight: Option<DeadWeight>,
 }
 
 /// None if the bytes are not a readable ELF file.
@@ -48,7 +47,7 @@ pub fn composition(bytes: &[u8]) -> Option<Composition> {
         name: module.name.to_owned(),
         size: module.size,
         dead_weight: is_native(module)
-            .then(|| dead_weight(&Facts::read(module.contents), &facts))
+            .then(|| DeadWeight::of(&Facts::read(module.contents), &facts))
             .flatten(),
     };
     let modules = payload.iter().flat_map(|it| it.modules.iter().flatten());

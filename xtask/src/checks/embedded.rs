@@ -1,14 +1,19 @@
-//! Native code that hides in a Bun payload or a zip: whether it can be reached, and loaded at all.
+//! Native code inside a Bun payload or a zip: whether it can be reached, and loaded at all.
 
 use super::{
     checker::Checker,
+    loaders,
     objects::{ObjectId, Place},
     policy::{
         BUN_PAYLOAD_LOST, BUN_PAYLOAD_UNREACHABLE, DEAD_WEIGHT, EMBEDDED_PROGRAM, PLATFORM_WORDS,
         UNLOADABLE_EMBEDDED, UNREADABLE_CONTENTS,
     },
 };
-use crate::{checks::role::Launch, elf::bun::Placement, support::units::human_size};
+use crate::{
+    checks::role::Launch,
+    elf::{Libc, bun::Placement},
+    support::units::human_size,
+};
 
 pub fn check(checker: &mut Checker) {
     let objects = checker.objects;
@@ -18,7 +23,7 @@ pub fn check(checker: &mut Checker) {
             let cause = format!("not all the native code inside it was checked: {why}");
             let fix =
                 "check that the file is whole, and run its probes with `jnipack verify-device`";
-            checker.find(holder, UNREADABLE_CONTENTS, cause, fix);
+            checker.report(holder, UNREADABLE_CONTENTS, cause, fix);
         }
         let (dead, live): (Vec<_>, Vec<_>) =
             objects.inside(holder).partition(|id| objects[*id].dead_weight.is_some());
@@ -32,7 +37,7 @@ pub fn check(checker: &mut Checker) {
             let cause =
                 "it is a program, and from targetSdk 29 an app cannot execute a file that it wrote";
             let fix = "if a feature that you need starts it, ship it as a file of its own";
-            checker.find(id, EMBEDDED_PROGRAM, cause, fix);
+            checker.report(id, EMBEDDED_PROGRAM, cause, fix);
         }
     }
 }
@@ -41,42 +46,45 @@ fn check_payload(checker: &mut Checker, id: ObjectId) {
     let object = &checker.objects[id];
     match object.payload.as_ref().map(|payload| payload.placement) {
         Some(Placement::Appended) if object.launch() == Some(Launch::Loader) => {
+            let libc = object.facts.as_ref().map_or(Libc::Unknown, |facts| facts.libc);
+            let libc = loaders::rules_or_default(libc).libc();
             let loader =
-                checker.objects.loader.map_or("libldmusl.so", |it| &checker.objects[it].name);
+                checker.objects.loader(libc).map_or("libldmusl.so", |it| &checker.objects[it].name);
             let cause = "its Bun payload lies outside every LOAD segment and is found through \
                 /proc/self/exe, which is the loader, so it starts as plain Bun";
             let fix = format!(
                 "take a build made with Bun 1.3.12 or later, or set `interpreter = \"./{loader}\"`"
             );
-            checker.find(id, BUN_PAYLOAD_UNREACHABLE, cause, fix);
+            checker.report(id, BUN_PAYLOAD_UNREACHABLE, cause, fix);
         }
         Some(Placement::Unreferenced) => {
             let cause = "it has lost the address of its Bun payload, as `strip` causes, so it \
                 starts as plain Bun";
             let fix = "ship the file unchanged; in Gradle, list it in `keepDebugSymbols`";
-            checker.find(id, BUN_PAYLOAD_LOST, cause, fix);
+            checker.report(id, BUN_PAYLOAD_LOST, cause, fix);
         }
         _ => {}
     }
 }
 
-fn report_dead(checker: &mut Checker, id: ObjectId, twin: Option<ObjectId>) {
+fn report_dead(checker: &mut Checker, id: ObjectId, other_build: Option<ObjectId>) {
     let object = &checker.objects[id];
-    let (size, why) = (human_size(object.size), object.dead_weight.as_deref().unwrap_or_default());
-    match twin.map(|twin| &checker.objects[twin].name) {
-        Some(twin) => {
-            let cause = format!("{size} that never loads ({why}); its twin {twin} does");
-            checker.find(id, DEAD_WEIGHT, cause, "none is needed; its maker could leave it out");
+    let Some(why) = &object.dead_weight else { return };
+    let size = human_size(object.size);
+    match other_build.map(|other_build| &checker.objects[other_build].name) {
+        Some(other_build) => {
+            let cause = format!("{size} that never loads ({why}); {other_build} loads instead");
+            checker.report(id, DEAD_WEIGHT, cause, "none is needed; its maker could leave it out");
         }
         None => {
-            let cause = format!("it can never load ({why}), and has no twin that can");
+            let cause = format!("it can never load ({why}), and no other build of it can");
             let fix = "test the feature that uses it, or ask its maker for a build for musl";
-            checker.find(id, UNLOADABLE_EMBEDDED, cause, fix);
+            checker.report(id, UNLOADABLE_EMBEDDED, cause, fix);
         }
     }
 }
 
-/// What twins have in common: `librust_pty_arm64_musl-6ep6a7ss.so` gives `rust`, `pty`.
+/// What builds of one library have in common: `librust_pty_arm64_musl-6ep6a7ss.so` gives `rust`, `pty`.
 fn stem(name: &str) -> Vec<&str> {
     let name = name.rsplit_once('.').map_or(name, |(name, _extension)| name);
     // Bun adds a hash of eight characters to the name of every file that it embeds.

@@ -2,14 +2,17 @@
 
 use super::{
     checker::Checker,
-    objects::{ObjectId, Place},
+    objects::{ObjectId, PerObject, Place},
     policy::{
-        DAMAGED_ELF, DROPPED_NAME, DUPLICATE_FILE, NOT_ELF, PAGE_ALIGNMENT, PAGE_SIZE, TRUNCATED,
-        UNUSED_FILE, WRONG_ARCHITECTURE, WRONG_LIBC,
+        DAMAGED_ELF, DROPPED_NAME, DUPLICATE_FILE, NOT_ELF, PAGE_ALIGNMENT, TRUNCATED, UNUSED_FILE,
+        WRONG_ARCHITECTURE, WRONG_LIBC,
     },
 };
 use crate::{
-    android::names::{Abi, LibName, installer_accepts},
+    android::{
+        names::{Abi, LibName, installer_accepts},
+        platform::PAGE_SIZE,
+    },
     elf::{Facts, Foreign, Libc, Unreadable},
     support::units::human_size,
 };
@@ -26,12 +29,14 @@ pub fn check_each(checker: &mut Checker) {
             _ if objects[id].is_data() => {}
             Ok(facts) => check_elf(checker, id, facts),
             Err(Unreadable::NotElf(what)) => check_not_elf(checker, id, *what),
-            Err(why @ Unreadable::Truncated { .. }) => checker.find(id, TRUNCATED, why, GET_AGAIN),
+            Err(why @ Unreadable::Truncated { .. }) => {
+                checker.report(id, TRUNCATED, why, GET_AGAIN)
+            }
             // Archives carry object files and debug symbols, which nothing is meant to load.
             Err(why) => {
                 let rule = DAMAGED_ELF.softened_if(objects[id].place != Place::Folder);
                 let fix = "ship the file as its linker wrote it, with no tool run over it";
-                checker.find(id, rule, why, fix);
+                checker.report(id, rule, why, fix);
             }
         }
     }
@@ -52,14 +57,17 @@ fn check_name(checker: &mut Checker, id: ObjectId) {
     } else {
         "Android extracts only `lib*.so` from a release build, though a debug build works"
     };
-    let is_needed_by_name = object.facts.is_ok() && !object.is_program() && !object.is_loader();
-    let (suggested, own) = (LibName::suggest(name), object.file_name());
-    let fix = match is_needed_by_name && suggested.as_str() != own {
-        true => format!("ship it as {suggested}, with `provides = [\"{own}\"]`"),
-        false => format!("ship it as {suggested}"),
+    let is_loader = object.loader_of().is_some_and(|libc| !checker.objects.is_unsupported(libc));
+    let is_needed_by_name = object.facts.is_ok() && !object.is_program() && !is_loader;
+    let suggested = LibName::suggest(name);
+    let own = object.file_name();
+    let fix = if is_needed_by_name && suggested.as_str() != own {
+        format!("ship it as {suggested}, with `provides = [\"{own}\"]`")
+    } else {
+        format!("ship it as {suggested}")
     };
     let is_stray = matches!(object.facts, Err(Unreadable::NotElf(what)) if what != Foreign::Zip);
-    checker.find(id, DROPPED_NAME.softened_if(is_stray), cause, fix);
+    checker.report(id, DROPPED_NAME.softened_if(is_stray), cause, fix);
 }
 
 fn check_not_elf(checker: &mut Checker, id: ObjectId, what: Foreign) {
@@ -77,16 +85,17 @@ fn check_not_elf(checker: &mut Checker, id: ObjectId, what: Foreign) {
         _ if is_declared => ("check its source, or mark it `data = true`", false),
         _ => ("nothing, if the app means to ship it as data", true),
     };
-    checker.find(id, NOT_ELF.softened_if(may_be_meant), Unreadable::NotElf(what), fix);
+    checker.report(id, NOT_ELF.softened_if(may_be_meant), Unreadable::NotElf(what), fix);
 }
 
 fn check_elf(checker: &mut Checker, id: ObjectId, facts: &Facts) {
-    let (abi, object) = (checker.objects.abi, &checker.objects[id]);
+    let abi = checker.objects.abi;
+    let object = &checker.objects[id];
     if checker.objects.usable(id).is_none() {
         // An embedded file shares the fault of the program that holds it.
         if object.place == Place::Folder {
             let cause = format!("it is built for {}, not for {abi}", facts.headers.architecture());
-            checker.find(
+            checker.report(
                 id,
                 WRONG_ARCHITECTURE,
                 cause,
@@ -95,23 +104,24 @@ fn check_elf(checker: &mut Checker, id: ObjectId, facts: &Facts) {
         }
         return;
     }
-    if facts.libc == Libc::Glibc && object.place == Place::Folder {
-        let cause = format!("it is built for glibc (it {})", facts.libc_evidence);
+    if checker.objects.is_unsupported(facts.libc) && object.place == Place::Folder {
+        let cause = format!("it is built for {} (it {})", facts.libc, facts.libc_evidence);
         let fix = "take the build for musl: its package often ends in `-musl`, or says `musllinux`";
-        checker.find(id, WRONG_LIBC, cause, fix);
+        checker.report(id, WRONG_LIBC, cause, fix);
     }
     let expected = facts.headers.sections_end();
     if expected > object.size {
         let why = Unreadable::Truncated { size: object.size, expected };
         let cause = format!("{why}; what is lost is not loaded");
-        checker.find(id, TRUNCATED.softened_if(true), cause, GET_AGAIN);
+        checker.report(id, TRUNCATED.softened_if(true), cause, GET_AGAIN);
     }
     check_alignment(checker, id, facts);
 }
 
 fn check_alignment(checker: &mut Checker, id: ObjectId, facts: &Facts) {
     let fault = facts.headers.loads().enumerate().find_map(|(index, load)| {
-        let (offset, address) = (load.p_offset, load.p_vaddr);
+        let offset = load.p_offset;
+        let address = load.p_vaddr;
         if load.p_align < PAGE_SIZE {
             Some(format!("LOAD segment {index} is aligned to {}", human_size(load.p_align)))
         } else if offset % PAGE_SIZE != address % PAGE_SIZE {
@@ -124,7 +134,7 @@ fn check_alignment(checker: &mut Checker, id: ObjectId, facts: &Facts) {
         // On x86_64 only an emulator image has such pages, and distributions align to 4 KiB.
         let rule = PAGE_ALIGNMENT.softened_if(checker.objects.abi == Abi::X86_64);
         let cause = format!("{fault}, so it cannot be mapped on a device with 16 KB pages");
-        checker.find(id, rule, cause, "link it with `-Wl,-z,max-page-size=16384`");
+        checker.report(id, rule, cause, "link it with `-Wl,-z,max-page-size=16384`");
     }
 }
 
@@ -132,31 +142,33 @@ pub fn check_surplus(checker: &mut Checker) {
     let objects = checker.objects;
     let is_used = used(checker);
     let mut files: Vec<_> = objects.files().filter(|id| objects[*id].size > 0).collect();
-    // Comparing sizes first leaves the bytes of all but look-alikes unread.
+    // Comparing sizes first leaves unread every file whose size is unique.
     files.sort_by_key(|id| {
         let object = &objects[*id];
-        (object.size, object.bytes, objects.loader != Some(*id), !is_used[*id], &object.name)
+        (object.size, object.bytes, !objects.is_chosen_loader(*id), !is_used[*id], &object.name)
     });
-    let mut is_copy = vec![false; objects.files().len()];
+    let mut is_copy = objects.per_object(false);
     for same in files.chunk_by(|a, b| objects[*a].bytes == objects[*b].bytes) {
         for &copy in &same[1..] {
-            let (first, size) = (&objects[same[0]].name, human_size(objects[copy].size));
+            let first = &objects[same[0]].name;
+            let size = human_size(objects[copy].size);
             report_copy(checker, copy, same[0], format!("it has the same {size} as {first}"));
             is_copy[copy] = true;
         }
     }
     let has_program = objects.ids().any(|id| objects[id].is_program());
     for id in objects.files().filter(|id| !is_copy[*id] && objects.usable(*id).is_some()) {
-        match objects.loader {
-            Some(loader) if loader != id && objects[id].is_loader() => {
-                let cause = format!("it is a second musl loader, beside {}", objects[loader].name);
+        match objects[id].loader_of().and_then(|libc| Some((libc, objects.loader(libc)?))) {
+            Some((libc, loader)) if loader != id => {
+                let cause =
+                    format!("it is a second {libc} loader, beside {}", objects[loader].name);
                 report_copy(checker, id, loader, cause);
             }
             _ if has_program && !is_used[id] => {
                 let cause = format!("nothing needs its {}", human_size(objects[id].size));
                 let fix =
                     "remove it; if a program opens it with dlopen, allow `unused-file` for it";
-                checker.find(id, UNUSED_FILE, cause, fix);
+                checker.report(id, UNUSED_FILE, cause, fix);
             }
             _ => {}
         }
@@ -165,14 +177,14 @@ pub fn check_surplus(checker: &mut Checker) {
 
 fn report_copy(checker: &mut Checker, copy: ObjectId, original: ObjectId, cause: String) {
     let fix = "ship one copy, and give it any other name that is needed with `provides`";
-    checker.find(copy, DUPLICATE_FILE, cause, fix);
+    checker.report(copy, DUPLICATE_FILE, cause, fix);
     if let Some((_, finding)) = checker.findings.last_mut() {
         finding.allowed |= checker.objects.allows(original, DUPLICATE_FILE);
     }
 }
 
-/// By object: whether the app can start or load it, or something that leads to it.
-fn used(checker: &Checker) -> Vec<bool> {
+/// Whether the app can start or load each object,, or something that leads to it.
+fn used(checker: &Checker) -> PerObject<bool> {
     let objects = checker.objects;
     let is_entry = |id: &ObjectId| {
         let object = &objects[*id];
@@ -180,21 +192,18 @@ fn used(checker: &Checker) -> Vec<bool> {
             || object.place != Place::Folder
             || (checker.linked[*id].by == Some(Libc::Bionic) && !object.is_loader())
     };
-    let mut is_used = vec![false; objects.ids().len()];
+    let mut is_used = objects.per_object(false);
     let mut pending: Vec<_> = objects.ids().filter(is_entry).collect();
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut is_used[id], true) {
             pending.extend(checker.linked[id].needs.iter().filter_map(|(_, found)| found.file));
-            pending.extend(objects.loader.filter(|_| checker.linked[id].by == Some(Libc::Musl)));
+            pending.extend(checker.linked[id].by.and_then(|libc| objects.loader(libc)));
         }
     }
     // What a broken program needs is not known, so nothing is called unused beside one.
     let is_broken = |id| match objects.usable(id) {
-        Some(facts) => facts.libc == Libc::Glibc,
+        Some(facts) => objects.is_unsupported(facts.libc),
         None => !matches!(objects[id].facts, Err(Unreadable::NotElf(_))),
     };
-    if objects.files().any(is_broken) {
-        is_used.fill(true);
-    }
-    is_used
+    if objects.files().any(is_broken) { objects.per_object(true) } else { is_used }
 }

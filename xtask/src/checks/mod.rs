@@ -3,9 +3,12 @@
 mod analysis;
 mod checker;
 mod composition;
+mod dead_weight;
 mod embedded;
 mod files;
+mod input;
 mod loaders;
+mod needs;
 mod objects;
 mod policy;
 pub mod role;
@@ -19,49 +22,26 @@ pub use self::{
     analysis::{Analysis, Bun, FileAnalysis, Need},
     checker::some_of,
     composition::{Composition, composition},
+    input::{CheckInput, Declared, InputFile},
     search::{How, answers_to},
 };
 use self::{checker::Checker, objects::Objects};
-use crate::{
-    android::names::{Abi, Soname},
-    support::finding::Code,
-};
+use crate::support::finding::Code;
 
 /// The findings that a manifest may allow for a file.
 pub fn allowable_codes() -> Vec<Code> {
     policy::RULES.iter().map(|rule| rule.code).collect()
 }
 
-/// The files of one ABI's library folder.
-pub struct CheckInput<'a> {
-    pub abi: Abi,
-    pub files: Vec<InputFile<'a>>,
-}
-
-pub struct InputFile<'a> {
-    /// Its path from the library folder, with `/` between parts.
-    pub name: String,
-    pub bytes: &'a [u8],
-    /// What the manifest says of the file; None for a file that jnipack did not stage.
-    pub declared: Option<Declared>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Declared {
-    pub provides: Vec<Soname>,
-    pub data: bool,
-    pub allow: Vec<Code>,
-}
-
-/// Judges a bundle as launched with the folder of links, then the library folder, as library path.
+/// Checks a bundle as launched with the folder of links, then the library folder, as library path.
 pub fn analyse(bundle: &CheckInput) -> Analysis {
-    Analysis::of(run_checks(&Objects::read(bundle)))
+    Analysis::of(run_checks(&Objects::read(bundle, loaders::bundled_libcs())))
 }
 
-/// As `analyse`, for a manifest's files among an app's own. Those are the app's business, so they
-/// get warnings at most, unless one of the manifest's files loads them.
+/// As `analyse`, for a manifest's files among an app's own. The app's files get warnings at
+/// most, unless one of the manifest's files loads them.
 pub fn analyse_staged(bundle: &CheckInput) -> Analysis {
-    let objects = Objects::read(bundle);
+    let objects = Objects::read(bundle, loaders::bundled_libcs());
     let mut checker = run_checks(&objects);
     unstaged::soften(&mut checker);
     Analysis::of(checker)
@@ -71,9 +51,8 @@ fn run_checks<'a>(objects: &'a Objects<'a>) -> Checker<'a> {
     let mut checker = Checker::new(objects);
     files::check_each(&mut checker);
     embedded::check(&mut checker);
-    loaders::process::check(&mut checker);
-    loaders::bionic::check(&mut checker);
-    search::report_needs(&mut checker);
+    loaders::check(&mut checker);
+    needs::report(&mut checker);
     files::check_surplus(&mut checker);
     checker
 }

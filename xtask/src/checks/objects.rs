@@ -1,13 +1,21 @@
-//! Everything that the checks checker, read once: the bundle's files and the native code inside them.
+//! What the checks look at, read once: the bundle's files and the native code inside them.
 
-use std::{borrow::Cow, ops::Index};
+use std::{
+    borrow::Cow,
+    cell::OnceCell,
+    ops::{Index, IndexMut},
+};
 
-use super::{CheckInput, Declared, InputFile, policy};
+use super::{
+    dead_weight::DeadWeight,
+    input::{CheckInput, Declared, InputFile},
+    policy,
+};
 use crate::{
     android::names::Abi,
     checks::role::{Launch, Role},
     elf::{
-        self, Facts, Foreign, Libc, Symbols, Unreadable,
+        self, Facts, Foreign, Libc, MuslVersion, Symbols, Unreadable,
         bun::{Module, Payload},
         one_line,
         zipped::Contents,
@@ -15,7 +23,25 @@ use crate::{
 };
 
 /// An object's place in `Objects`. The bundle's own files come first, in its order.
-pub type ObjectId = usize;
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(usize);
+
+/// One value for each object.
+pub struct PerObject<T>(Vec<T>);
+
+impl<T> Index<ObjectId> for PerObject<T> {
+    type Output = T;
+
+    fn index(&self, id: ObjectId) -> &T {
+        &self.0[id.0]
+    }
+}
+
+impl<T> IndexMut<ObjectId> for PerObject<T> {
+    fn index_mut(&mut self, id: ObjectId) -> &mut T {
+        &mut self.0[id.0]
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
@@ -33,23 +59,25 @@ pub struct Object<'a> {
     pub bytes: &'a [u8],
     pub declared: Option<&'a Declared>,
     pub facts: Result<Facts, Unreadable>,
-    /// Read only for what musl could load.
+    /// Read only for what a bundled loader could load.
     pub symbols: Option<Symbols<'a>>,
     pub payload: Option<Payload<'a>>,
-    /// Why an embedded file can never load, such as `glibc build`.
-    pub dead_weight: Option<String>,
+    pub dead_weight: Option<DeadWeight>,
     /// Why some of what it holds went unchecked.
     pub unread: Option<String>,
     /// A zip's symbolic links: path and target.
     pub links: Vec<(String, String)>,
+    musl_version: OnceCell<Option<MuslVersion>>,
 }
 
 pub struct Objects<'a> {
     pub abi: Abi,
     all: Vec<Object<'a>>,
     file_count: usize,
-    /// The one that the launcher uses.
-    pub loader: Option<ObjectId>,
+    /// The libcs whose loader a bundle may hold.
+    bundled_libcs: Vec<Libc>,
+    /// The loader that the launcher uses, for each of them that has one.
+    loaders: Vec<(Libc, ObjectId)>,
 }
 
 impl<'a> Object<'a> {
@@ -66,14 +94,18 @@ impl<'a> Object<'a> {
             dead_weight: None,
             unread: None,
             links: Vec::new(),
+            musl_version: OnceCell::new(),
         }
     }
 
-    fn read(name: &str, place: Place, bytes: &'a [u8], abi: Abi) -> Self {
+    fn read(name: &str, place: Place, bytes: &'a [u8], objects: &Objects) -> Self {
         let mut object = Object::new(name, place, bytes.len() as u64, Facts::read(bytes));
         object.bytes = bytes;
-        let is_for_musl = |facts: &&Facts| matches!(facts.libc, Libc::Musl | Libc::Unknown);
-        let facts = object.facts.as_ref().ok().filter(|it| fits(it, abi)).filter(is_for_musl);
+        let is_loadable = |facts: &&Facts| {
+            fits(facts, objects.abi)
+                && (facts.libc == Libc::Unknown || objects.bundled_libcs.contains(&facts.libc))
+        };
+        let facts = object.facts.as_ref().ok().filter(is_loadable);
         match facts.map(|facts| Symbols::read(bytes, facts)).transpose() {
             Ok(symbols) => object.symbols = symbols,
             Err(why) => object.facts = Err(why),
@@ -81,12 +113,12 @@ impl<'a> Object<'a> {
         object
     }
 
-    fn of_file(file: &'a InputFile, abi: Abi) -> Self {
+    fn of_file(file: &'a InputFile, objects: &Objects) -> Self {
         let declared = file.declared.as_ref();
-        let mut object = Object::read(&file.name, Place::Folder, file.bytes, abi);
+        let mut object = Object::read(&file.name, Place::Folder, file.bytes, objects);
         if declared.is_some_and(|it| it.data) {
-            (object.facts, object.symbols) =
-                (Err(Unreadable::NotElf(Foreign::of(file.bytes))), None);
+            object.facts = Err(Unreadable::NotElf(Foreign::of(file.bytes)));
+            object.symbols = None;
         }
         let payload = object.facts.as_ref().ok().and_then(|it| Payload::find(file.bytes, it));
         Object { declared, payload, ..object }
@@ -107,15 +139,24 @@ impl<'a> Object<'a> {
         self.declared.is_some_and(|it| it.data)
     }
 
+    pub fn loader_of(&self) -> Option<Libc> {
+        self.facts.as_ref().ok()?.loader_of
+    }
+
     pub fn is_loader(&self) -> bool {
-        self.facts.as_ref().is_ok_and(|it| it.is_musl_loader)
+        self.loader_of().is_some()
+    }
+
+    /// Searched for once, and only when a check asks.
+    pub fn musl_version(&self) -> Option<MuslVersion> {
+        *self.musl_version.get_or_init(|| MuslVersion::of_loader(self.bytes))
     }
 
     pub fn is_program(&self) -> bool {
-        self.facts.as_ref().is_ok_and(|it| it.is_program && !it.is_musl_loader)
+        self.facts.as_ref().is_ok_and(|it| it.is_program && it.loader_of.is_none())
     }
 
-    /// It offers the Java runtime a way in.
+    /// Whether it exports a JNI entry point.
     pub fn is_jni(&self) -> bool {
         let is_entry = |name: &[u8]| name == b"JNI_OnLoad" || name.starts_with(b"Java_");
         self.symbols.as_ref().is_some_and(|it| it.exports().any(is_entry))
@@ -144,33 +185,31 @@ pub fn is_native(module: &Module) -> bool {
         && (elf::is_elf(module.contents) || Foreign::of(module.contents).system().is_some())
 }
 
-/// Why `host` can never load an embedded file.
-pub fn dead_weight(embedded: &Result<Facts, Unreadable>, host: &Facts) -> Option<String> {
-    let built_for = match embedded {
-        Err(Unreadable::NotElf(what)) => what.system()?.to_owned(),
-        Err(_) => return None,
-        Ok(facts) if facts.headers.machine_64() != host.headers.machine_64() => {
-            facts.headers.architecture()
-        }
-        Ok(Facts { libc: Libc::Static | Libc::Unknown, .. }) => return None,
-        Ok(facts) => (facts.libc != host.libc).then(|| facts.libc.to_string())?,
-    };
-    Some(format!("{built_for} build"))
-}
-
 impl<'a> Objects<'a> {
-    pub fn read(bundle: &'a CheckInput) -> Self {
-        let abi = bundle.abi;
-        let all: Vec<_> = bundle.files.iter().map(|file| Object::of_file(file, abi)).collect();
-        let mut objects = Objects { abi, file_count: all.len(), all, loader: None };
+    pub fn read(input: &'a CheckInput, bundled_libcs: Vec<Libc>) -> Self {
+        let mut objects = Objects {
+            abi: input.abi,
+            all: Vec::new(),
+            file_count: input.files.len(),
+            bundled_libcs,
+            loaders: Vec::new(),
+        };
+        objects.all = input.files.iter().map(|file| Object::of_file(file, &objects)).collect();
         for id in objects.files() {
             objects.add_payload(id);
             objects.add_zip(id);
         }
-        // Not by order alone, so that `fetch` and `verify` choose the same copy.
-        objects.loader = objects.files().filter(|id| objects[*id].is_loader()).min_by_key(|id| {
-            let (object, is_copy) = (&objects[*id], objects.allows(*id, policy::DUPLICATE_FILE));
-            let is_unusable = objects.usable(*id).is_none();
+        let with_loader = |libc: &Libc| Some((*libc, objects.choose_loader(*libc)?));
+        objects.loaders = objects.bundled_libcs.iter().filter_map(with_loader).collect();
+        objects
+    }
+
+    /// Independent of the files' order, so that `fetch` and `verify` choose the same copy.
+    fn choose_loader(&self, libc: Libc) -> Option<ObjectId> {
+        self.files().filter(|id| self[*id].loader_of() == Some(libc)).min_by_key(|id| {
+            let object = &self[*id];
+            let is_unusable = self.usable(*id).is_none();
+            let is_copy = self.allows(*id, policy::DUPLICATE_FILE);
             (
                 object.declared.is_none(),
                 is_unusable,
@@ -178,16 +217,15 @@ impl<'a> Objects<'a> {
                 !object.name.contains("ld"),
                 &object.name,
             )
-        });
-        objects
+        })
     }
 
     fn add_payload(&mut self, id: ObjectId) {
-        let host = &self.all[id];
+        let host = &self.all[id.0];
         let (Ok(facts), Some(payload)) = (&host.facts, &host.payload) else { return };
         let read = |module: &Module<'a>| {
-            let object = Object::read(module.name, Place::Payload(id), module.contents, self.abi);
-            Object { dead_weight: dead_weight(&object.facts, facts), ..object }
+            let object = Object::read(module.name, Place::Payload(id), module.contents, self);
+            Object { dead_weight: DeadWeight::of(&object.facts, facts), ..object }
         };
         let mut native = payload.modules.iter().flatten().filter(|it| is_native(it));
         let embedded: Vec<_> = native.by_ref().take(policy::MAX_EMBEDDED).map(read).collect();
@@ -196,40 +234,62 @@ impl<'a> Objects<'a> {
             (_, Some(_)) => Some(format!("it embeds over {} native files", policy::MAX_EMBEDDED)),
             (_, None) => None,
         };
-        self.all[id].unread = unread;
+        self.all[id.0].unread = unread;
         self.all.extend(embedded);
     }
 
     fn add_zip(&mut self, id: ObjectId) {
-        if !matches!(self.all[id].facts, Err(Unreadable::NotElf(Foreign::Zip))) {
+        if !matches!(self.all[id.0].facts, Err(Unreadable::NotElf(Foreign::Zip))) {
             return;
         }
-        let Contents { members, links, failure, .. } = Contents::read(self.all[id].bytes);
-        (self.all[id].links, self.all[id].unread) = (links, failure.as_deref().map(one_line));
+        let Contents { members, links, failure, .. } = Contents::read(self.all[id.0].bytes);
+        self.all[id.0].links = links;
+        self.all[id.0].unread = failure.as_deref().map(one_line);
         // A whole glibc system, as apps run under proot, brings its own loader.
         let has_glibc = members.iter().any(|it| file_name(&it.path).starts_with("ld-linux"));
         for member in members {
-            let built_for = member.facts.as_ref().ok().and_then(|facts| match facts.libc {
-                _ if !fits(facts, self.abi) => Some(facts.headers.architecture()),
-                Libc::Glibc if !has_glibc => Some(facts.libc.to_string()),
+            let dead_weight = member.facts.as_ref().ok().and_then(|facts| match facts.libc {
+                _ if !fits(facts, self.abi) => {
+                    Some(DeadWeight::Architecture(facts.headers.architecture()))
+                }
+                Libc::Glibc if !has_glibc => Some(DeadWeight::Libc(facts.libc)),
                 _ => None,
             });
             let object = Object::new(&member.path, Place::Zip(id), member.size, member.facts);
-            let dead_weight = built_for.map(|it| format!("{it} build"));
             self.all.push(Object { dead_weight, ..object });
         }
     }
 
-    pub fn ids(&self) -> std::ops::Range<ObjectId> {
-        0..self.all.len()
+    pub fn ids(&self) -> impl Iterator<Item = ObjectId> + use<> {
+        (0..self.all.len()).map(ObjectId)
     }
 
-    pub fn files(&self) -> std::ops::Range<ObjectId> {
-        0..self.file_count
+    pub fn files(&self) -> impl Iterator<Item = ObjectId> + use<> {
+        (0..self.file_count).map(ObjectId)
+    }
+
+    pub fn per_object<T: Clone>(&self, value: T) -> PerObject<T> {
+        PerObject(vec![value; self.all.len()])
+    }
+
+    /// The loader that the launcher uses for programs of this libc.
+    pub fn loader(&self, libc: Libc) -> Option<ObjectId> {
+        self.loaders.iter().find(|(other, _)| *other == libc).map(|(_, id)| *id)
+    }
+
+    pub fn is_chosen_loader(&self, id: ObjectId) -> bool {
+        self.loaders.iter().any(|(_, loader)| *loader == id)
+    }
+
+    /// Whether its programs need a loader whose rules the checks do not know.
+    pub fn is_unsupported(&self, libc: Libc) -> bool {
+        libc.needs_bundled_loader() && !self.bundled_libcs.contains(&libc)
     }
 
     pub fn inside(&self, holder: ObjectId) -> impl Iterator<Item = ObjectId> + use<'_, 'a> {
-        (self.file_count..self.all.len()).filter(move |id| self[*id].holder() == Some(holder))
+        (self.file_count..self.all.len())
+            .map(ObjectId)
+            .filter(move |id| self[*id].holder() == Some(holder))
     }
 
     /// The facts of an object that is whole, for this ABI and not dead weight.
@@ -255,7 +315,7 @@ impl<'a> Objects<'a> {
         self[self.file_of(id)].declared.is_some_and(|it| it.allow.contains(&rule.code))
     }
 
-    /// No manifest speaks for the bundle, so which links its app makes is not known.
+    /// No manifest describes the bundle,, so which links its app makes is not known.
     pub fn is_foreign(&self) -> bool {
         self.files().all(|id| self[id].declared.is_none())
     }
@@ -263,7 +323,7 @@ impl<'a> Objects<'a> {
     pub fn role(&self, id: ObjectId) -> Role {
         match &self[id].facts {
             Err(_) => Role::Data,
-            Ok(_) if self.loader == Some(id) => Role::Loader,
+            Ok(_) if self.is_chosen_loader(id) => Role::Loader,
             Ok(_) if self[id].is_program() => Role::Program,
             Ok(_) => Role::Library,
         }
@@ -274,6 +334,6 @@ impl<'a> Index<ObjectId> for Objects<'a> {
     type Output = Object<'a>;
 
     fn index(&self, id: ObjectId) -> &Object<'a> {
-        &self.all[id]
+        &self.all[id.0]
     }
 }

@@ -1,9 +1,6 @@
-//! The policy, as data: each finding's code and weight, and what musl and Android accept.
+//! The policy, as data: each rule's code and severity, and the families of undefined symbols.
 
-use crate::{
-    elf::MuslVersion,
-    support::finding::{Code, Severity},
-};
+use crate::support::finding::{Code, Severity};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Rule {
@@ -56,46 +53,9 @@ rules! {
     EMBEDDED_PROGRAM = Note "embedded-program",
 }
 
-pub const PAGE_SIZE: u64 = 16 << 10;
-pub const FIRST_MUSL_WITH_RELR: MuslVersion = MuslVersion(1, 2, 4);
 pub const MAX_EMBEDDED: usize = 256;
 
-/// musl answers these names itself, and opens no file for them.
-pub fn is_reserved(name: &str) -> bool {
-    ["libc.", "libpthread.", "librt.", "libm.", "libdl.", "libutil.", "libxnet."]
-        .iter()
-        .any(|prefix| name.starts_with(prefix))
-}
-
-/// The functions that musl's loader also binds under their large-file names, such as `fopen64`.
-const LARGE_FILE_FUNCTIONS: &str = "__fxstat __fxstatat __lxstat __xstat aio_cancel aio_error \
-    aio_fsync aio_read aio_return aio_suspend aio_write alphasort creat fallocate fgetpos fopen \
-    freopen fseeko fsetpos fstat fstatat fstatfs fstatvfs ftello ftruncate ftw getdents getrlimit \
-    glob globfree lio_listio lockf lseek lstat mkostemp mkostemps mkstemp mkstemps mmap nftw open \
-    openat posix_fadvise posix_fallocate pread preadv prlimit pwrite pwritev readdir scandir \
-    sendfile setrlimit stat statfs statvfs tmpfile truncate versionsort";
-
-/// The loader's own function that stands in for `name`.
-pub fn large_file_alias(name: &[u8]) -> Option<&[u8]> {
-    if name == b"readdir64_r" {
-        return Some(b"readdir_r");
-    }
-    let plain = name.strip_suffix(b"64")?;
-    LARGE_FILE_FUNCTIONS.split(' ').any(|it| it.as_bytes() == plain).then_some(plain)
-}
-
-/// Android's public libraries, then the vendors' that an app may declare in `uses-native-library`.
-const SYSTEM_LIBRARIES: &str = "EGL GLESv1_CM GLESv2 GLESv3 OpenMAXAL OpenSLES RS aaudio amidi \
-    android binder_ndk c camera2ndk dl icu icui18n icuuc jnigraphics log m mediandk nativehelper \
-    nativewindow neuralnetworks stdc++ sync vulkan webviewchromium_plat_support z \
-    OpenCL adsprpc cdsprpc";
-
-pub fn is_system_library(name: &str) -> bool {
-    let stem = name.strip_prefix("lib").and_then(|it| it.strip_suffix(".so"));
-    name.starts_with("/system/") || SYSTEM_LIBRARIES.split(' ').any(|it| Some(it) == stem)
-}
-
-/// Words that tell one build of an embedded library from its twins.
+/// Words that tell one build of an embedded library from its builds for other systems.
 pub const PLATFORM_WORDS: [&str; 16] = [
     "linux", "android", "darwin", "macos", "win32", "windows", "msvc", "gnu", "glibc", "musl",
     "arm", "arm64", "aarch64", "x64", "x86", "64",

@@ -1,25 +1,18 @@
-//! Which file answers a DT_NEEDED name, by musl's rules or by bionic's.
+//! The places where a DT_NEEDED name can be found. Each libc tries them in its own order.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::{
-    checker::Checker,
-    objects::{ObjectId, Objects, Place, file_name},
-    policy::{self, LINK_NEEDED, MISSING_LIBRARY, RESERVED_NAME},
-};
-use crate::{
-    android::names::LibName,
-    elf::{Facts, Libc, Unreadable},
-};
+use super::objects::{ObjectId, Objects, Place, file_name};
+use crate::elf::Facts;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum How {
-    /// musl answers the name itself.
+    /// The loader answers the name itself.
     Reserved,
-    /// The file is another libc, which musl replaces with itself.
+    /// The file is another libc, which the loader replaces with itself.
     SecondLibc,
     /// A link that the launcher makes from `provides`.
     Provides,
@@ -43,7 +36,10 @@ pub struct Resolution {
 }
 
 impl Resolution {
-    const MISSING: Resolution = Resolution { how: How::Missing, file: None };
+    pub fn of(found: Option<(How, ObjectId)>) -> Resolution {
+        let missing = Resolution { how: How::Missing, file: None };
+        found.map_or(missing, |(how, id)| Resolution { how, file: Some(id) })
+    }
 
     pub fn is_missing(self) -> bool {
         self.how == How::Missing
@@ -51,8 +47,9 @@ impl Resolution {
 }
 
 pub struct Search<'a> {
-    objects: &'a Objects<'a>,
-    is_foreign: bool,
+    pub objects: &'a Objects<'a>,
+    /// `Objects::is_foreign`, worked out once.
+    pub is_foreign: bool,
     by_path: HashMap<&'a str, ObjectId>,
     /// Those below the library folder that hold a file.
     folders: HashSet<&'a str>,
@@ -73,7 +70,7 @@ fn unhashed(name: &str) -> String {
     }
 }
 
-/// The names that a library would have in its own system, the surest first.
+/// The names that a library would have in its own system, the most reliable first.
 fn own_names(path: &str, facts: &Facts) -> Vec<String> {
     let mut names: Vec<_> = facts.soname.iter().cloned().collect();
     for name in facts.soname.as_deref().into_iter().chain([file_name(path)]) {
@@ -85,9 +82,7 @@ fn own_names(path: &str, facts: &Facts) -> Vec<String> {
             names.push(name.clone());
         }
     }
-    if facts.is_musl_loader {
-        names.push(format!("ld-musl-{}.so.1", facts.headers.architecture()));
-    }
+    names.extend(facts.loader_name());
     names
 }
 
@@ -128,7 +123,8 @@ impl<'a> Search<'a> {
             objects,
             is_foreign: objects.is_foreign(),
             by_path: objects.files().map(|id| (objects[id].name.as_str(), id)).collect(),
-            folders: (objects.files())
+            folders: objects
+                .files()
                 .filter_map(|id| Some(objects[id].name.rsplit_once('/')?.0))
                 .collect(),
             by_link: HashMap::new(),
@@ -140,7 +136,9 @@ impl<'a> Search<'a> {
             for name in objects[id].declared.iter().flat_map(|it| &it.provides) {
                 search.by_link.entry(name.as_str()).or_insert(id);
             }
-            if let (Ok(facts), false) = (&objects[id].facts, objects[id].is_program()) {
+            if let Some(facts) =
+                objects[id].facts.as_ref().ok().filter(|_| !objects[id].is_program())
+            {
                 let names = own_names(&objects[id].name, facts).into_iter().enumerate();
                 own_names_by_rank.extend(names.map(|(rank, name)| (rank, id, name)));
             }
@@ -170,16 +168,20 @@ impl<'a> Search<'a> {
     }
 
     /// The file that a link, or else the library folder, has under this name.
-    fn on_library_path(&self, name: &str) -> Option<(How, ObjectId)> {
+    pub fn on_library_path(&self, name: &str) -> Option<(How, ObjectId)> {
         let linked = self.by_link.get(name).map(|id| (How::Provides, *id));
-        linked.or_else(|| Some((How::FileName, *self.by_path.get(name)?)))
+        linked.or_else(|| self.in_library_folder(name))
     }
 
-    fn by_own_name(&self, name: &str) -> Option<ObjectId> {
+    pub fn in_library_folder(&self, name: &str) -> Option<(How, ObjectId)> {
+        Some((How::FileName, *self.by_path.get(name)?))
+    }
+
+    pub fn by_own_name(&self, name: &str) -> Option<ObjectId> {
         self.by_own_name.get(name).or_else(|| self.by_own_name.get(&unhashed(name))).copied()
     }
 
-    fn in_zip(&self, name: &str) -> Option<(How, ObjectId)> {
+    pub fn in_zip(&self, name: &str) -> Option<(How, ObjectId)> {
         Some((How::Zip, *self.in_zips.get(name)?))
     }
 
@@ -194,131 +196,8 @@ impl<'a> Search<'a> {
         folders.flatten().filter(|folder| self.folders.contains(folder.as_str())).collect()
     }
 
-    /// `rpath` holds the folders of the requester and of all that led to it. A name with a `/` is
-    /// opened from the working folder, which is known only when it is the library folder.
-    pub fn musl(&self, name: &str, rpath: &[String], is_in_library_dir: bool) -> Resolution {
-        if policy::is_reserved(name) {
-            return Resolution { how: How::Reserved, file: self.objects.loader };
-        }
-        let found = match name.contains('/') {
-            true if name.starts_with('/') || !is_in_library_dir => None,
-            true => self.file_at(name).map(|id| (How::Path, id)),
-            false => (self.on_library_path(name))
-                .or_else(|| self.on_rpath(name, rpath))
-                .or_else(|| {
-                    Some((How::Soname, self.by_own_name(name).filter(|_| self.is_foreign)?))
-                })
-                .or_else(|| self.in_zip(name)),
-        };
-        let is_libc =
-            |id: ObjectId| self.objects[id].symbols.as_ref().is_some_and(|it| it.is_libc());
-        match found {
-            Some((how, id)) if how != How::Soname && is_libc(id) => {
-                Resolution { how: How::SecondLibc, file: Some(id) }
-            }
-            Some((how, id)) => Resolution { how, file: Some(id) },
-            None => Resolution::MISSING,
-        }
-    }
-
-    fn on_rpath(&self, name: &str, rpath: &[String]) -> Option<(How, ObjectId)> {
+    pub fn on_rpath(&self, name: &str, rpath: &[String]) -> Option<(How, ObjectId)> {
         let in_folder = |folder| self.by_path.get(format!("{folder}/{name}").as_str());
         Some((How::Rpath, *rpath.iter().find_map(in_folder)?))
-    }
-
-    /// Links serve only a program: the Java runtime searches the library folder alone. Unlike musl,
-    /// bionic takes a library that is already loaded by its SONAME.
-    pub fn bionic(&self, name: &str, rpath: &[String], has_links: bool) -> Resolution {
-        if policy::is_system_library(name) {
-            return Resolution { how: How::System, file: None };
-        }
-        let is_named = |id: &ObjectId| {
-            let facts = self.objects[*id].facts.as_ref();
-            self.is_foreign || facts.is_ok_and(|it| it.soname.as_deref() == Some(name))
-        };
-        let found = (self.on_library_path(name).filter(|_| has_links))
-            .or_else(|| Some((How::FileName, *self.by_path.get(name)?)))
-            .or_else(|| self.on_rpath(name, rpath))
-            .or_else(|| self.in_zip(name))
-            .or_else(|| Some((How::Soname, self.by_own_name(name).filter(is_named)?)));
-        found.map_or(Resolution::MISSING, |(how, id)| Resolution { how, file: Some(id) })
-    }
-
-    fn fix_for_missing(&self, name: &str, by: Libc) -> String {
-        let suggested = LibName::suggest(name);
-        match self.by_own_name(file_name(name)).map(|id| &self.objects[id].name) {
-            _ if name.contains('/') => format!(
-                "a name with a `/` is opened as it stands: link the file again so that it needs `{}`",
-                file_name(name)
-            ),
-            _ if by == Libc::Bionic => format!(
-                "ship it in the library folder: {name} is not among the system libraries that apps may use"
-            ),
-            Some(file) => format!(
-                "add \"{name}\" to the `provides` of {file}: musl goes by file name, never by SONAME"
-            ),
-            None if suggested.as_str() == name => "add a musl build of it to the bundle".to_owned(),
-            None => {
-                format!("add a musl build of it as {suggested}, with `provides = [\"{name}\"]`")
-            }
-        }
-    }
-}
-
-/// Turns the outcome of every search into findings.
-pub fn report_needs(checker: &mut Checker) {
-    let objects = checker.objects;
-    let mut links: BTreeMap<(ObjectId, &str), Vec<ObjectId>> = BTreeMap::new();
-    for id in objects.ids() {
-        let Some(by @ (Libc::Musl | Libc::Bionic)) = checker.linked[id].by else { continue };
-        // How an app arranges what it unpacks cannot be seen from here.
-        let is_zipped = matches!(objects[id].place, Place::Zip(_));
-        let missing = MISSING_LIBRARY.softened_if(is_zipped);
-        for (name, Resolution { how, file }) in checker.linked[id].needs.clone() {
-            match (how, file) {
-                (How::Missing, _) => {
-                    let others = checker.linked[id].loaded_by.iter().filter(|it| **it != id);
-                    let stopped = match checker.names(others.copied()) {
-                        names if names.is_empty() => names,
-                        names => format!("; this also stops {names}"),
-                    };
-                    let cause = format!("needs {name}, which nothing provides{stopped}");
-                    checker.find(id, missing, cause, checker.search.fix_for_missing(name, by));
-                }
-                (How::Reserved, _) => report_shadowed(checker, name),
-                (How::Soname, Some(file)) => links.entry((file, name)).or_default().push(id),
-                (_, Some(file)) if is_no_library(objects, file) => {
-                    let file = objects.label(file);
-                    let cause = format!("needs {name}, but {file} is not a shared library");
-                    checker.find(id, missing, cause, "ship the library itself under that name");
-                }
-                _ => {}
-            }
-        }
-    }
-    for ((file, name), needers) in links {
-        let cause = format!("is needed as {name} by {}", checker.names(needers));
-        let link = format!("link {name} to {} in a folder on LD_LIBRARY_PATH", objects[file].name);
-        let fix = match checker.linked[file].by {
-            Some(Libc::Bionic) => format!("load it first with System.loadLibrary, or {link}"),
-            _ => format!("the app must {link}, afresh at every start"),
-        };
-        checker.find(file, LINK_NEEDED, cause, fix);
-    }
-}
-
-fn is_no_library(objects: &Objects, id: ObjectId) -> bool {
-    match &objects[id].facts {
-        Ok(facts) => !facts.headers.is_dynamic(),
-        Err(why) => matches!(why, Unreadable::NotElf(_)),
-    }
-}
-
-fn report_shadowed(checker: &mut Checker, name: &str) {
-    let file = checker.search.on_library_path(name).map(|(_, id)| id);
-    if let Some(file) = file.filter(|id| !checker.objects[*id].is_loader()) {
-        let cause = format!("is never loaded as {name}: musl answers that name itself");
-        let fix = "remove the file, or build it and its users with another SONAME";
-        checker.find(file, RESERVED_NAME, cause, fix);
     }
 }

@@ -5,7 +5,7 @@ use crate::support::finding::Severity;
 
 pub fn soften(checker: &mut Checker) {
     let objects = checker.objects;
-    let mut is_in_bundle = vec![false; objects.ids().len()];
+    let mut is_in_bundle = objects.per_object(false);
     let is_staged = |id: &ObjectId| objects[objects.file_of(*id)].declared.is_some();
     let mut pending: Vec<_> = objects.ids().filter(is_staged).collect();
     while let Some(id) = pending.pop() {
@@ -14,7 +14,7 @@ pub fn soften(checker: &mut Checker) {
         }
         for (name, found) in &checker.linked[id].needs {
             pending.extend(found.file);
-            // The library folder is searched before Android's own, so a namesake there is loaded.
+            // The library folder is searched before Android's own, so a file of that name is loaded.
             if found.how == How::System {
                 pending.extend(checker.search.file_at(name));
             }

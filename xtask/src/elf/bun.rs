@@ -48,7 +48,7 @@ pub struct Module<'a> {
 }
 
 impl Module<'_> {
-    /// Judged by name, to leave the pages of several hundred scripts and assets unread.
+    /// Decided by name, to leave the pages of several hundred scripts and assets unread.
     pub fn may_be_native(&self) -> bool {
         const NEVER: [&str; 24] = [
             "js", "mjs", "cjs", "jsx", "ts", "tsx", "json", "map", "css", "html", "md", "txt",
@@ -92,7 +92,8 @@ fn trailer_end(bytes: &[u8], facts: &Facts) -> Option<usize> {
 
 fn placement(bytes: &[u8], facts: &Facts, payload: Range<usize>) -> Placement {
     // The stored address is that of the length which precedes the payload.
-    let (start, end) = (payload.start.saturating_sub(8) as u64, payload.end as u64);
+    let start = payload.start.saturating_sub(8) as u64;
+    let end = payload.end as u64;
     let address = facts.headers.loads().find_map(|load| {
         let skipped = start.checked_sub(load.p_offset)?;
         (end - load.p_offset <= load.p_filesz).then_some(load.p_vaddr.wrapping_add(skipped))
@@ -124,8 +125,8 @@ impl Footer {
     fn modules<'a>(&self, body: &'a [u8]) -> Option<Vec<Module<'a>>> {
         let payload = &body[self.start..self.offset];
         let part = |record: &[u8], pair: usize| {
-            let (offset, length) =
-                (number::<4>(record, 8 * pair)?, number::<4>(record, 8 * pair + 4)?);
+            let offset = number::<4>(record, 8 * pair)?;
+            let length = number::<4>(record, 8 * pair + 4)?;
             Some(&payload[within(payload, offset, length)?])
         };
         let table = part(&body[self.offset..], 1)?;

@@ -1,4 +1,4 @@
-//! What people get in place of an ELF file, told by its first bytes.
+//! What a file that is not ELF is, by its first bytes.
 
 use std::fmt;
 

@@ -5,7 +5,7 @@ use std::fmt;
 use goblin::elf::program_header::PT_NOTE;
 use serde::Serialize;
 
-use super::{Facts, contents};
+use super::{Facts, Symbols, contents};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -18,6 +18,23 @@ pub enum Libc {
     Static,
     /// A library that names no libc, or only `libc.so`, as both musl and bionic are called.
     Unknown,
+}
+
+impl Libc {
+    /// Whether its programs need a loader that Android lacks.
+    pub fn needs_bundled_loader(self) -> bool {
+        matches!(self, Libc::Musl | Libc::Glibc)
+    }
+
+    /// The file name of such a loader in its own system.
+    pub fn loader_name(self, architecture: &str) -> Option<String> {
+        match (self, architecture) {
+            (Libc::Musl, _) => Some(format!("ld-musl-{architecture}.so.1")),
+            (Libc::Glibc, "x86_64") => Some("ld-linux-x86-64.so.2".to_owned()),
+            (Libc::Glibc, "aarch64") => Some("ld-linux-aarch64.so.1".to_owned()),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Libc {
@@ -66,9 +83,18 @@ fn of_version(library: &str, version: &str) -> Option<Sign> {
     (version == "LIBC" || version.starts_with("LIBC_")).then_some(Sign::Bionic)
 }
 
+/// The libc whose loader it is, for a file with no interpreter and no needed library.
+pub(super) fn loader_of(facts: &Facts, symbols: &Symbols) -> Option<Libc> {
+    const MUSL_LOADER_EXPORTS: [&[u8]; 3] = [b"__dls3", b"__libc_start_main", b"stdin"];
+    if MUSL_LOADER_EXPORTS.iter().all(|name| symbols.defines(name)) {
+        return Some(Libc::Musl);
+    }
+    facts.soname.as_deref()?.starts_with("ld-linux").then_some(Libc::Glibc)
+}
+
 /// The libc, and the evidence for it.
 pub(super) fn identify(bytes: &[u8], facts: &Facts) -> (Libc, String) {
-    if facts.is_musl_loader {
+    if facts.is_loader_of(Libc::Musl) {
         return (Libc::Musl, "is the musl loader".into());
     }
     if facts.is_program && facts.interpreter.is_none() && facts.needed.is_empty() {
@@ -84,7 +110,9 @@ pub(super) fn identify(bytes: &[u8], facts: &Facts) -> (Libc, String) {
         Some((of_version(library, version)?, format!("needs version {version} of {library}")))
     });
     let is_android = |note: &[u8]| note.get(12..20) == Some(b"Android\0");
-    let note = (facts.headers.of_type(PT_NOTE))
+    let note = facts
+        .headers
+        .of_type(PT_NOTE)
         .filter(|segment| is_android(contents(bytes, segment)))
         .map(|_| (Sign::Bionic, "carries the NDK's note".to_owned()));
     let signs = interpreter.chain(soname).chain(needed).chain(versions).chain(note);

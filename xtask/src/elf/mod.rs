@@ -24,7 +24,7 @@ use self::dynamic::Dynamic;
 pub use self::{
     foreign::Foreign,
     libc::{Libc, MuslVersion},
-    symbols::Symbols,
+    symbols::{Import, Symbols},
 };
 use crate::support::text::printable;
 
@@ -81,10 +81,11 @@ pub struct Facts {
     pub needed: Vec<String>,
     /// DT_RUNPATH, or else DT_RPATH.
     pub search_path: Option<String>,
-    pub is_musl_loader: bool,
+    /// The libc whose dynamic loader this file is.
+    pub loader_of: Option<Libc>,
     pub is_program: bool,
     pub libc: Libc,
-    /// What gave the libc away, to follow "it".
+    /// Why `libc` was chosen, worded to follow "it": `needs libc.so.6`.
     pub libc_evidence: String,
     pub headers: Headers,
     pub dynamic: Dynamic,
@@ -104,9 +105,8 @@ impl Headers {
             return Err(Unreadable::NotElf(Foreign::of(bytes)));
         }
         let size = bytes.len() as u64;
-        let reaches = |expected: u64| match expected <= size {
-            true => Ok(()),
-            false => Err(Unreadable::Truncated { size, expected }),
+        let reaches = |expected: u64| {
+            if expected <= size { Ok(()) } else { Err(Unreadable::Truncated { size, expected }) }
         };
         reaches(header::header64::SIZEOF_EHDR as u64)?;
         let header = Elf::parse_header(bytes)?;
@@ -115,14 +115,18 @@ impl Headers {
             let kind = header::et_to_str(header.e_type);
             return Err(damaged(format!("its type is {kind}, neither a program nor a library")));
         }
-        let (count, each) = (usize::from(header.e_phnum), ProgramHeader::size(context));
+        let count = usize::from(header.e_phnum);
+        let each = ProgramHeader::size(context);
         if count > MAX_SEGMENTS || usize::from(header.e_phentsize) != each {
             return Err(damaged("the table of program headers has an impossible size"));
         }
         reaches(header.e_phoff.saturating_add((count * each) as u64))?;
         let segments = ProgramHeader::parse(bytes, header.e_phoff as usize, count, context)?;
         let used = |it: &&ProgramHeader| [PT_LOAD, PT_DYNAMIC, PT_INTERP].contains(&it.p_type);
-        let ends = (segments.iter().filter(used).filter(|it| it.p_filesz > 0))
+        let ends = segments
+            .iter()
+            .filter(used)
+            .filter(|it| it.p_filesz > 0)
             .map(|it| it.p_offset.saturating_add(it.p_filesz));
         reaches(ends.max().unwrap_or(0))?;
         let headers = Headers { header, context, segments };
@@ -222,7 +226,9 @@ impl Facts {
         if dynamic.all(DT_NEEDED).count() > MAX_NEEDED {
             return Err(damaged(format!("it needs over {MAX_NEEDED} libraries")));
         }
-        let interpreter_range = (headers.of_type(PT_INTERP).next())
+        let interpreter_range = headers
+            .of_type(PT_INTERP)
+            .next()
             .and_then(|segment| within(bytes, segment.p_offset, segment.p_filesz));
         let interpreter = interpreter_range.clone().map(|it| path(&bytes[it], 0));
         let search_path = dynamic.get(DT_RUNPATH).or(dynamic.get(DT_RPATH));
@@ -233,7 +239,7 @@ impl Facts {
             soname: dynamic.get(DT_SONAME).map(name).transpose()?,
             needed: dynamic.all(DT_NEEDED).map(name).collect::<Result<_, _>>()?,
             search_path: search_path.map(|offset| path(strings, offset)).transpose()?,
-            is_musl_loader: false,
+            loader_of: None,
             is_program: false,
             libc: Libc::Unknown,
             libc_evidence: String::new(),
@@ -243,7 +249,7 @@ impl Facts {
         let mut is_static_pie = false;
         if facts.interpreter.is_none() && facts.needed.is_empty() {
             let symbols = Symbols::read(bytes, &facts)?;
-            facts.is_musl_loader = symbols.is_libc() && symbols.defines(b"__dls3");
+            facts.loader_of = libc::loader_of(&facts, &symbols);
             // Older linkers set no PIE flag, and give libraries an entry point too.
             is_static_pie = facts.headers.header.e_entry != 0 && symbols.exports().next().is_none();
         }
@@ -253,6 +259,15 @@ impl Facts {
             || (facts.soname.is_none() && (facts.interpreter.is_some() || is_static_pie));
         (facts.libc, facts.libc_evidence) = libc::identify(bytes, &facts);
         Ok(facts)
+    }
+
+    pub fn is_loader_of(&self, libc: Libc) -> bool {
+        self.loader_of == Some(libc)
+    }
+
+    /// The name under which other files need a loader, which its SONAME may not give.
+    pub fn loader_name(&self) -> Option<String> {
+        self.loader_of?.loader_name(&self.headers.architecture())
     }
 }
 

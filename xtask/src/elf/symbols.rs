@@ -1,4 +1,4 @@
-//! The symbols that a file offers and asks for, as musl's loader sees them.
+//! The symbols that a file offers and asks for, and the relocations that it uses.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet, btree_map::Entry},
@@ -18,6 +18,8 @@ use goblin::elf::{
 use super::{Facts, Unreadable, damaged, dynamic::string_at, number};
 
 const MAX_SYMBOLS: u64 = 1_000_000;
+/// More than any linker uses in one file.
+const MAX_RELOCATION_TYPES: usize = 32;
 /// Names may overlap, so the file's length alone does not bound their total.
 const MAX_NAME_BYTES_PER_BYTE: usize = 4;
 
@@ -29,8 +31,8 @@ pub struct Symbols<'a> {
     pub imports: Vec<Import<'a>>,
     /// It has relocations that call an IFUNC resolver.
     pub calls_resolvers: bool,
-    /// Other relocation types that musl does not process.
-    pub unknown_relocations: BTreeSet<u32>,
+    /// The types of its other relocations, apart from those that DT_RELACOUNT counts.
+    pub relocation_types: BTreeSet<u32>,
     /// Its own thread-local variables use the initial-exec model.
     pub has_static_tls: bool,
 }
@@ -39,7 +41,7 @@ pub struct Symbols<'a> {
 pub struct Import<'a> {
     pub name: &'a [u8],
     /// Only GOT and PLT slots refer to it, which a lazy `dlopen` may leave unbound.
-    pub can_wait: bool,
+    pub is_slot_only: bool,
     /// A program copies the variable, so its own definition does not count.
     pub is_copied: bool,
 }
@@ -49,9 +51,8 @@ enum Relocation {
     Slot,
     Copy,
     StaticTls,
-    Plain,
     Resolver,
-    Unknown,
+    Other,
 }
 
 fn relocation(machine: u16, kind: u32) -> Relocation {
@@ -61,15 +62,11 @@ fn relocation(machine: u16, kind: u32) -> Relocation {
         (true, R_AARCH64_COPY) => Copy,
         (true, R_AARCH64_TLS_TPREL) => StaticTls,
         (true, R_AARCH64_IRELATIVE) => Resolver,
-        (true, R_AARCH64_ABS64 | R_AARCH64_RELATIVE) => Plain,
-        (true, R_AARCH64_TLS_DTPMOD | R_AARCH64_TLS_DTPREL | R_AARCH64_TLSDESC) => Plain,
         (false, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT) => Slot,
         (false, R_X86_64_COPY) => Copy,
         (false, R_X86_64_TPOFF64) => StaticTls,
         (false, R_X86_64_IRELATIVE) => Resolver,
-        (false, R_X86_64_64 | R_X86_64_PC32 | R_X86_64_RELATIVE) => Plain,
-        (false, R_X86_64_DTPMOD64 | R_X86_64_DTPOFF64 | R_X86_64_TLSDESC) => Plain,
-        _ => Unknown,
+        _ => Other,
     }
 }
 
@@ -100,8 +97,10 @@ impl<'a> Table<'a> {
     fn symbol(&self, index: u64) -> Result<Symbol, Unreadable> {
         let read = || {
             let entry = self.symbols.get(24 * index as usize..)?;
-            let (head, value) = (number::<8>(entry, 0)?, number::<8>(entry, 8)?);
-            let (binding, kind) = (st_bind(entry[4]), st_type(entry[4]));
+            let head = number::<8>(entry, 0)?;
+            let value = number::<8>(entry, 8)?;
+            let binding = st_bind(entry[4]);
+            let kind = st_type(entry[4]);
             let is_defined = head >> 48 != 0;
             let is_hidden = number::<2>(self.versions, 2 * index as usize) >= Some(0x8000);
             let is_visible = is_defined
@@ -176,19 +175,16 @@ impl<'a> Symbols<'a> {
         table: &mut Table<'a>,
         imports: &mut BTreeMap<u64, Import<'a>>,
     ) -> Result<(), Unreadable> {
-        let (index, kind) = (info >> 32, relocation(machine, info as u32));
+        let index = info >> 32;
+        let kind = relocation(machine, info as u32);
         let symbol = (index != 0).then(|| table.symbol(index)).transpose()?;
-        match kind {
-            Relocation::Resolver => self.calls_resolvers = true,
-            // A few are enough to name in a message.
-            Relocation::Unknown if self.unknown_relocations.len() < 8 => {
-                self.unknown_relocations.insert(info as u32);
-            }
-            Relocation::StaticTls if symbol.as_ref().is_none_or(|it| it.is_defined) => {
-                self.has_static_tls = true;
-            }
-            _ => {}
+        if kind == Relocation::Resolver {
+            self.calls_resolvers = true;
+        } else if self.relocation_types.len() < MAX_RELOCATION_TYPES {
+            self.relocation_types.insert(info as u32);
         }
+        self.has_static_tls |=
+            kind == Relocation::StaticTls && symbol.as_ref().is_none_or(|it| it.is_defined);
         let Some(symbol) = symbol else { return Ok(()) };
         let is_copied = kind == Relocation::Copy;
         let is_optional = symbol.binding == STB_WEAK && !symbol.is_defined;
@@ -197,9 +193,11 @@ impl<'a> Symbols<'a> {
         }
         let import = match imports.entry(index) {
             Entry::Occupied(known) => known.into_mut(),
-            new => new.or_insert(Import { name: table.name(&symbol)?, can_wait: true, is_copied }),
+            new => {
+                new.or_insert(Import { name: table.name(&symbol)?, is_slot_only: true, is_copied })
+            }
         };
-        import.can_wait &= kind == Relocation::Slot;
+        import.is_slot_only &= kind == Relocation::Slot;
         import.is_copied |= is_copied;
         Ok(())
     }
@@ -212,21 +210,18 @@ impl<'a> Symbols<'a> {
         self.exports.contains(name)
     }
 
-    /// As an IFUNC, which musl passes over.
+    /// As an IFUNC, which `defines` leaves out.
     pub fn defines_indirectly(&self, name: &[u8]) -> bool {
         self.indirect.contains(name)
-    }
-
-    /// By musl's own test, which it applies to keep a second libc out of a process.
-    pub fn is_libc(&self) -> bool {
-        self.defines(b"__libc_start_main") && self.defines(b"stdin")
     }
 }
 
 /// The symbols that a GNU hash table covers: up to the end of the chain that starts last.
 fn gnu_hashed(hash: &[u8]) -> Option<Range<u64>> {
     let word = |index: u64| number::<4>(hash, usize::try_from(4 * index).ok()?);
-    let (bucket_count, first, buckets) = (word(0)?, word(1)?, 4 + 2 * word(2)?);
+    let bucket_count = word(0)?;
+    let first = word(1)?;
+    let buckets = 4 + 2 * word(2)?;
     let mut last = 0;
     for bucket in 0..bucket_count {
         last = last.max(word(buckets + bucket)?);

@@ -45,17 +45,22 @@ impl Contents {
                 Node::Link(target) => self.links.push((path, target)),
                 Node::File => self.add_file(path, content, depth)?,
             }
-            match self.members.len().max(self.links.len()) > MAX_MEMBERS {
-                true => {
-                    Err(Error::check(format!("it holds over {MAX_MEMBERS} ELF files or links")))
-                }
-                false => Ok(()),
+            if self.has_too_many_members() {
+                return Err(Error::check(format!(
+                    "it holds over {MAX_MEMBERS} ELF files or links"
+                )));
             }
+            Ok(())
         })
     }
 
+    fn has_too_many_members(&self) -> bool {
+        self.members.len().max(self.links.len()) > MAX_MEMBERS
+    }
+
     fn add_file(&mut self, path: String, content: &mut dyn Read, depth: usize) -> Result<()> {
-        // From a power of two, doubling ends at the limit, provided that the last byte stays free.
+        // A capacity that is a power of two doubles to exactly MAX_MEMBER. Reading one byte less
+        // than that keeps it from doubling again.
         let mut bytes = Vec::with_capacity(64);
         content.take(4).read_to_end(&mut bytes)?;
         let is_zip = Foreign::of(&bytes) == Foreign::Zip && depth < MAX_DEPTH;
@@ -73,11 +78,9 @@ impl Contents {
         }
         if is_zip {
             // Libraries ship damaged zips as test data, and those are no fault of this one.
-            let within_limits = |it: &Self| {
-                it.inflated <= MAX_INFLATED && it.members.len().max(it.links.len()) <= MAX_MEMBERS
-            };
             let inner = self.add_zip(&format!("{path}!"), &bytes, depth + 1);
-            return if within_limits(self) { Ok(()) } else { inner };
+            let is_within_limits = self.inflated <= MAX_INFLATED && !self.has_too_many_members();
+            return if is_within_limits { Ok(()) } else { inner };
         }
         self.members.push(Member { path, size, facts: Facts::read(&bytes) });
         Ok(())

@@ -16,7 +16,7 @@ use crate::{
     },
     checks::{self, Analysis, Declared, FileAnalysis, How, role::Role},
     context::Context,
-    elf::{Facts, MuslVersion, bun},
+    elf::{Facts, Libc, MuslVersion, bun},
     project::Project,
     support::{
         error::{Error, Result},
@@ -150,7 +150,8 @@ fn wanted(
             })
         })
     };
-    let loader = facts.iter().position(|it| it.as_ref().is_some_and(|it| it.is_musl_loader));
+    let loader =
+        facts.iter().position(|it| it.as_ref().is_some_and(|it| it.is_loader_of(Libc::Musl)));
     let loader = loader.filter(|_| analysis.files.iter().any(|it| it.lacks_loader));
     let missing = analysis.files.iter().flat_map(|it| &it.missing);
     let mut wanted: Vec<_> = missing.filter_map(supplier).chain(loader).collect();
@@ -169,7 +170,7 @@ fn links(files: &[FileAnalysis]) -> BTreeMap<String, String> {
 /// No check needs Bun's version, and finding it reads megabytes, so only `inspect` looks for it.
 fn with_versions(analysis: FileAnalysis, bytes: &[u8]) -> Explained {
     let facts = Facts::read(bytes).ok();
-    let loader = facts.as_ref().filter(|it| it.is_musl_loader);
+    let loader = facts.as_ref().filter(|it| it.is_loader_of(Libc::Musl));
     let bun = facts.as_ref().filter(|it| bun::is_runtime(bytes, it));
     Explained {
         analysis,

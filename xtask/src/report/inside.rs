@@ -11,7 +11,7 @@ pub fn inside(bytes: &[u8]) -> Option<Inside> {
     let embedded = embedded.into_iter().map(|file| Embedded {
         name: file.name,
         size: file.size,
-        dead_weight: file.dead_weight,
+        dead_weight: file.dead_weight.map(|why| why.to_string()),
     });
     let embedded = Embedded::notable(embedded.collect());
     (bytes.len() >= BIG || bun_payload > 0).then_some(Inside {

@@ -115,7 +115,9 @@ impl Contents {
         (targets.iter().find_map(|path| self.usable().find(|it| it.member.as_ref() == Some(path))))
             .or_else(|| self.usable().find(|it| it.facts.soname.as_deref() == Some(needed)))
             .or_else(|| {
-                self.usable().find(|it| it.facts.is_musl_loader && needed.starts_with("libc.musl-"))
+                self.usable().find(|it| {
+                    it.facts.is_loader_of(Libc::Musl) && needed.starts_with("libc.musl-")
+                })
             })
     }
 

@@ -24,6 +24,7 @@ use crate::{
         verify::require_clean,
     },
     context::Context,
+    elf::Libc,
     fetch::choose::Chooser,
     project::{
         Project,
@@ -207,7 +208,8 @@ fn add_chosen(
     let mut programs = Vec::new();
     for native in natives {
         let mut file = file_from(contents, native);
-        let soname = native.facts.soname.as_deref().filter(|_| !native.facts.is_musl_loader);
+        let soname =
+            native.facts.soname.as_deref().filter(|_| !native.facts.is_loader_of(Libc::Musl));
         file.provides = soname.and_then(|name| name.parse().ok()).into_iter().collect();
         if is_present(&draft.project, &file, contents)? {
             continue;
@@ -226,7 +228,7 @@ fn add_chosen(
                 .hint("choose another --name"));
         }
         draft.add(&file)?;
-        if native.facts.is_program && soname.is_none() && !native.facts.is_musl_loader {
+        if native.facts.is_program && soname.is_none() && !native.facts.is_loader_of(Libc::Musl) {
             programs.push((upstream, file.name));
         }
     }

@@ -68,10 +68,12 @@ fn zip64() -> Error {
 impl<'a> ZipArchive<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let (end_record_offset, count, directory_size, directory_offset) = end_record(bytes)
-            .ok_or_else(|| match bytes.starts_with(&LOCAL_HEADER.to_le_bytes()) {
-                true => damaged("it has no end record, so it was probably cut short"),
-                false => Error::check("it is not a zip archive, so it is no APK")
-                    .hint("check that this is the right file"),
+            .ok_or_else(|| {
+                if bytes.starts_with(&LOCAL_HEADER.to_le_bytes()) {
+                    return damaged("it has no end record, so it was probably cut short");
+                }
+                Error::check("it is not a zip archive, so it is no APK")
+                    .hint("check that this is the right file")
             })?;
         let locator = end_record_offset.checked_sub(ZIP64_LOCATOR_SIZE);
         if locator.is_some_and(|at| bytes[at..].starts_with(&ZIP64_LOCATOR.to_le_bytes())) {
@@ -123,7 +125,9 @@ impl<'a> ZipEntry<'a> {
     fn parse(directory: &mut Cursor<'a>, body: &'a [u8]) -> Option<Result<Self>> {
         directory.u32().filter(|&signature| signature == CENTRAL_HEADER)?;
         directory.take(4)?;
-        let (flags, method, dos_time) = (directory.u16()?, directory.u16()?, directory.u32()?);
+        let flags = directory.u16()?;
+        let method = directory.u16()?;
+        let dos_time = directory.u32()?;
         let sums = [directory.u32()?, directory.u32()?, directory.u32()?];
         let [crc32, compressed_size, size] = sums;
         let [name_length, extra_length, comment_length] =
@@ -153,7 +157,8 @@ impl<'a> ZipEntry<'a> {
         let has_descriptor = local.u16()? & HAS_DESCRIPTOR != 0;
         local.take(6)?;
         let local_sums = [local.u32()?, local.u32()?, local.u32()?];
-        let (name_length, extra_length) = (local.u16()?, local.u16()?);
+        let name_length = local.u16()?;
+        let extra_length = local.u16()?;
         let agrees = local.take(name_length.into())? == raw_name;
         local.take(extra_length.into())?;
         let data_offset = body.len() - local.0.len();

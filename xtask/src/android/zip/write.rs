@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{CENTRAL_HEADER, END_RECORD, HAS_DESCRIPTOR, LOCAL_HEADER, Method, ZipEntry};
+use crate::android::platform::PAGE_SIZE;
 use crate::support::error::{Error, Result};
 
 /// 1 January 1981, 01:01:02, which the Android Gradle Plugin gives every entry too.
@@ -10,8 +11,6 @@ const FIXED_DOS_TIME: u32 = 0x0221_0821;
 const VERSION_WITH_DEFLATE: u16 = 20;
 const ALIGNMENT_FIELD: u16 = 0xd935;
 const LOCAL_HEADER_SIZE: u64 = 30;
-/// The largest page size that Android has.
-const PAGE: u16 = 16 << 10;
 
 fn needs_zip64(why: impl std::fmt::Display) -> Error {
     Error::check(format!("the APK would need zip64, in which Android finds no signature: {why}"))
@@ -56,7 +55,8 @@ impl<'a> ZipBuilder<'a> {
     }
 
     pub fn store(&mut self, name: &str, content: Vec<u8>) -> Result<()> {
-        let (crc32, size) = (crc32fast::hash(&content), content.len() as u64);
+        let crc32 = crc32fast::hash(&content);
+        let size = content.len() as u64;
         self.add(Header::new(name, Method::Stored, crc32, size), vec![content.into()])
     }
 
@@ -111,7 +111,7 @@ impl<'a> ZipBuilder<'a> {
     fn padding(&self, header: &Header) -> Vec<u8> {
         let alignment = match header.method {
             Method::Deflated => return Vec::new(),
-            Method::Stored if header.name.ends_with(b".so") => PAGE,
+            Method::Stored if header.name.ends_with(b".so") => PAGE_SIZE as u16,
             Method::Stored => 4,
         };
         let start = self.length + LOCAL_HEADER_SIZE + header.name.len() as u64;
@@ -132,7 +132,8 @@ impl<'a> ZipBuilder<'a> {
 
     /// The end record, for a directory that starts `gap` bytes after the body.
     pub fn end_record(&self, gap: usize) -> Result<Vec<u8>> {
-        let (offset, size) = (self.length + gap as u64, self.directory.len() as u64);
+        let offset = self.length + gap as u64;
+        let size = self.directory.len() as u64;
         field(offset + size)?;
         let parts: [&[u8]; _] = [
             &END_RECORD.to_le_bytes(),

@@ -1,74 +1,85 @@
-//! Judges what musl does not load: by bionic's rules, or else only so far as to show its needs.
-//!
-//! The symbols of Android's own libraries are not known here, so no symbol is checked.
+//! Android's own libc. The symbols of the system's libraries are not known, so none is checked.
 
-use crate::checks::{
-    checker::Checker,
-    objects::{ObjectId, Place},
-    policy::{NOT_PIE, TEXT_RELOCATIONS, WRONG_LIBC},
+use super::rules::{LibcRules, SearchContext};
+use crate::{
+    android::libraries,
+    checks::{
+        checker::Checker,
+        objects::ObjectId,
+        policy::{NOT_PIE, TEXT_RELOCATIONS, WRONG_LIBC},
+        search::{How, Resolution, Search},
+    },
+    elf::{Facts, Libc},
 };
-use crate::elf::{Facts, Libc};
 
-pub fn check(checker: &mut Checker) {
-    let objects = checker.objects;
-    let is_bionic = |id: ObjectId| objects.usable(id).is_some_and(|it| it.libc == Libc::Bionic);
-    let has_links = objects.ids().any(|id| is_bionic(id) && objects[id].is_program());
-    let is_unlinked = |checker: &Checker, id: ObjectId| checker.linked[id].by.is_none();
-    for id in objects.ids() {
-        let Some(facts) = objects.usable(id).filter(|_| is_unlinked(checker, id)) else { continue };
-        let rpath = checker.search.rpath(id);
-        let by = match facts.libc {
-            Libc::Static => continue,
-            Libc::Unknown if names_musl_files(checker, id, facts) => Libc::Musl,
-            Libc::Unknown => Libc::Bionic,
-            libc => libc,
-        };
-        let resolve = |name| match by {
-            Libc::Bionic => checker.search.bionic(name, &rpath, has_links),
-            _ => checker.search.musl(name, &rpath, false),
-        };
-        let needs = facts.needed.iter().map(|name| (name.as_str(), resolve(name))).collect();
-        checker.link(id, by, needs);
-        if by == Libc::Bionic {
-            check_one(checker, id, facts);
+pub struct Bionic;
+
+impl LibcRules for Bionic {
+    fn libc(&self) -> Libc {
+        Libc::Bionic
+    }
+
+    /// Links serve only a program: the Java runtime searches the library folder alone. Unlike musl,
+    /// bionic takes a library that is already loaded by its SONAME.
+    fn resolve(&self, search: &Search, name: &str, context: SearchContext) -> Resolution {
+        if libraries::is_public(name) {
+            return Resolution { how: How::System, file: None };
         }
+        let is_named = |id: &ObjectId| {
+            let facts = search.objects[*id].facts.as_ref();
+            search.is_foreign || facts.is_ok_and(|it| it.soname.as_deref() == Some(name))
+        };
+        let found = search
+            .on_library_path(name)
+            .filter(|_| context.has_program)
+            .or_else(|| search.in_library_folder(name))
+            .or_else(|| search.on_rpath(name, context.rpath))
+            .or_else(|| search.in_zip(name))
+            .or_else(|| Some((How::Soname, search.by_own_name(name).filter(is_named)?)));
+        Resolution::of(found)
     }
-}
 
-/// Tells whose `libc.so` a library means by the company that it keeps.
-fn names_musl_files(checker: &Checker, id: ObjectId, facts: &Facts) -> bool {
-    let objects = checker.objects;
-    let is_musl = |id: ObjectId| objects[id].facts.as_ref().is_ok_and(|it| it.libc == Libc::Musl);
-    match objects[id].place {
-        Place::Payload(host) => is_musl(host),
-        // The NDK's libraries have no version in their names.
-        _ => facts.needed.iter().any(|name| name.contains(".so.")) && !objects[id].is_jni(),
+    fn fix_for_missing(&self, _search: &Search, name: &str) -> String {
+        format!(
+            "ship it in the library folder: {name} is not among the system libraries that apps may use"
+        )
     }
-}
 
-fn check_one(checker: &mut Checker, id: ObjectId, facts: &Facts) {
-    let objects = checker.objects;
-    if facts.dynamic.has_text_relocations() {
-        let cause = "it has text relocations, which Android's linker refuses";
-        checker.find(id, TEXT_RELOCATIONS, cause, "compile it with -fPIC");
-    }
-    if facts.headers.is_fixed() {
-        let cause = "it is linked for a fixed address, which Android's linker refuses";
-        checker.find(id, NOT_PIE, cause, "build it with -fPIE -pie");
-    }
-    let is_foreign = |path: &&String| objects[id].is_program() && !path.ends_with("/linker64");
-    if let Some(path) = facts.interpreter.as_ref().filter(is_foreign) {
-        let evidence = &facts.libc_evidence;
-        let cause =
-            format!("it is built for bionic (it {evidence}), but its interpreter is {path}");
-        let fix = "leave its interpreter as /system/bin/linker64, or take a build for musl";
-        checker.find(id, WRONG_LIBC, cause, fix);
-    }
-    for file in checker.linked[id].needs.clone().into_iter().filter_map(|(_, found)| found.file) {
-        if let Some(needed) = objects.usable(file).filter(|it| it.libc == Libc::Musl) {
-            let (evidence, user) = (&needed.libc_evidence, objects.label(id));
-            let cause = format!("it is built for musl (it {evidence}), but {user} runs on bionic");
-            checker.find(file, WRONG_LIBC, cause, "take a build of this library made with the NDK");
+    fn check_alone(&self, checker: &mut Checker, id: ObjectId, facts: &Facts) {
+        let objects = checker.objects;
+        if facts.dynamic.has_text_relocations() {
+            let cause = "it has text relocations, which Android's linker refuses";
+            checker.report(id, TEXT_RELOCATIONS, cause, "compile it with -fPIC");
+        }
+        if facts.headers.is_fixed() {
+            let cause = "it is linked for a fixed address, which Android's linker refuses";
+            checker.report(id, NOT_PIE, cause, "build it with -fPIE -pie");
+        }
+        let is_foreign = |path: &&String| objects[id].is_program() && !path.ends_with("/linker64");
+        if let Some(path) = facts.interpreter.as_ref().filter(is_foreign) {
+            let evidence = &facts.libc_evidence;
+            let cause =
+                format!("it is built for bionic (it {evidence}), but its interpreter is {path}");
+            let fix = "leave its interpreter as /system/bin/linker64, or take a build for musl";
+            checker.report(id, WRONG_LIBC, cause, fix);
+        }
+        for file in checker.linked[id].needs.clone().into_iter().filter_map(|(_, found)| found.file)
+        {
+            let is_bundled = |needed: &&Facts| {
+                needed.libc.needs_bundled_loader() && !objects.is_unsupported(needed.libc)
+            };
+            if let Some(needed) = objects.usable(file).filter(is_bundled) {
+                let Facts { libc, libc_evidence: evidence, .. } = needed;
+                let user = objects.label(id);
+                let cause =
+                    format!("it is built for {libc} (it {evidence}), but {user} runs on bionic");
+                checker.report(
+                    file,
+                    WRONG_LIBC,
+                    cause,
+                    "take a build of this library made with the NDK",
+                );
+            }
         }
     }
 }

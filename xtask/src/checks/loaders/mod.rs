@@ -1,4 +1,80 @@
-//! The libcs whose loaders the checks know.
+//! The libcs whose loaders the checks know. A new one is a file here and an entry in `LIBCS`.
 
-pub mod bionic;
-pub mod process;
+mod bionic;
+mod musl;
+mod process;
+mod rules;
+
+pub use self::rules::LibcRules;
+use self::rules::SearchContext;
+use super::{
+    checker::Checker,
+    objects::{ObjectId, Place},
+};
+use crate::elf::{Facts, Libc};
+
+/// The first is the default: it takes a listed library that names no libc, and its search order
+/// shows the needs of a file whose libc is not here.
+const LIBCS: &[&dyn LibcRules] = &[&musl::Musl, &bionic::Bionic];
+
+pub fn rules(libc: Libc) -> Option<&'static dyn LibcRules> {
+    LIBCS.iter().copied().find(|rules| rules.libc() == libc)
+}
+
+pub fn rules_or_default(libc: Libc) -> &'static dyn LibcRules {
+    rules(libc).unwrap_or(LIBCS[0])
+}
+
+/// Those whose loader ships in the bundle.
+pub fn bundled_libcs() -> Vec<Libc> {
+    LIBCS.iter().filter_map(|rules| Some(rules.bundled()?.libc())).collect()
+}
+
+pub fn check(checker: &mut Checker) {
+    process::check(checker, LIBCS.iter().filter_map(|rules| rules.bundled()));
+    link_the_rest(checker);
+}
+
+/// Finds the needs of what no bundled loader loads, one file at a time and without symbols.
+fn link_the_rest(checker: &mut Checker) {
+    let objects = checker.objects;
+    let has_program = |libc: &Libc| {
+        let is_for_libc = |id| objects.usable(id).is_some_and(|facts| facts.libc == *libc);
+        objects.ids().any(|id| is_for_libc(id) && objects[id].is_program())
+    };
+    let with_program: Vec<_> = LIBCS.iter().map(|rules| rules.libc()).filter(has_program).collect();
+    for id in objects.ids() {
+        let is_unlinked = checker.linked[id].by.is_none();
+        let Some(facts) = objects.usable(id).filter(|_| is_unlinked) else { continue };
+        let libc = match facts.libc {
+            Libc::Static => continue,
+            Libc::Unknown => infer_libc(checker, id, facts),
+            libc => libc,
+        };
+        let rules = rules_or_default(libc);
+        let rpath = checker.search.rpath(id);
+        let context = SearchContext {
+            rpath: &rpath,
+            is_in_library_dir: false,
+            has_program: with_program.contains(&libc),
+        };
+        let resolve = |name| rules.resolve(&checker.search, name, context);
+        let needs = facts.needed.iter().map(|name| (name.as_str(), resolve(name))).collect();
+        checker.link(id, libc, needs);
+        if rules.libc() == libc {
+            rules.check_alone(checker, id, facts);
+        }
+    }
+}
+
+/// Infers the libc of a library that names none from its host, or else from its other needs.
+fn infer_libc(checker: &Checker, id: ObjectId, facts: &Facts) -> Libc {
+    let objects = checker.objects;
+    if let Place::Payload(host) = objects[id].place {
+        let host = objects[host].facts.as_ref().ok().and_then(|host| rules(host.libc));
+        return host.map_or(Libc::Bionic, |rules| rules.libc());
+    }
+    // The NDK's libraries have no version in their names.
+    let needs_versioned = facts.needed.iter().any(|name| name.contains(".so."));
+    if needs_versioned && !objects[id].is_jni() { LIBCS[0].libc() } else { Libc::Bionic }
+}

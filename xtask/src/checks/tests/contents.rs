@@ -43,17 +43,21 @@ fn an_embedded_library_goes_by_the_rules_of_dlopen() {
 }
 
 #[test]
-fn a_build_for_another_system_is_a_note_if_it_has_a_twin() {
-    let twin = ("libpty_arm64_musl-6ep6a7ss.so", addon().build());
+fn a_build_for_another_system_is_a_note_if_it_has_one_that_loads() {
+    let loadable = ("libpty_arm64_musl-6ep6a7ss.so", addon().build());
     for (bytes, why) in [
         (addon().for_glibc().aligned(4096).build(), "glibc build"),
         (addon().machine(X86_64).build(), "x86_64 build"),
         (b"\xcf\xfa\xed\xfe".into(), "macOS build"),
     ] {
-        let (other, file) = (("libpty-9p08zwqz.so", bytes), "libapp.so!libpty-9p08zwqz.so");
-        let pair = host(&[twin.clone(), other.clone()]);
+        let other = ("libpty-9p08zwqz.so", bytes);
+        let file = "libapp.so!libpty-9p08zwqz.so";
+        let pair = host(&[loadable.clone(), other.clone()]);
         let listed = composition(&pair.1).unwrap().embedded.into_iter();
-        assert_eq!(listed.filter_map(|it| it.dead_weight).collect::<Vec<_>>(), [why]);
+        assert_eq!(
+            listed.filter_map(|it| Some(it.dead_weight?.to_string())).collect::<Vec<_>>(),
+            [why]
+        );
         check(&[pair, loader()], &[&format!("note dead-weight {file}: {why}")]);
         let unrelated = host(&[("w.node", addon().build()), other]);
         check(&[unrelated, loader()], &[&format!("warning unloadable-embedded {file}: {why}")]);

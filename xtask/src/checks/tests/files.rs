@@ -77,7 +77,8 @@ fn names_that_android_drops() {
 
 #[test]
 fn a_second_loader_is_a_duplicate_in_either_order() {
-    let (app, copy) = (program(Elf::program()), |name| (name, loader().1));
+    let app = program(Elf::program());
+    let copy = |name| (name, loader().1);
     let finding = "warning duplicate-file libc_musl.so: libld.so";
     for files in [
         [app.clone(), loader(), copy("libc_musl.so")],
@@ -94,7 +95,8 @@ fn a_second_loader_is_a_duplicate_in_either_order() {
 
 #[test]
 fn the_copy_that_nothing_needs_is_the_duplicate() {
-    let (app, library) = (program(Elf::program().needs("libz.so")), Elf::library("z").build());
+    let app = program(Elf::program().needs("libz.so"));
+    let library = Elf::library("z").build();
     let files =
         |first| [app.clone(), loader(), ("liba.so", library.clone()), (first, library.clone())];
     check(&files("libz.so"), &["warning duplicate-file liba.so: as libz.so"]);

@@ -31,7 +31,8 @@ fn program(elf: Elf) -> File {
 fn analysed(files: &[File], is_declared: bool) -> Analysis {
     let file = |at: usize| {
         let mut words = files[at].0.split(' ');
-        let (name, mut declared) = (words.next().unwrap().to_owned(), Declared::default());
+        let name = words.next().unwrap().to_owned();
+        let mut declared = Declared::default();
         for word in words {
             match word.strip_prefix("allow=") {
                 Some(code) => {
@@ -62,7 +63,7 @@ fn expect(analysis: &Analysis, expected: &[&str]) {
     }
 }
 
-/// As `fetch` would judge it.
+/// As `fetch` would check it.
 #[track_caller]
 fn check(files: &[File], expected: &[&str]) -> Analysis {
     let analysis = analysed(files, true);

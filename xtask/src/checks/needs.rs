@@ -1,0 +1,79 @@
+//! Findings about needed libraries, from the outcome of each search.
+
+use std::collections::BTreeMap;
+
+use super::{
+    checker::Checker,
+    loaders::{self, LibcRules},
+    objects::{ObjectId, Objects, Place, file_name},
+    policy::{LINK_NEEDED, MISSING_LIBRARY, RESERVED_NAME},
+    search::{How, Resolution},
+};
+use crate::elf::{Libc, Unreadable};
+
+pub fn report(checker: &mut Checker) {
+    let objects = checker.objects;
+    let mut links: BTreeMap<(ObjectId, &str), Vec<ObjectId>> = BTreeMap::new();
+    for id in objects.ids() {
+        let Some(rules) = checker.linked[id].by.and_then(loaders::rules) else { continue };
+        // How an app arranges what it unpacks cannot be seen from here.
+        let is_zipped = matches!(objects[id].place, Place::Zip(_));
+        let missing = MISSING_LIBRARY.softened_if(is_zipped);
+        for (name, Resolution { how, file }) in checker.linked[id].needs.clone() {
+            match (how, file) {
+                (How::Missing, _) => {
+                    let others = checker.linked[id].loaded_by.iter().filter(|it| **it != id);
+                    let stopped = match checker.names(others.copied()) {
+                        names if names.is_empty() => names,
+                        names => format!("; this also stops {names}"),
+                    };
+                    let cause = format!("needs {name}, which nothing provides{stopped}");
+                    checker.report(id, missing, cause, fix_for_missing(checker, name, rules));
+                }
+                (How::Reserved, _) => report_shadowed(checker, name, rules.libc()),
+                (How::Soname, Some(file)) => links.entry((file, name)).or_default().push(id),
+                (_, Some(file)) if is_no_library(objects, file) => {
+                    let file = objects.label(file);
+                    let cause = format!("needs {name}, but {file} is not a shared library");
+                    checker.report(id, missing, cause, "ship the library itself under that name");
+                }
+                _ => {}
+            }
+        }
+    }
+    for ((file, name), needers) in links {
+        let cause = format!("is needed as {name} by {}", checker.names(needers));
+        let link = format!("link {name} to {} in a folder on LD_LIBRARY_PATH", objects[file].name);
+        let fix = match checker.linked[file].by {
+            Some(Libc::Bionic) => format!("load it first with System.loadLibrary, or {link}"),
+            _ => format!("the app must {link}, afresh at every start"),
+        };
+        checker.report(file, LINK_NEEDED, cause, fix);
+    }
+}
+
+fn is_no_library(objects: &Objects, id: ObjectId) -> bool {
+    match &objects[id].facts {
+        Ok(facts) => !facts.headers.is_dynamic(),
+        Err(why) => matches!(why, Unreadable::NotElf(_)),
+    }
+}
+
+fn report_shadowed(checker: &mut Checker, name: &str, libc: Libc) {
+    let file = checker.search.on_library_path(name).map(|(_, id)| id);
+    if let Some(file) = file.filter(|id| checker.objects[*id].loader_of() != Some(libc)) {
+        let cause = format!("is never loaded as {name}: {libc} answers that name itself");
+        let fix = "remove the file, or build it and its users with another SONAME";
+        checker.report(file, RESERVED_NAME, cause, fix);
+    }
+}
+
+fn fix_for_missing(checker: &Checker, name: &str, rules: &dyn LibcRules) -> String {
+    if name.contains('/') {
+        return format!(
+            "a name with a `/` is opened as it stands: link the file again so that it needs `{}`",
+            file_name(name)
+        );
+    }
+    rules.fix_for_missing(&checker.search, name)
+}
