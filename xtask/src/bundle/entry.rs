@@ -1,6 +1,7 @@
 //! One file of a bundle: its place, its pin and where it comes from.
 
 use super::layout::{Layout, Place};
+pub use crate::checks::codes::{CHANGED_FILE, MISSING_FILE, STALE_RECORD};
 use crate::{
     android::names::{Abi, LibName},
     checks::{
@@ -11,13 +12,9 @@ use crate::{
     sources::source::Source,
     support::{
         digest::{Content, Sha256},
-        finding::{Code, Finding, Severity},
+        finding::{Finding, Severity},
     },
 };
-
-pub const MISSING_FILE: Code = Code("missing-file");
-pub const CHANGED_FILE: Code = Code("changed-file");
-pub const STALE_RECORD: Code = Code("stale-record");
 
 /// A file that must be there, and what is known of its bytes.
 #[derive(Debug, Clone)]

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod checker;
+pub mod codes;
 mod composition;
 mod dead_weight;
 mod embedded;

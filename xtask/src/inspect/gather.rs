@@ -6,6 +6,7 @@ use std::{
 };
 
 use crate::{
+    android::platform::ABI_FOLDERS,
     bundle::{
         found::{FoundFile, MAX_LIBRARIES, map_found, walk},
         package::AppPackage,
@@ -20,8 +21,6 @@ use crate::{
 };
 
 const MAX_ENTRIES: usize = 100_000;
-const ABI_FOLDERS: [&str; 8] =
-    ["arm64-v8a", "x86_64", "armeabi-v7a", "x86", "armeabi", "mips", "mips64", "riscv64"];
 
 pub struct FileGroup {
     /// As it is shown.

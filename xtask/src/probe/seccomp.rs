@@ -50,8 +50,9 @@ impl Call {
 
 /// The calls that a release later than `sdk` allows, oldest first.
 pub fn allowed_after(sdk: u32) -> impl Iterator<Item = Call> {
-    let mut calls: Vec<_> = Syscall::all(Abi::Arm64).iter().filter_map(Call::of).collect();
-    calls.retain(|call| call.allowed_from.is_some_and(|first| sdk < first));
+    let newest = Syscall::allowed_at(Abi::Arm64, ApiLevel::NEWEST);
+    let later = newest.filter(|call| !call.is_allowed_at(ApiLevel(sdk)));
+    let mut calls: Vec<_> = later.filter_map(Call::of).collect();
     calls.sort_by_key(|call| (call.allowed_from, call.number));
     calls.into_iter()
 }

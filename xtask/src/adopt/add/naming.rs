@@ -1,28 +1,9 @@
 //! Chooses `lib*.so` names that nothing else has.
 
 use crate::{
-    android::names::LibName,
+    android::{libraries, names::LibName},
     project::manifest::{FileSpec, Manifest},
 };
-
-/// Android looks in an app's folder first, so a musl library under one of these names would be
-/// handed to the app's JNI code in place of the system's. musl itself answers to the rest.
-const TAKEN_BY_SYSTEM: [&str; 14] = [
-    "libandroid.so",
-    "libcrypto.so",
-    "libicu.so",
-    "libicui18n.so",
-    "libicuuc.so",
-    "liblog.so",
-    "libsqlite.so",
-    "libssl.so",
-    "libvulkan.so",
-    "libz.so",
-    "libc.so",
-    "libdl.so",
-    "libm.so",
-    "librt.so",
-];
 
 /// A name for `file`, which upstream calls `upstream`: `libz.so.1` gives `libz-1.so`.
 pub fn free_name(manifest: &Manifest, file: &FileSpec, upstream: &str) -> LibName {
@@ -32,7 +13,7 @@ pub fn free_name(manifest: &Manifest, file: &FileSpec, upstream: &str) -> LibNam
     };
     let is_free = |name: &LibName| {
         let mut beside = manifest.files.iter().filter(is_beside).map(|other| other.name.as_str());
-        !TAKEN_BY_SYSTEM.contains(&name.as_str())
+        !libraries::clashes_with_system(name.as_str())
             && !beside.any(|other| other.eq_ignore_ascii_case(name.as_str()))
     };
     // The app starts a program by one name on every ABI.

@@ -8,12 +8,10 @@ use crate::{
         container::{MANIFEST_ENTRY, RESOURCES_ENTRY},
         manifest::{AppManifest, MAX_RESOURCES},
         minimal,
+        platform::V2_SDK,
         zip::{Method, ZipBuilder, ZipEntry},
     },
-    apk::{
-        checks::{check_abis, check_app},
-        signing::V2_SDK,
-    },
+    apk::checks::{check_abis, check_app},
     bundle::{
         layout::{Layout, Place, is_signature_entry},
         package::AppPackage,

@@ -5,6 +5,7 @@ mod signatures;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::signatures::{SignerPolicy, check_signatures};
+pub use crate::checks::codes::{DAMAGED_ENTRY, MISSING_RECORD};
 use crate::{
     android::{
         bundle_config,
@@ -14,16 +15,11 @@ use crate::{
         zip::{Method, ZipArchive},
     },
     bundle::package::LibraryEntry,
-    support::finding::{Code, Finding, Severity},
+    checks::codes::{
+        LOW_MIN_SDK, NOT_EXTRACTED, UNALIGNED_ENTRY, UNEVEN_ABIS, UNMAPPABLE_RESOURCES,
+    },
+    support::finding::{Finding, Severity},
 };
-
-pub const DAMAGED_ENTRY: Code = Code("damaged-entry");
-pub const MISSING_RECORD: Code = Code("missing-record");
-const NOT_EXTRACTED: Code = Code("not-extracted");
-const UNMAPPABLE_RESOURCES: Code = Code("unmappable-resources");
-const UNALIGNED_ENTRY: Code = Code("unaligned-entry");
-const LOW_MIN_SDK: Code = Code("low-min-sdk");
-const UNEVEN_ABIS: Code = Code("uneven-abis");
 
 fn not_extracted(file: &str, because: &str) -> Finding {
     let cause = format!(

@@ -1,20 +1,19 @@
 //! Whether an APK's signatures hold, serve every release it installs on, and are the expected key's.
 
 use crate::{
-    android::{manifest::AppManifest, zip::ZipArchive},
-    apk::signing::{self, Scheme, Signatures, V2_SDK, V3_SDK},
+    android::{
+        manifest::AppManifest,
+        platform::{V2_SDK, V3_SDK},
+        zip::ZipArchive,
+    },
+    apk::signing::{self, Scheme, Signatures},
     bundle::layout::is_signature_entry,
+    checks::codes::{BAD_SIGNATURE, MISSING_SCHEME, UNCHECKED_SCHEME, UNSIGNED, WRONG_SIGNER},
     support::{
         digest::Sha256,
-        finding::{Code, Finding, Severity},
+        finding::{Finding, Severity},
     },
 };
-
-const UNSIGNED: Code = Code("unsigned");
-const BAD_SIGNATURE: Code = Code("bad-signature");
-const MISSING_SCHEME: Code = Code("missing-scheme");
-const UNCHECKED_SCHEME: Code = Code("unchecked-scheme");
-const WRONG_SIGNER: Code = Code("wrong-signer");
 
 #[derive(Clone, Copy)]
 pub enum SignerPolicy {

@@ -7,11 +7,11 @@ use ring::digest::{Context, Digest};
 
 pub use self::verify::{Scheme, Signatures, verify};
 use super::keys::{Algorithm, SigningKey};
-use crate::{android::zip::ZipBuilder, support::error::Result};
+use crate::{
+    android::{platform::V2_SDK, zip::ZipBuilder},
+    support::error::Result,
+};
 
-/// Android checks v2 signatures from this API level; older releases need v1.
-pub const V2_SDK: u32 = 24;
-pub const V3_SDK: u32 = 28;
 const MAGIC: &[u8; 16] = b"APK Sig Block 42";
 /// The v2 attribute that names a later scheme, so that nobody can strip that scheme's signature.
 const ALSO_SIGNED_WITH: u32 = 0xbeef_f00d;

@@ -1,0 +1,34 @@
+//! The codes of findings about pins and packages, which no manifest can allow. Those about a
+//! file's contents are the rules in `policy`.
+
+use crate::support::finding::Code;
+
+macro_rules! codes {
+    ($($name:ident = $code:literal,)*) => {
+        $(pub const $name: Code = Code($code);)*
+
+        /// Every finding's code.
+        #[cfg(test)]
+        pub fn all() -> impl Iterator<Item = Code> {
+            super::policy::RULES.iter().map(|rule| rule.code).chain([$($name),*])
+        }
+    };
+}
+
+codes! {
+    MISSING_FILE = "missing-file",
+    CHANGED_FILE = "changed-file",
+    STALE_RECORD = "stale-record",
+    DAMAGED_ENTRY = "damaged-entry",
+    MISSING_RECORD = "missing-record",
+    NOT_EXTRACTED = "not-extracted",
+    UNMAPPABLE_RESOURCES = "unmappable-resources",
+    UNALIGNED_ENTRY = "unaligned-entry",
+    LOW_MIN_SDK = "low-min-sdk",
+    UNEVEN_ABIS = "uneven-abis",
+    UNSIGNED = "unsigned",
+    BAD_SIGNATURE = "bad-signature",
+    MISSING_SCHEME = "missing-scheme",
+    UNCHECKED_SCHEME = "unchecked-scheme",
+    WRONG_SIGNER = "wrong-signer",
+}
