@@ -19,7 +19,7 @@ use crate::{
     support::error::{Error, ErrorClass, Result},
 };
 
-pub struct Chooser<'a> {
+pub struct RuntimeSelector<'a> {
     pub context: &'a Context,
     pub project: &'a Project,
     /// The staging folder and its record. Files that are as the lock pins them are used in place.
@@ -28,9 +28,9 @@ pub struct Chooser<'a> {
     pub resolver: Resolver<'a>,
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> RuntimeSelector<'a> {
     /// Whether the pinned bytes are known to be the version that the lock names. If they are not,
-    /// the package is opened again, and says.
+    /// the package is opened again to check.
     fn is_from_its_package(&self, file: &FileSpec, locked: &Locked) -> Result<bool> {
         if locked.package.version().is_none() {
             return Ok(true);

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 pub use self::stage::Changes;
 use self::{
     check::{CheckedFiles, judge},
-    choose::Chooser,
+    choose::RuntimeSelector,
     stage::Stage,
 };
 use crate::{
@@ -62,10 +62,10 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
     let versions = with_stale(&lock, &project.lock);
     let resolver = Resolver { sources: &sources, lock: &versions, scratch: &options.out };
     let previous = stage.confirmed_record();
-    let chooser =
-        Chooser { context, project, folder: &options.out, previous: previous.as_ref(), resolver };
+    let selector =
+        RuntimeSelector { context, project, folder: &options.out, previous: previous.as_ref(), resolver };
     let may_fall_back = !options.locked && context.runtime.is_none();
-    let (runtime, ready) = match chooser.choose(asked, may_fall_back) {
+    let (runtime, ready) = match selector.choose(asked, may_fall_back) {
         // The manifest's own pins settle the whole lock, so it needs none of the downloads.
         Err(error)
             if error.kind == ErrorClass::Unavailable
@@ -83,7 +83,7 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
     let findings = checked.findings;
     lock = lock.with(ready.iter().map(|file| file.locked.clone()));
     if lock != project.lock && may_fall_back {
-        lock = chooser.lock_later_runtimes(runtime, lock)?;
+        lock = selector.lock_later_runtimes(runtime, lock)?;
     }
     let in_use = in_use(&sources, project, &lock, &record);
     store.keep_for(project.path.as_deref(), &project.name, &in_use);

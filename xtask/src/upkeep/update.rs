@@ -169,7 +169,9 @@ fn plan<'a>(
         return Ok(moves);
     }
     let (surveyed, is_named) = (survey(sources, &packages)?, options.name.is_some());
-    if let (true, Err(error)) = (surveyed.iter().all(|it| it.offer.is_err()), &surveyed[0].offer) {
+    if surveyed.iter().all(|it| it.offer.is_err())
+        && let Err(error) = &surveyed[0].offer
+    {
         return Err(error.clone().about(&surveyed[0].pinned));
     }
     for Surveyed { files, pinned, offer } in surveyed {

@@ -1,4 +1,4 @@
-//! A manifest in the making, and how it gets every library that its programs need.
+//! Adds to a draft manifest every library that its programs need.
 
 use std::collections::BTreeSet;
 

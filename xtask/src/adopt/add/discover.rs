@@ -112,7 +112,9 @@ impl Contents {
         let named = self.listing.paths().filter(|path| path.rsplit('/').next() == Some(needed));
         let mut targets: Vec<_> = named.filter_map(|path| self.listing.follow(path)).collect();
         targets.sort_by_key(String::len);
-        (targets.iter().find_map(|path| self.usable().find(|it| it.member.as_ref() == Some(path))))
+        targets
+            .iter()
+            .find_map(|path| self.usable().find(|it| it.member.as_ref() == Some(path)))
             .or_else(|| self.usable().find(|it| it.facts.soname.as_deref() == Some(needed)))
             .or_else(|| {
                 self.usable().find(|it| {
@@ -122,7 +124,7 @@ impl Contents {
     }
 
     /// Why nothing in it can be added.
-    fn shortcoming(&self) -> String {
+    fn why_unusable(&self) -> String {
         let best = self.natives.iter().max_by_key(|native| native.facts.is_program);
         match best.and_then(|it| Some((it, it.unfit(self.wanted.abi)?))) {
             Some((native, why)) => format!("`{}` {why}", self.file_name(native)),
@@ -152,7 +154,7 @@ pub fn discover(
     let provider = asked.package.source.provider();
     let relatives =
         if has_program(&asked) { Vec::new() } else { provider.relatives(&asked.json, abi) };
-    let mut message = format!("{}: {}", asked.package.source, asked.shortcoming());
+    let mut message = format!("{}: {}", asked.package.source, asked.why_unusable());
     for relative in relatives {
         match read(relative, Vec::new()) {
             Ok(found) if has_program(&found) => {

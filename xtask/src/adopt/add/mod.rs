@@ -25,7 +25,7 @@ use crate::{
     },
     context::Context,
     elf::Libc,
-    fetch::choose::Chooser,
+    fetch::choose::RuntimeSelector,
     project::{
         Project,
         embedded::WITH_PORTABLE_RUNTIME,
@@ -93,12 +93,12 @@ pub fn add(context: &Context, options: &AddOptions) -> Result<Added> {
     let resolver = Resolver { sources: &sources, lock, scratch };
     let folder = &project.libs(None);
     let previous = Staged::read(folder).ok().flatten().map(|staged| staged.record);
-    let chooser =
-        Chooser { context, project: &project, folder, previous: previous.as_ref(), resolver };
+    let selector =
+        RuntimeSelector { context, project: &project, folder, previous: previous.as_ref(), resolver };
     let first = project.manifest.runtime(context.runtime.as_ref())?;
-    let (runtime, ready) = chooser.choose(first, context.runtime.is_none())?;
+    let (runtime, ready) = selector.choose(first, context.runtime.is_none())?;
     let runtime = runtime.or(context.runtime.as_ref()).cloned();
-    let (resolver, edited) = (chooser.resolver, project.clone());
+    let (resolver, edited) = (selector.resolver, project.clone());
     let mut draft = Draft {
         project: edited,
         runtime,

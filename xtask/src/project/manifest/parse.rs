@@ -218,7 +218,9 @@ impl FileTable {
             let fix = "write the table once for each ABI, each with its own `abi = \"…\"`";
             return Err(Mistake::new(span, message, fix));
         }
-        if let (true, Some(interpreter)) = (self.data, &self.interpreter) {
+        if self.data
+            && let Some(interpreter) = &self.interpreter
+        {
             let message = format!("{name} is data, so it has no interpreter");
             return Err(Mistake::new(interpreter.span(), message, "remove one of the two keys"));
         }

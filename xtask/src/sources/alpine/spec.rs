@@ -39,7 +39,7 @@ impl FromStr for AlpineSpec {
 impl fmt::Display for AlpineSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}/{}", self.branch, self.repository, self.name)?;
-        self.version.iter().try_for_each(|version| write!(f, "={version}"))
+        self.version.as_ref().map_or(Ok(()), |version| write!(f, "={version}"))
     }
 }
 
