@@ -46,7 +46,8 @@ fn examined(subject: &str, if_bad: Health, outcome: Result<String>, fix: &str) -
 }
 
 pub fn examine(context: &Context) -> Result<Vec<Examined>> {
-    let (project, store) = (context.project(), context.store());
+    let project = context.project();
+    let store = context.store();
     let label = project.as_ref().map(Project::label).map_err(Error::clone);
     let usable = store.as_ref().map_err(Error::clone).and_then(cache);
     let mut all = vec![

@@ -67,9 +67,10 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         let probe =
             added.probe.iter().map(|name| format!(" and a probe that runs `{name} --version`"));
         let summary = format!("{}{}", count(rows.len(), "file"), probe.collect::<String>());
-        let summary = match dry_run {
-            true => format!("would add {summary}"),
-            false => format!("added {summary}; `jnipack fetch` stages them"),
+        let summary = if dry_run {
+            format!("would add {summary}")
+        } else {
+            format!("added {summary}; `jnipack fetch` stages them")
         };
         findings_text(&added.findings) + &table(&rows, &[1]) + &summary
     });

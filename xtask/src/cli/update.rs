@@ -39,7 +39,8 @@ fn describe(Change { name, abi, runtime, old, new }: &Change) -> String {
     };
     let size = match (old.size, new.size.unwrap_or_default()) {
         (Some(old), new) => {
-            let (sign, change) = (if new < old { '-' } else { '+' }, human_size(new.abs_diff(old)));
+            let sign = if new < old { '-' } else { '+' };
+            let change = human_size(new.abs_diff(old));
             format!("{} → {} ({sign}{change})", human_size(old), human_size(new))
         }
         (None, new) => human_size(new),

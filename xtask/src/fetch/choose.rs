@@ -70,13 +70,15 @@ impl<'a> RuntimeSelector<'a> {
         if content.is_some() && !self.is_from_its_package(file, locked)? {
             return Ok(None);
         }
-        let (spec, locked) = (file.clone(), locked.clone());
+        let spec = file.clone();
+        let locked = locked.clone();
         Ok(content.map(|content| Ready { spec, locked, content, place: Place::Staged(path) }))
     }
 
     /// The manifest's own files, or one runtime's.
     pub fn gather(&self, runtime: Option<&RuntimeName>) -> Result<Vec<Ready>> {
-        let (mut ready, mut absent) = (Vec::new(), Vec::new());
+        let mut ready = Vec::new();
+        let mut absent = Vec::new();
         for file in self.project.manifest.files_of(runtime) {
             match self.in_place(file)? {
                 Some(found) => ready.push(found),

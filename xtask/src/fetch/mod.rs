@@ -62,8 +62,13 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
     let versions = with_stale(&lock, &project.lock);
     let resolver = Resolver { sources: &sources, lock: &versions, scratch: &options.out };
     let previous = stage.confirmed_record();
-    let selector =
-        RuntimeSelector { context, project, folder: &options.out, previous: previous.as_ref(), resolver };
+    let selector = RuntimeSelector {
+        context,
+        project,
+        folder: &options.out,
+        previous: previous.as_ref(),
+        resolver,
+    };
     let may_fall_back = !options.locked && context.runtime.is_none();
     let (runtime, ready) = match selector.choose(asked, may_fall_back) {
         // The manifest's own pins settle the whole lock, so it needs none of the downloads.

@@ -5,9 +5,8 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use toml::{Spanned, Value};
 
-use super::manifest::FileSpec;
 use crate::{
-    android::names::RuntimeName,
+    android::names::{LibName, RuntimeName},
     support::text::{Mistake, nearest},
 };
 
@@ -25,8 +24,8 @@ pub struct Budgets {
 }
 
 impl Budgets {
-    pub fn check(&self, files: &[FileSpec]) -> Result<(), Mistake> {
-        let names = || files.iter().map(|file| file.name.as_str());
+    pub fn check(&self, files: &[&LibName]) -> Result<(), Mistake> {
+        let names = || files.iter().map(|file| file.as_str());
         let unknown = self.files.keys().find(|key| names().all(|name| name != key.get_ref()));
         let Some(key) = unknown else { return Ok(()) };
         let fix = match nearest(key.get_ref(), names(), 1)[..] {
@@ -110,7 +109,8 @@ impl FromStr for Growth {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.trim().strip_suffix('%') {
-            Some(percent) => (scaled(percent, 10_000).map(Growth::PerMillion))
+            Some(percent) => scaled(percent, 10_000)
+                .map(Growth::PerMillion)
                 .ok_or_else(|| format!("`{text}` is not a percentage: write it as \"2.5%\"")),
             None => text.parse().map(|Limit(bytes)| Growth::Bytes(bytes)),
         }

@@ -170,3 +170,21 @@ impl Lock {
         HEADER.to_owned() + &toml::to_string(self).expect("a lock holds only strings and sizes")
     }
 }
+
+#[test]
+fn a_later_entry_replaces_only_that_of_the_same_file() {
+    let file = |name: &str, abi| {
+        FileSpec::new(name.parse().unwrap(), abi, "path:a".parse().unwrap(), None)
+    };
+    let files =
+        [file("libb.so", Abi::Arm64), file("liba.so", Abi::X86_64), file("liba.so", Abi::Arm64)];
+    let entry = |at: usize, size| Locked {
+        size: Some(size),
+        sha256: Some(Sha256::of("a")),
+        ..Locked::bare(&files[at])
+    };
+    let lock =
+        Lock::new(vec![entry(0, 1), entry(1, 2), entry(2, 3)]).with([entry(2, 4), entry(2, 5)]);
+    assert_eq!(lock.files.len(), 3);
+    assert_eq!(files.each_ref().map(|file| lock.entry(file).unwrap().size), [1, 2, 5].map(Some));
+}

@@ -212,7 +212,8 @@ impl Project {
         for file in self.manifest.bundle(runtime) {
             self.locked(file)?;
         }
-        let (old, new) = (&self.lock.files, &current.files);
+        let old = &self.lock.files;
+        let new = &current.files;
         match old.iter().chain(new).find(|entry| !old.contains(entry) || !new.contains(entry)) {
             None => Ok(()),
             Some(entry) => Err(Error::usage(format!(

@@ -107,7 +107,8 @@ impl Sources<'_> {
         location: &Location,
         partial: &mut Partial,
     ) -> Result<Package> {
-        let (wanted, file) = (download.wanted, &mut partial.file);
+        let wanted = download.wanted;
+        let file = &mut partial.file;
         let request =
             HttpRequest { credentials: download.credentials, ..HttpRequest::new(location) };
         let resumed = file.metadata()?.len() > 0;
@@ -132,7 +133,8 @@ impl Sources<'_> {
     }
 
     pub(super) fn download(&self, download: Download) -> Result<Package> {
-        let (source, claim) = (&download.wanted.source, download.claim());
+        let source = &download.wanted.source;
+        let claim = download.claim();
         let key = claim.clone().unwrap_or_else(|| download.wanted.alias());
         let mut partial = self.store.partial(&key, source.package_name())?;
         // Another run may have fetched it while this one waited its turn.

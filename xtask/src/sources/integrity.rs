@@ -31,7 +31,8 @@ impl Integrity {
             let length = chunk.len();
             bytes.consume(length);
         }
-        let (found, expected) = (self.text(state.finish().as_ref()), self.expected());
+        let found = self.text(state.finish().as_ref());
+        let expected = self.expected();
         if found == expected {
             return Ok(());
         }

@@ -86,7 +86,8 @@ pub struct PinStatus {
 }
 
 pub fn outdated(context: &Context) -> Result<Vec<PinStatus>> {
-    let (project, store) = (context.project()?, context.store()?);
+    let project = context.project()?;
+    let store = context.store()?;
     require_files(&project)?;
     let packages = by_package(&project, files_in_scope(context, &project));
     let pin = |Surveyed { files, pinned, offer }: Surveyed| PinStatus {
@@ -115,8 +116,8 @@ pub fn outdated(context: &Context) -> Result<Vec<PinStatus>> {
 /// Learning nothing is a failure. With `strict`, so is anything but a current pin.
 pub fn verdict(pins: &[PinStatus], strict: bool) -> Result<()> {
     let count = |status| pins.iter().filter(|it| it.status == status).count();
-    let (behind, unknown) =
-        (count(Freshness::Newer) + count(Freshness::Dropped), count(Freshness::Unknown));
+    let behind = count(Freshness::Newer) + count(Freshness::Dropped);
+    let unknown = count(Freshness::Unknown);
     if strict && behind > 0 {
         Err(Error::check(format!("{behind} of the pins are not current"))
             .hint("run `jnipack update`"))

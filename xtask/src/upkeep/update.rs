@@ -61,11 +61,13 @@ struct Move<'a> {
 }
 
 pub fn update(context: &Context, options: &UpdateOptions) -> Result<Vec<Change>> {
-    let (mut project, store) = (context.project()?, context.store()?);
+    let mut project = context.project()?;
+    let store = context.store()?;
     project.editable()?;
     let _editing = project.lock_for_editing(&store)?;
     require_files(&project)?;
-    let (sources, scratch) = (context.sources(&project, &store), store.scratch()?);
+    let sources = context.sources(&project, &store);
+    let scratch = store.scratch()?;
     let moves = plan(context, &project, &sources, options)?;
     if moves.is_empty() {
         return Ok(Vec::new());
@@ -79,7 +81,8 @@ pub fn update(context: &Context, options: &UpdateOptions) -> Result<Vec<Change>>
         if error.hint.is_none() { error.hint("nothing was written") } else { error }
     })?;
 
-    let (mut editor, mut changes) = (Editor::new(&project.text), Vec::new());
+    let mut editor = Editor::new(&project.text);
+    let mut changes = Vec::new();
     for Move { old, pinned, new } in &moves {
         let ready = moved.iter_mut().find(|it| it.spec.is(new)).expect("each move was gathered");
         let follows = old.source.version().is_none() && new.source.version().is_some();
@@ -98,7 +101,9 @@ pub fn update(context: &Context, options: &UpdateOptions) -> Result<Vec<Change>>
                 size: locked.and_then(|it| it.size),
                 needed: None,
             });
-            let (name, abi, runtime) = (new.name.clone(), new.abi, new.runtime.clone());
+            let name = new.name.clone();
+            let abi = new.abi;
+            let runtime = new.runtime.clone();
             changes.push(Change { name, abi, runtime, old, new: state(ready)? });
         }
     }
@@ -168,7 +173,8 @@ fn plan<'a>(
         }
         return Ok(moves);
     }
-    let (surveyed, is_named) = (survey(sources, &packages)?, options.name.is_some());
+    let surveyed = survey(sources, &packages)?;
+    let is_named = options.name.is_some();
     if surveyed.iter().all(|it| it.offer.is_err())
         && let Err(error) = &surveyed[0].offer
     {
@@ -214,7 +220,8 @@ fn plan<'a>(
 fn unpinned(file: &FileSpec, old: Option<&str>, new: Option<&str>, source: Source) -> FileSpec {
     let renamed =
         |text: &String| old.zip(new).map_or(text.clone(), |(old, new)| text.replace(old, new));
-    let (member, version) = (file.member.as_ref().map(renamed), file.version.as_ref().map(renamed));
+    let member = file.member.as_ref().map(renamed);
+    let version = file.version.as_ref().map(renamed);
     FileSpec {
         source,
         member,
@@ -258,7 +265,9 @@ fn check(
     let mut runtimes: Vec<_> = project.manifest.runtimes.iter().map(Some).collect();
     runtimes.retain(|it| context.runtime.is_none() || *it == context.runtime.as_ref());
     runtimes.retain(|runtime| moves_in(None) || moves_in(*runtime));
-    let (mut gathered, mut failure, mut is_checked) = (unmoved(None)?, None, runtimes.is_empty());
+    let mut gathered = unmoved(None)?;
+    let mut failure = None;
+    let mut is_checked = runtimes.is_empty();
     if runtimes.is_empty() {
         require_clean(&judge(gathered.iter().chain(moved))?.findings)?;
     }

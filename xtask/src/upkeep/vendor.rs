@@ -41,7 +41,8 @@ pub struct Mirror {
 }
 
 pub fn vendor(context: &Context, folder: &Path) -> Result<Mirror> {
-    let (project, store) = (context.project()?, context.store()?);
+    let project = context.project()?;
+    let store = context.store()?;
     require_files(&project)?;
     let sources = context.sources(&project, &store);
     let folder = &mut SharedFolder::open(folder, &store, &*context.events, None)?;

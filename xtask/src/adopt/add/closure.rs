@@ -41,7 +41,8 @@ pub struct Draft<'a> {
 
 pub fn file_from(contents: &Contents, native: &Native) -> FileSpec {
     let name = LibName::suggest(contents.file_name(native));
-    let (abi, source) = (contents.wanted.abi, contents.package.source.clone());
+    let abi = contents.wanted.abi;
+    let source = contents.package.source.clone();
     let file = FileSpec::new(name, abi, source, native.member.clone());
     FileSpec { urls: contents.wanted.urls.clone(), ..file }
 }
@@ -76,7 +77,8 @@ impl Draft<'_> {
     /// Adds loaders and libraries until nothing that can be found is missing. Returns what the
     /// checks then say.
     pub fn complete(&mut self) -> Result<Vec<Finding>> {
-        let (mut sought, mut new_loaders) = (BTreeSet::new(), BTreeSet::new());
+        let mut sought = BTreeSet::new();
+        let mut new_loaders = BTreeSet::new();
         loop {
             self.gather()?;
             let judged = judge(&self.ready)?;

@@ -94,7 +94,8 @@ impl Contents {
             (native(None, &package.path).map(|it| vec![it]), None, Listing::default())
         };
         sources.remember(&wanted, &package);
-        let (natives, json) = (natives?.into_iter().flatten().collect(), json.unwrap_or_default());
+        let natives = natives?.into_iter().flatten().collect();
+        let json = json.unwrap_or_default();
         Ok(Contents { wanted, package, natives, listing, json })
     }
 

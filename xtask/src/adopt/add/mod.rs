@@ -73,16 +73,19 @@ pub struct Added {
 }
 
 pub fn add(context: &Context, options: &AddOptions) -> Result<Added> {
-    let (mut project, store) = (context.project()?, context.store()?);
+    let mut project = context.project()?;
+    let store = context.store()?;
     project.editable()?;
     let _editing = project.lock_for_editing(&store)?;
     let relative = relative_request(context, &project, &options.request)?;
     let request = relative.as_ref().unwrap_or(&options.request);
-    let (sources, scratch) = (context.sources(&project, &store), store.scratch()?);
+    let sources = context.sources(&project, &store);
+    let scratch = store.scratch()?;
     let asked = if let AddRequest::Source(source) = request { Some(source) } else { None };
     let used = asked.into_iter().chain(project.manifest.files.iter().map(|file| &file.source));
     let repositories = &Repositories::new(&sources, options.branch.as_deref(), used);
-    let (events, scratch) = (&*context.events, scratch.path());
+    let events = &*context.events;
+    let scratch = scratch.path();
     let abis = options.abi.map_or(project.manifest.abis.clone(), |abi| vec![abi]);
     let found = abis.iter().map(|abi| discover(request, *abi, repositories, scratch, events));
     let packages = found.collect::<Result<Vec<_>>>()?;
@@ -93,12 +96,18 @@ pub fn add(context: &Context, options: &AddOptions) -> Result<Added> {
     let resolver = Resolver { sources: &sources, lock, scratch };
     let folder = &project.libs(None);
     let previous = Staged::read(folder).ok().flatten().map(|staged| staged.record);
-    let selector =
-        RuntimeSelector { context, project: &project, folder, previous: previous.as_ref(), resolver };
+    let selector = RuntimeSelector {
+        context,
+        project: &project,
+        folder,
+        previous: previous.as_ref(),
+        resolver,
+    };
     let first = project.manifest.runtime(context.runtime.as_ref())?;
     let (runtime, ready) = selector.choose(first, context.runtime.is_none())?;
     let runtime = runtime.or(context.runtime.as_ref()).cloned();
-    let (resolver, edited) = (selector.resolver, project.clone());
+    let resolver = selector.resolver;
+    let edited = project.clone();
     let mut draft = Draft {
         project: edited,
         runtime,
@@ -187,7 +196,8 @@ fn add_chosen(
     contents: &Contents,
     options: &AddOptions,
 ) -> Result<Option<LibName>> {
-    let (natives, source) = (chosen(contents, options)?, &contents.package.source);
+    let natives = chosen(contents, options)?;
+    let source = &contents.package.source;
     if options.name.is_some() && natives.len() > 1 {
         let all: Vec<_> = natives.iter().map(|it| contents.file_name(it)).collect();
         return Err(Error::usage(format!(

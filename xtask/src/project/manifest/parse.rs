@@ -204,9 +204,11 @@ impl FileTable {
         all_abis: &[Abi],
         codes: &[Code],
     ) -> Result<Vec<FileSpec>, Mistake> {
-        let (name, span) = (self.name.get_ref(), self.name.span());
+        let name = self.name.get_ref();
+        let span = self.name.span();
         let (source, urls) = self.source()?;
-        let (allow, abis) = (self.allowed(codes)?, self.own_abis(all_abis)?);
+        let allow = self.allowed(codes)?;
+        let abis = self.own_abis(all_abis)?;
         let properties = source.provider().properties();
         if self.member.is_none() && properties.is_package {
             let message = format!("{name} does not say which file of the package it is");
@@ -304,13 +306,14 @@ impl Document {
 
     fn into_manifest(self, codes: &[Code]) -> Result<Manifest, Mistake> {
         let abis = self.abi.as_ref().map_or(Ok(vec![Abi::default()]), abis)?;
-        let (runtimes, files) = (self.runtimes()?, self.files(&abis, codes)?);
+        let runtimes = self.runtimes()?;
+        let files = self.files(&abis, codes)?;
         if let Some(sdk) = self.min_sdk.as_ref().filter(|sdk| *sdk.get_ref() < FIRST_64_BIT_SDK) {
             let message = format!("no 64-bit Android has API level {}", sdk.get_ref());
             return Err(Mistake::new(sdk.span(), message, "give the API level: Android 9 is 28"));
         }
         let budgets = self.budget.unwrap_or_default();
-        budgets.check(&files)?;
+        budgets.check(&files.iter().map(|file| &file.name).collect::<Vec<_>>())?;
         let probes = ProbeTable::parse_all(self.probe, &files)?;
         Ok(Manifest {
             abis,

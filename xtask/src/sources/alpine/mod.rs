@@ -46,7 +46,8 @@ impl Segment {
         let mut stream = flate2::bufread::GzDecoder::new(&mut rest).take(MAX_SEGMENT);
         let mut files = Vec::new();
         for entry in tar::Archive::new(&mut stream).entries().map_err(damaged)? {
-            let (mut entry, mut content) = (entry.map_err(damaged)?, Vec::new());
+            let mut entry = entry.map_err(damaged)?;
+            let mut content = Vec::new();
             entry.read_to_end(&mut content).map_err(damaged)?;
             files.push((String::from_utf8_lossy(&entry.path_bytes()).into_owned(), content));
         }
@@ -106,7 +107,8 @@ pub fn verify_package(bytes: &[u8], expected: &Expected, keys: &Keys) -> Result<
     let signed = Signed::read(bytes)?;
     let tampered =
         |what| Error::check(what).hint("the file is damaged or altered: try another mirror");
-    let (control, data) = (&bytes[signed.body.range.clone()], &bytes[signed.body.range.end..]);
+    let control = &bytes[signed.body.range.clone()];
+    let data = &bytes[signed.body.range.end..];
     match expected.checksum {
         None => signed.verify(bytes, keys)?,
         Some(listed) => {
@@ -125,7 +127,8 @@ pub fn verify_package(bytes: &[u8], expected: &Expected, keys: &Keys) -> Result<
     }
     let info = signed.body.text(".PKGINFO")?;
     let field = |key| info.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(" = "));
-    let (found, datahash) = (Sha256::of(data), field("datahash").unwrap_or("none"));
+    let found = Sha256::of(data);
+    let datahash = field("datahash").unwrap_or("none");
     if datahash.parse() != Ok(found) {
         return Err(tampered(format!(
             "its data has SHA-256 {found}, but the signed datahash is {datahash}"

@@ -154,7 +154,8 @@ impl Provider for AlpineSpec {
 
     fn newest(&self, sources: &Sources, wanted: &Wanted, _: &Source) -> Result<Offer> {
         let index = index_of(sources, self, wanted.abi)?;
-        let (listed, pinned) = (index.versions(&self.name), self.version.as_deref().unwrap_or(""));
+        let listed = index.versions(&self.name);
+        let pinned = self.version.as_deref().unwrap_or("");
         let newest = listed.first().map(|newest| {
             let source = AlpineSpec { version: Some(newest.version.clone()), ..self.clone() };
             let order = Version::new(&newest.version).compare(&Version::new(pinned));

@@ -63,7 +63,8 @@ impl<'a> Repositories<'a> {
                 index => index?,
             };
             if let Some(listed) = pick(&index) {
-                let (name, version) = (listed.name.clone(), Some(listed.version.clone()));
+                let name = listed.name.clone();
+                let version = Some(listed.version.clone());
                 return Ok(Some(AlpineSpec { name, version, ..folder }));
             }
         }

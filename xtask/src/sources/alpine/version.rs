@@ -61,7 +61,8 @@ fn compare_parts((kind, a): (Kind, &str), (other_kind, b): (Kind, &str)) -> Orde
         Kind::Letter | Kind::Hash => a.cmp(b),
         Kind::Number if a.starts_with('0') || b.starts_with('0') => a.cmp(b),
         _ => {
-            let (a, b) = (a.trim_start_matches('0'), b.trim_start_matches('0'));
+            let a = a.trim_start_matches('0');
+            let b = b.trim_start_matches('0');
             (a.len(), a).cmp(&(b.len(), b))
         }
     })
@@ -69,7 +70,8 @@ fn compare_parts((kind, a): (Kind, &str), (other_kind, b): (Kind, &str)) -> Orde
 
 impl<'a> Version<'a> {
     pub fn new(mut text: &'a str) -> Self {
-        let (mut parts, mut previous) = (Vec::new(), None);
+        let mut parts = Vec::new();
+        let mut previous = None;
         while !matches!(previous, Some(Kind::End | Kind::Invalid)) {
             let (kind, part, rest) = next_part(text, previous).unwrap_or((Kind::Invalid, "", ""));
             parts.push((kind, part));
@@ -123,7 +125,8 @@ mod tests {
                     (text.starts_with('!'), Version::new(text.trim_start_matches('!')).is_valid())
                 }
                 [a, operator, b] => {
-                    let (a, b) = (Version::new(a), Version::new(b));
+                    let a = Version::new(a);
+                    let b = Version::new(b);
                     let sign = ['<', '=', '>'][(a.compare(&b) as i8 + 1) as usize];
                     let fuzzy = operator.contains('~') && starts_with(&a, &b);
                     (operator.starts_with('!'), fuzzy || operator.contains(sign))
@@ -137,11 +140,12 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::support::seeded())]
-        #[test]
-        fn comparison_is_antisymmetric(a in "[0-2.a_pr~é-]{0,9}", b in "[0-2][0-2.a_pr~-]{0,9}") {
-            let (a, b) = (Version::new(&a), Version::new(&b));
-            assert_eq!(a.compare(&b), b.compare(&a).reverse());
+            #![proptest_config(crate::support::seeded())]
+            #[test]
+            fn comparison_is_antisymmetric(a in "[0-2.a_pr~é-]{0,9}", b in "[0-2][0-2.a_pr~-]{0,9}") {
+                let a = Version::new(&a);
+    let b = Version::new(&b);
+                assert_eq!(a.compare(&b), b.compare(&a).reverse());
+            }
         }
-    }
 }
