@@ -164,7 +164,7 @@ fn mirrors(context: &Context, project: &Project, sources: &Sources) -> Result<Ve
         let stops_fetch = !is_obtainable && (files[0].runtime.is_none() || !has_runtime);
         let if_bad = if stops_fetch { Health::Error } else { Health::Warning };
         let flag = wanted.source.provider().properties().mirror_flag;
-        let is_unreachable = located.as_ref().is_err_and(|error| !error.is_gone);
+        let is_unreachable = located.as_ref().is_err_and(|error| !error.is_gone());
         let fix = format!("check the network and the proxy, or give a mirror with {flag}");
         let new = examined(wanted.source.kind().key(), if_bad, located, &fix);
         let is_same = |(old, _): &&mut (Examined, usize)| {

@@ -18,7 +18,7 @@ use crate::{
     },
     support::{
         digest::Content,
-        error::{Error, ErrorClass, Result},
+        error::{Error, Result},
         finding::{Finding, Severity},
     },
 };
@@ -165,7 +165,7 @@ fn content_in_archive(context: &Context, project: &Project, file: &FileSpec) -> 
     let resolver = Resolver { sources: &sources, lock: &project.lock, scratch: scratch.path() };
     match resolver.gather(&[file]) {
         Ok(ready) => Ok(ready[0].content),
-        Err(error) if error.kind == ErrorClass::Unavailable => {
+        Err(error) if error.is_unavailable() => {
             let runtime = file.runtime.as_ref().map(|name| format!(" --runtime {name}"));
             Err(Error::environment(format!(
                 "{} cannot be checked: the lock pins only its archive, which is not in the cache",

@@ -139,7 +139,7 @@ impl<'a> RuntimeSelector<'a> {
     ) -> Result<(&'a RuntimeName, Vec<Ready>)> {
         match (self.gather(Some(runtime)), self.runtimes_after(Some(runtime)).first()) {
             (Ok(ready), _) => Ok((runtime, ready)),
-            (Err(error), Some(next)) if error.kind == ErrorClass::Unavailable && may_fall_back => {
+            (Err(error), Some(next)) if error.is_unavailable() && may_fall_back => {
                 let notice = format!(
                     "runtime `{runtime}` cannot be obtained, so `{next}` is tried in its place: {error}"
                 );
@@ -147,7 +147,7 @@ impl<'a> RuntimeSelector<'a> {
                 self.first_obtainable(next, may_fall_back)
             }
             (Err(mut error), next) => {
-                if let (ErrorClass::Unavailable, Some(next), Some(hint)) =
+                if let (ErrorClass::Unavailable | ErrorClass::Gone, Some(next), Some(hint)) =
                     (error.kind, next, &mut error.hint)
                 {
                     *hint += &format!("; or choose the next runtime with `--runtime {next}`");
@@ -169,7 +169,7 @@ impl<'a> RuntimeSelector<'a> {
             let unlocked: Vec<_> = files.filter(|file| lock.entry(file).is_none()).collect();
             match self.resolver.gather(&unlocked) {
                 Ok(ready) => lock = lock.with(ready.into_iter().map(|file| file.locked)),
-                Err(error @ Error { kind: ErrorClass::Unavailable, .. }) => {
+                Err(error @ Error { kind: ErrorClass::Unavailable | ErrorClass::Gone, .. }) => {
                     let notice = format!(
                         "runtime `{runtime}` is left out of the lock until it is first used: {error}"
                     );

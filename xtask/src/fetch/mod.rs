@@ -24,12 +24,7 @@ use crate::{
     context::Context,
     project::{Project, lock::Lock, record::Record, shim},
     sources::{Sources, local_content, source::Source},
-    support::{
-        digest::Sha256,
-        error::{ErrorClass, Result},
-        finding::Finding,
-        store::Store,
-    },
+    support::{digest::Sha256, error::Result, finding::Finding, store::Store},
 };
 
 pub struct FetchOptions {
@@ -73,8 +68,7 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
     let (runtime, ready) = match selector.choose(asked, may_fall_back) {
         // The manifest's own pins settle the whole lock, so it needs none of the downloads.
         Err(error)
-            if error.kind == ErrorClass::Unavailable
-                && lock.files.len() == project.manifest.files.len() =>
+            if error.is_unavailable() && lock.files.len() == project.manifest.files.len() =>
         {
             return project.save_lock(lock).and(Err(error));
         }

@@ -112,7 +112,9 @@ impl<'a> Session<'a> {
             Err(error) => {
                 let code = match error.kind {
                     ErrorClass::Check => Reason::NotStarted,
-                    ErrorClass::Environment | ErrorClass::Unavailable => Reason::NotRun,
+                    ErrorClass::Environment | ErrorClass::Unavailable | ErrorClass::Gone => {
+                        Reason::NotRun
+                    }
                     ErrorClass::Usage | ErrorClass::Interrupted => return Err(error),
                 };
                 let fix = error.hint.as_deref().unwrap_or("run it again");

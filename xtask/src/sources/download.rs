@@ -59,7 +59,7 @@ pub fn first_of<P, T>(places: Vec<P>, mut attempt: impl FnMut(P) -> Result<T>) -
     let mut failure: Option<Error> = None;
     for place in places {
         match attempt(place) {
-            Err(error) if matches!(error.kind, ErrorClass::Unavailable | ErrorClass::Check) => {
+            Err(error) if error.is_unavailable() || error.kind == ErrorClass::Check => {
                 failure = Some(match failure {
                     Some(earlier) => earlier.or_graver(error),
                     None => error,

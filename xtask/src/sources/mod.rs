@@ -37,7 +37,7 @@ use crate::{
     android::names::Abi,
     support::{
         digest::Sha256,
-        error::{ErrorClass, Result},
+        error::Result,
         events::Events,
         http::{Http, Location},
         store::Store,
@@ -159,7 +159,7 @@ impl<'a> Sources<'a> {
     /// For a caller that unpacks the package anyway, and calls `check_identity` then.
     pub fn obtain_unidentified(&self, wanted: &Wanted) -> Result<Package> {
         self.search(wanted).map_err(|mut error| {
-            if error.kind == ErrorClass::Unavailable && error.hint.is_none() {
+            if error.is_unavailable() && error.hint.is_none() {
                 error = error
                     .hint("check the source and the network (`jnipack doctor`), or give a mirror");
             }
@@ -198,7 +198,7 @@ impl<'a> Sources<'a> {
         match self
             .download(Download::new(wanted, mirrors.iter().map(|it| it.join(&path)).collect()))
         {
-            Err(error) if error.kind == ErrorClass::Unavailable => Ok(None),
+            Err(error) if error.is_unavailable() => Ok(None),
             done => done.map(Some),
         }
     }
@@ -222,7 +222,7 @@ impl<'a> Sources<'a> {
         }
         let provider = wanted.source.provider();
         let absent = match provider.resolve(self, wanted) {
-            Err(error) if error.kind == ErrorClass::Unavailable => error,
+            Err(error) if error.is_unavailable() => error,
             done => return done,
         };
         // The interface has no mirror option for every source, so any mirror may be a vendored one.

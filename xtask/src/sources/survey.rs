@@ -21,7 +21,7 @@ impl Offer {
 /// None where the server says that there is no such thing.
 pub(super) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if error.is_gone => Ok(None),
+        Err(error) if error.is_gone() => Ok(None),
         other => other.map(Some),
     }
 }

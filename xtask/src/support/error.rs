@@ -12,8 +12,10 @@ pub enum ErrorClass {
     Usage,
     /// The disk, a missing tool or no device.
     Environment,
-    /// A package is unreachable or gone: the only kind that lets `fetch` try another runtime.
+    /// A package cannot be had now. To include `Gone`, ask `Error::is_unavailable`.
     Unavailable,
+    /// The server answered, and has no such thing.
+    Gone,
     /// The user pressed Ctrl-C, or the process was told to end.
     Interrupted,
 }
@@ -23,7 +25,7 @@ impl ErrorClass {
         match self {
             ErrorClass::Check => 1,
             ErrorClass::Usage => 2,
-            ErrorClass::Environment | ErrorClass::Unavailable => 3,
+            ErrorClass::Environment | ErrorClass::Unavailable | ErrorClass::Gone => 3,
             ErrorClass::Interrupted => 130,
         }
     }
@@ -34,13 +36,11 @@ pub struct Error {
     pub kind: ErrorClass,
     pub message: String,
     pub hint: Option<String>,
-    /// The server answered, and has no such thing.
-    pub is_gone: bool,
 }
 
 impl Error {
     pub fn new(kind: ErrorClass, message: impl Display) -> Self {
-        Error { kind, message: message.to_string(), hint: None, is_gone: false }
+        Error { kind, message: message.to_string(), hint: None }
     }
 
     pub fn check(message: impl Display) -> Self {
@@ -60,7 +60,16 @@ impl Error {
     }
 
     pub fn gone(message: impl Display) -> Self {
-        Error { is_gone: true, ..Error::unavailable(message) }
+        Error::new(ErrorClass::Gone, message)
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.kind == ErrorClass::Gone
+    }
+
+    /// Only such an error lets `fetch` try another mirror or runtime.
+    pub fn is_unavailable(&self) -> bool {
+        matches!(self.kind, ErrorClass::Unavailable | ErrorClass::Gone)
     }
 
     pub fn hint(self, hint: impl Display) -> Self {
@@ -69,11 +78,7 @@ impl Error {
 
     /// The first of two errors, unless it is a mere absence and the second is worse.
     pub fn or_graver(self, other: Error) -> Self {
-        if self.kind == ErrorClass::Unavailable && other.kind != ErrorClass::Unavailable {
-            other
-        } else {
-            self
-        }
+        if self.is_unavailable() && !other.is_unavailable() { other } else { self }
     }
 
     /// Says which file or package the error is about.

@@ -11,7 +11,7 @@ use crate::{
     context::Context,
     project::{Project, manifest::FileSpec},
     sources::{Offer, Sources, Wanted, source::Source},
-    support::error::{Error, ErrorClass, Result},
+    support::error::{Error, Result},
 };
 
 /// One package, the files that come from it, and what its registry said.
@@ -59,7 +59,7 @@ pub fn survey<'a>(
     packages: &[(Wanted, Vec<&'a FileSpec>)],
 ) -> Result<Vec<Surveyed<'a>>> {
     in_parallel(packages, |(wanted, files)| match sources.offer(wanted, &files[0].source) {
-        Err(error) if error.kind != ErrorClass::Unavailable => Err(error.about(&wanted.source)),
+        Err(error) if !error.is_unavailable() => Err(error.about(&wanted.source)),
         offer => Ok(Surveyed { files: files.clone(), pinned: wanted.source.clone(), offer }),
     })
 }

@@ -21,7 +21,7 @@ use crate::{
     },
     sources::{Offer, Sources, source::Source},
     support::{
-        error::{Error, ErrorClass, Result},
+        error::{Error, Result},
         files,
         text::nearest,
     },
@@ -274,7 +274,7 @@ fn check(
     for runtime in runtimes {
         let about = |error: Error| error.about(format!("runtime `{}`", runtime.expect("listed")));
         match unmoved(runtime).map_err(about) {
-            Err(error) if error.kind == ErrorClass::Unavailable && !moves_in(runtime) => {
+            Err(error) if error.is_unavailable() && !moves_in(runtime) => {
                 context.events.notice(&format!("not checked with {error}"));
                 failure = Some(error);
             }

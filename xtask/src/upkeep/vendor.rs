@@ -18,7 +18,7 @@ use crate::{
     support::{
         atomic,
         digest::Sha256,
-        error::{ErrorClass, Result},
+        error::Result,
         files,
         shared_folder::{Occupant, SharedFolder, put},
     },
@@ -58,7 +58,7 @@ pub fn vendor(context: &Context, folder: &Path) -> Result<Mirror> {
                 mirror.packages.extend(packages);
                 mirror.runtimes.push(runtime.clone());
             }
-            Err(error) if error.kind == ErrorClass::Unavailable || !is_locked => {
+            Err(error) if error.is_unavailable() || !is_locked => {
                 mirror.left_out.push(runtime.clone());
                 failures.push(error.about(format!("runtime `{runtime}`")));
             }

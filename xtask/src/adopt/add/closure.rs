@@ -135,7 +135,7 @@ impl Draft<'_> {
         let mut file = self.portable_file(abi, |file| file.name.as_str() == LOADER);
         if file.is_none() {
             match self.provider(abi, &format!("libc.musl-{}.so.1", abi.arch())) {
-                Err(error @ Error { kind: ErrorClass::Unavailable, .. })
+                Err(error @ Error { kind: ErrorClass::Unavailable | ErrorClass::Gone, .. })
                     if self.runtime.is_none() =>
                 {
                     self.events.notice(&format!(

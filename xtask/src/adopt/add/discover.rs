@@ -164,7 +164,7 @@ pub fn discover(
                 return Ok(found);
             }
             Ok(_) => {}
-            Err(error) if error.is_gone => {}
+            Err(error) if error.is_gone() => {}
             Err(error) => return Err(error),
         }
     }

@@ -101,7 +101,7 @@ impl Provider for AlpineSpec {
     fn resolve(&self, sources: &Sources, wanted: &Wanted) -> Result<Package> {
         let index = match index_of(sources, self, wanted.abi) {
             // A known revision can stand on its own signature.
-            Err(error) if error.kind == ErrorClass::Unavailable && self.version.is_some() => None,
+            Err(error) if error.is_unavailable() && self.version.is_some() => None,
             index => Some(index?),
         };
         let offered = index.iter().flat_map(|index| index.versions(&self.name)).collect::<Vec<_>>();
@@ -124,7 +124,7 @@ impl Provider for AlpineSpec {
         let downloaded =
             sources.download(Download { index_checksum, ..Download::new(&wanted, locations) });
         downloaded.map_err(|error| match offered.first() {
-            _ if error.kind != ErrorClass::Unavailable || listed.is_some() || index.is_none() => error,
+            _ if !error.is_unavailable() || listed.is_some() || index.is_none() => error,
             None => unlisted(ErrorClass::Unavailable),
             Some(Listed { version, .. }) => {
                 Error::unavailable(format!("Alpine has replaced this revision with {version} ({error})")).hint(format!(

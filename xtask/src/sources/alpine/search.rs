@@ -56,7 +56,7 @@ impl<'a> Repositories<'a> {
         for (order, repository) in self.names.iter().enumerate() {
             let folder = self.spec(repository, "index")?;
             let index = match index_of(self.sources, &folder, abi) {
-                Err(error) if error.is_gone && order > 0 => continue,
+                Err(error) if error.is_gone() && order > 0 => continue,
                 Err(error) if error.hint.is_none() => {
                     return Err(error.hint("check the network (`jnipack doctor`) and --branch, or give --alpine-mirror"));
                 }

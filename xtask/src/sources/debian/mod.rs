@@ -78,7 +78,7 @@ impl Provider for DebFile {
         let is_served = sources.is_anywhere(wanted)?;
         let [own, other] = list::list_paths(self);
         let own = match newest_listed(sources, &own, self) {
-            Err(error) if error.is_gone && !is_served => None,
+            Err(error) if error.is_gone() && !is_served => None,
             // Without its suite's list, nothing says that it is current.
             listed => listed?,
         };

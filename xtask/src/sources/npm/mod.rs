@@ -27,7 +27,7 @@ use crate::{
     support::{
         archive,
         digest::Sha256,
-        error::{Error, ErrorClass, Result},
+        error::{Error, Result},
         http::{HttpRequest, Location},
         text::nearest,
     },
@@ -131,9 +131,7 @@ impl Provider for NpmSpec {
             match sources
                 .download(Download { credentials, ..Download::new(wanted, locations.clone()) })
             {
-                Err(error) if error.kind == ErrorClass::Unavailable => {
-                    usual = Some((locations, error))
-                }
+                Err(error) if error.is_unavailable() => usual = Some((locations, error)),
                 done => return done,
             }
         }

@@ -180,7 +180,7 @@ impl Http {
         };
         match opened {
             Ok(_) => Ok(true),
-            Err(Failure::Final(error)) if error.is_gone => Ok(false),
+            Err(Failure::Final(error)) if error.is_gone() => Ok(false),
             Err(Failure::Final(error)) => Err(error.about(location)),
             Err(Failure::Transient(cause, _)) => Err(Error::unavailable(cause).about(location)),
         }
