@@ -116,13 +116,9 @@ fn what_dies_at_start_is_explained() {
 }
 
 #[test]
-fn the_manual_gives_the_counts() {
+fn the_manual_explains_each_failure_of_the_loader_as_an_error() {
     let manual = include_str!("../../../docs/checks.md");
-    let good = GOOD.len();
-    let refused = REFUSED.len();
-    let dying = DYING.len();
-    let all = format!("all {} bundles", good + refused + dying);
-    for words in [all, format!("| {good} |"), format!("| {refused} |"), format!("| {dying} |")] {
-        assert!(manual.contains(&words), "docs/checks.md should say `{words}`");
+    for (code, name, _) in REFUSED.iter().chain(DYING) {
+        assert!(manual.contains(&format!("| `{code}` | error")), "{name}: `{code}`");
     }
 }
