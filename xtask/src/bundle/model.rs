@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     android::names::{Abi, RuntimeName},
-    checks::{self, Analysis, role::Role},
+    checks::{Analysis, role::Role},
     context::Context,
     project::{
         Project,
@@ -20,6 +20,7 @@ use crate::{
         digest::Content,
         error::{Error, Result},
         finding::{Finding, Severity},
+        text::some_of,
     },
 };
 
@@ -138,7 +139,7 @@ impl<'a> Bundle<'a> {
         }
         let cause = format!(
             "it is not what the manifest and the lock give now; it differs in {}",
-            checks::some_of(&differences, 5)
+            some_of(&differences, 5)
         );
         Some(Finding::new(STALE_RECORD, Severity::Error, record::FILE_NAME, cause, fix))
     }

@@ -7,7 +7,10 @@ use super::{
     policy::Rule,
     search::{Resolution, Search},
 };
-use crate::{elf::Libc, support::finding::Finding};
+use crate::{
+    elf::Libc,
+    support::{finding::Finding, text::some_of},
+};
 
 pub struct Checker<'a> {
     pub objects: &'a Objects<'a>,
@@ -63,13 +66,5 @@ impl<'a> Checker<'a> {
     /// A few objects' names, and how many more there are.
     pub fn names(&self, ids: impl IntoIterator<Item = ObjectId>) -> String {
         some_of(&ids.into_iter().map(|id| self.objects.label(id)).collect::<Vec<_>>(), 3)
-    }
-}
-
-pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
-    let shown: Vec<_> = names.iter().take(most).map(AsRef::as_ref).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }

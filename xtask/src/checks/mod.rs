@@ -21,7 +21,6 @@ mod unstaged;
 
 pub use self::{
     analysis::{Analysis, Bun, FileAnalysis, Need},
-    checker::some_of,
     composition::{Composition, composition},
     input::{CheckInput, Declared, InputFile},
     search::{How, answers_to},

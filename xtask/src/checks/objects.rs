@@ -17,9 +17,9 @@ use crate::{
     elf::{
         self, Facts, Foreign, Libc, MuslVersion, Symbols, Unreadable,
         bun::{Module, Payload},
-        one_line,
         zipped::Contents,
     },
+    support::text::one_line,
 };
 
 /// An object's place in `Objects`. The bundle's own files come first, in its order.

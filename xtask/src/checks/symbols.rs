@@ -5,8 +5,11 @@ use std::{
     fmt::{self, Write},
 };
 
-use super::{checker::some_of, policy};
-use crate::{elf::one_line, support::units::count};
+use super::policy;
+use crate::support::{
+    text::{one_line, some_of},
+    units::count,
+};
 
 /// A short C++ name can stand for text of exponential length.
 const MAX_DEMANGLED: usize = 1024;

@@ -8,7 +8,8 @@ use goblin::elf::{
     program_header::PT_DYNAMIC,
 };
 
-use super::{Headers, Unreadable, contents, damaged, number, one_line};
+use super::{Headers, Unreadable, contents, damaged, number};
+use crate::support::text::one_line;
 
 const DT_RELR: u64 = 36;
 /// DT_ANDROID_REL, DT_ANDROID_RELA and DT_ANDROID_RELR.

@@ -6,6 +6,7 @@ use goblin::elf::program_header::PT_NOTE;
 use serde::Serialize;
 
 use super::{Facts, Symbols, contents};
+use crate::support::text::base_name;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -62,7 +63,7 @@ enum Sign {
 }
 
 fn of_name(name: &str) -> Option<Sign> {
-    match name.rsplit('/').next()? {
+    match base_name(name) {
         name if name.starts_with("ld-musl") || name.starts_with("libc.musl") => Some(Sign::Musl),
         name if name.starts_with("ld-linux") || name == "libc.so.6" => Some(Sign::Glibc),
         "linker" | "linker64" => Some(Sign::Bionic),

@@ -26,7 +26,6 @@ pub use self::{
     libc::{Libc, MuslVersion},
     symbols::{Import, Symbols},
 };
-use crate::support::text::printable;
 
 const MAX_SEGMENTS: usize = 256;
 const MAX_NEEDED: usize = 512;
@@ -273,11 +272,6 @@ impl Facts {
 
 pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(ELFMAG)
-}
-
-/// A name from a file, made safe to print on one line.
-pub fn one_line(name: &str) -> String {
-    printable(name).replace('\n', "\\n")
 }
 
 fn within(bytes: &[u8], offset: u64, size: u64) -> Option<Range<usize>> {

@@ -4,6 +4,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::seccomp::{self, Call};
+use crate::support::text::some_of;
 
 pub const SIGSYS_STATUS: u8 = 159;
 
@@ -70,14 +71,6 @@ fn captured(pattern: &str, text: &str) -> Vec<String> {
     found
 }
 
-fn some_of(names: &[String]) -> String {
-    const SHOWN: usize = 3;
-    match names.split_at_checked(SHOWN) {
-        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
-}
-
 impl Failure {
     pub fn new(code: Reason, cause: impl ToString, fix: impl ToString) -> Failure {
         Failure { code, cause: cause.to_string(), fix: fix.to_string() }
@@ -95,7 +88,7 @@ impl Failure {
             [r"Error loading shared library ([^:\n]+):", r#"library "([^"]+)" not found"#];
         let libraries = libraries.map(|pattern| captured(pattern, output)).concat();
         if !libraries.is_empty() {
-            let cause = format!("the loader cannot find {}", some_of(&libraries));
+            let cause = format!("the loader cannot find {}", some_of(&libraries, 3));
             let fix = "add the library to the manifest, with that name in its `provides`";
             return Some(Failure::new(Reason::MissingLibrary, cause, fix));
         }
@@ -103,7 +96,7 @@ impl Failure {
             [r"Error relocating .*: (\S+): symbol not found", r#"locate symbol "([^"]+)""#];
         let symbols = symbols.map(|pattern| captured(pattern, output)).concat();
         if !symbols.is_empty() {
-            let cause = format!("no library defines {}", some_of(&symbols));
+            let cause = format!("no library defines {}", some_of(&symbols, 3));
             let fix = "use a runtime at least as new as the program's own, and the program's musl \
                        build; `jnipack verify` names the file";
             return Some(Failure::new(Reason::MissingSymbol, cause, fix));

@@ -166,10 +166,6 @@ impl FromStr for Source {
 
 serde_as_text!(Source);
 
-pub(super) fn last_segment(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// Safe as one folder or file name, in an address and on disk.
 pub fn is_segment(text: &str) -> bool {
     !text.is_empty()

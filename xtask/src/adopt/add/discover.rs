@@ -19,7 +19,7 @@ use crate::{
         error::{Error, ErrorClass, Result},
         events::Events,
         files,
-        text::without_secrets,
+        text::{base_name, without_secrets},
     },
 };
 
@@ -105,12 +105,12 @@ impl Contents {
 
     pub fn file_name<'a>(&'a self, native: &'a Native) -> &'a str {
         let path = native.member.as_deref().unwrap_or(self.package.source.package_name());
-        path.rsplit('/').next().unwrap_or(path)
+        base_name(path)
     }
 
     /// The library that answers a DT_NEEDED name: by its file's name or a link's, else by SONAME.
     pub fn library(&self, needed: &str) -> Option<&Native> {
-        let named = self.listing.paths().filter(|path| path.rsplit('/').next() == Some(needed));
+        let named = self.listing.paths().filter(|path| base_name(path) == needed);
         let mut targets: Vec<_> = named.filter_map(|path| self.listing.follow(path)).collect();
         targets.sort_by_key(String::len);
         targets

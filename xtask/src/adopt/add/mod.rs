@@ -38,7 +38,7 @@ use crate::{
     support::{
         error::{Error, Result},
         finding::Finding,
-        text::nearest,
+        text::{base_name, nearest},
     },
 };
 
@@ -178,7 +178,7 @@ fn chosen<'a>(contents: &'a Contents, options: &AddOptions) -> Result<Vec<&'a Na
         return Ok(if programs.is_empty() { contents.usable().collect() } else { programs });
     }
     let named = |asked: &String| {
-        let mut paths = contents.listing.paths().filter(|it| it.rsplit('/').next() == Some(asked));
+        let mut paths = contents.listing.paths().filter(|it| base_name(it) == asked);
         let path = contents.listing.follow(paths.next().unwrap_or(asked));
         let is_it = |it: &&Native| it.member == path || contents.file_name(it) == asked;
         contents.usable().find(is_it).ok_or_else(|| {

@@ -3,6 +3,7 @@
 use crate::{
     android::{libraries, names::LibName},
     project::manifest::{FileSpec, Manifest},
+    support::text::base_name,
 };
 
 /// A name for `file`, which upstream calls `upstream`: `libz.so.1` gives `libz-1.so`.
@@ -17,7 +18,7 @@ pub fn free_name(manifest: &Manifest, file: &FileSpec, upstream: &str) -> LibNam
             && !beside.any(|other| other.eq_ignore_ascii_case(name.as_str()))
     };
     // The app starts a program by one name on every ABI.
-    let base = |file: &FileSpec| Some(file.member.as_ref()?.rsplit('/').next()?.to_owned());
+    let base = |file: &FileSpec| Some(base_name(file.member.as_ref()?).to_owned());
     let other_abis = manifest.files.iter().filter(|other| {
         other.abi != file.abi && base(other).is_some() && base(other) == base(file)
     });

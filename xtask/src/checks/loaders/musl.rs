@@ -8,7 +8,7 @@ use super::rules::{BundledLibc, LibcRules, LoadTime, Scope, SearchContext};
 use crate::{
     android::names::{Abi, LibName},
     checks::{
-        checker::{Checker, some_of},
+        checker::Checker,
         objects::{ObjectId, file_name},
         policy::{
             IFUNC, PACKED_RELOCATIONS, STATIC_TLS, TEXT_RELOCATIONS, UNSUPPORTED_RELOCATION,
@@ -18,6 +18,7 @@ use crate::{
         symbols::demangled,
     },
     elf::{Facts, Import, Libc, MuslVersion, Symbols},
+    support::text::some_of,
 };
 
 /// musl answers names that start so itself, and opens no file for them.

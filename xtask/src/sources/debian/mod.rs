@@ -12,7 +12,7 @@ use crate::{
         download::{Download, first_of},
         identity::Identity,
         provider::{Properties, Provider, Purl},
-        source::{Source, last_segment},
+        source::Source,
         survey::unless_gone,
     },
     support::{
@@ -20,6 +20,7 @@ use crate::{
         digest::Sha256,
         error::Result,
         http::{HttpRequest, Location},
+        text::base_name,
     },
 };
 
@@ -48,7 +49,7 @@ impl Provider for DebFile {
 
     fn at_version(&self, version: &str) -> Option<Result<Source, String>> {
         let DebFile { path, name, architecture, .. } = self;
-        let folder = &path[..path.len() - last_segment(path).len()];
+        let folder = &path[..path.len() - base_name(path).len()];
         Some(format!("{folder}{name}_{version}_{architecture}.deb").parse().map(Source::Deb))
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::sources::source::{is_segment, last_segment};
+use crate::{sources::source::is_segment, support::text::base_name};
 
 /// A package's path below a Debian mirror: `pool/main/m/musl/musl_1.2.5-3_arm64.deb`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -17,7 +17,7 @@ impl FromStr for DebFile {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let stem = last_segment(text).strip_suffix(".deb").unwrap_or_default();
+        let stem = base_name(text).strip_suffix(".deb").unwrap_or_default();
         match stem.split('_').collect::<Vec<_>>()[..] {
             [name, version, architecture] if text.split('/').all(is_segment) => Ok(DebFile {
                 path: text.to_owned(),

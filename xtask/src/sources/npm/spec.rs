@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::sources::source::{is_segment, last_segment};
+use crate::{sources::source::is_segment, support::text::base_name};
 
 /// `@scope/name@1.2.3`, or a dist-tag in place of the version.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,7 +25,7 @@ impl NpmSpec {
 
     /// Where registries keep the tarball, below their root.
     pub fn tarball_path(&self) -> String {
-        format!("{}/-/{}-{}.tgz", self.name, last_segment(&self.name), self.version)
+        format!("{}/-/{}-{}.tgz", self.name, base_name(&self.name), self.version)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{
         Package, Sources, Wanted,
         download::check_pin,
         provider::{Properties, Provider},
-        source::{Source, last_segment},
+        source::Source,
         unpack,
     },
     support::{
@@ -16,6 +16,7 @@ use crate::{
         error::{Error, Result},
         http::Location,
         store::Store,
+        text::base_name,
     },
 };
 
@@ -65,7 +66,7 @@ impl Provider for LocalPath {
     }
 
     fn package_name(&self) -> &str {
-        last_segment(self)
+        base_name(self)
     }
 
     fn redacted(&self) -> Option<Source> {

@@ -3,7 +3,10 @@
 use ring::digest;
 
 use super::Wheel;
-use crate::{sources::integrity::Integrity, support::digest::Sha256};
+use crate::{
+    sources::integrity::Integrity,
+    support::{digest::Sha256, text::base_name},
+};
 
 /// A wheel on a project's page of a simple index.
 pub struct WheelLink {
@@ -19,7 +22,7 @@ pub fn wheel_links(page: &str) -> Vec<WheelLink> {
     let link = |anchor: regex::Captures| {
         let href = anchor[1].replace("&amp;", "&");
         let (address, fragment) = href.split_once('#').unwrap_or((&href, ""));
-        let file_name = address.split('?').next()?.rsplit('/').next()?;
+        let file_name = base_name(address.split('?').next()?);
         let sha256 = fragment.strip_prefix("sha256=").and_then(|hex| hex.parse::<Sha256>().ok());
         Some(WheelLink {
             wheel: percent_encoding::percent_decode_str(file_name)

@@ -10,9 +10,9 @@ use crate::{
         Package, Sources, Wanted,
         download::Download,
         provider::{Properties, Provider},
-        source::{Source, last_segment},
+        source::Source,
     },
-    support::{digest::Sha256, error::Result, http::Location},
+    support::{digest::Sha256, error::Result, http::Location, text::base_name},
 };
 
 /// An address as its file's name and a digest of its host, path and query, which may hold a token.
@@ -44,7 +44,7 @@ impl UrlPath {
 
 /// The end of an address's path, without `;name=value` parameters.
 fn file_name(path: &str) -> &str {
-    last_segment(path).split(';').next().unwrap_or_default()
+    base_name(path).split(';').next().unwrap_or_default()
 }
 
 impl FromStr for UrlPath {
