@@ -50,9 +50,10 @@ fn analysed(files: &[File], is_declared: bool) -> Analysis {
 /// Each expected finding is `severity code file`, then after `: ` some words of its cause or fix.
 #[track_caller]
 fn expect(analysis: &Analysis, expected: &[&str]) {
-    let found = analysis.findings.iter().map(|it| {
-        let severity = if it.allowed { "allowed".into() } else { format!("{:?}", it.severity) };
-        format!("{} {} {}", severity.to_lowercase(), it.code, it.file)
+    let found = analysis.findings.iter().map(|finding| {
+        let severity =
+            if finding.allowed { "allowed".into() } else { format!("{:?}", finding.severity) };
+        format!("{} {} {}", severity.to_lowercase(), finding.code, finding.file)
     });
     let expected: Vec<_> =
         expected.iter().map(|it| it.split_once(": ").unwrap_or((it, ""))).collect();
