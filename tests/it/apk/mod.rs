@@ -1,5 +1,6 @@
 //! `apk` and `verify app.apk` on small files, with the zip crate as the independent reader.
 
+mod agreement;
 mod assemble;
 mod keys;
 mod verify;

@@ -2,11 +2,36 @@
 
 use proptest::{collection::vec, prelude::*, sample::select};
 
-use super::{keys::store, signing};
+use super::{
+    keys::{KeyEntry, SigningKey, store},
+    signing,
+};
 use crate::{
     android::{bundle_config, zip},
-    support::deflate::index,
+    support::{deflate::index, digest::Sha256},
 };
+
+#[allow(dead_code, reason = "the integration tests use the rest")]
+#[path = "../../../tests/support/keys.rs"]
+mod test_keys;
+
+fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::of(bytes).to_string()
+}
+
+/// A signed archive, and where its v2 and its v3 signature end.
+fn signed_archive() -> (Vec<u8>, [usize; 2]) {
+    let test_keys::SigningKey { pkcs8, certificate } = test_keys::SigningKey::ec("Test");
+    let key = SigningKey::new(KeyEntry { pkcs8, certificates: vec![certificate] }).unwrap();
+    let mut zip = zip::ZipBuilder::default();
+    zip.store("a.txt", b"text".to_vec()).unwrap();
+    let block = signing::block(&zip, &key).unwrap();
+    let end_record = zip.end_record(block.len()).unwrap();
+    let apk = [&zip.body().concat()[..], &block, zip.directory(), &end_record].concat();
+    // Each signer has its key in its certificate, and again after its signature and a length.
+    let keys: Vec<_> = memchr::memmem::find_iter(&apk, key.public_key()).collect();
+    (apk, [keys[1] - 4, keys[3] - 4])
+}
 
 /// Lists within lists, each after its length, as in a signing block.
 fn nested() -> impl Strategy<Value = Vec<u8>> {
@@ -25,7 +50,17 @@ proptest! {
     #![proptest_config(crate::support::seeded())]
 
     #[test]
-    fn no_made_up_signature_verifies(
+    fn a_changed_signature_fails_against_its_key(scheme in 0..2usize, back in 1..30usize, flip in 1..=255u8) {
+        let verify = |apk: &[u8]| signing::verify(&zip::ZipArchive::parse(apk).unwrap());
+        let (mut apk, ends) = signed_archive();
+        assert_eq!(verify(&apk).unwrap().schemes, [signing::Scheme::V2, signing::Scheme::V3]);
+        apk[ends[scheme] - back] ^= flip;
+        let expected = format!("the v{} signature fails: its key did not make it", scheme + 2);
+        assert_eq!(verify(&apk), Err(expected));
+    }
+
+    #[test]
+    fn a_malformed_signing_block_is_refused(
         id in select(&[0x7109_871a_u32, 0xf053_68c0, 0x1b93_ad61][..]),
         value in nested(),
     ) {

@@ -131,17 +131,25 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     result["out"] = json!(out);
     result["level"] = json!(options.level.to_string());
     output.result(&result, || {
-        let row = |it: &Packed| {
-            let (size, compressed) = (human_size(it.size), human_size(it.compressed_size));
-            let cached = if it.cached { "cached" } else { "" };
-            [format!("{}/{}", it.abi, it.name), size, "→".into(), compressed, cached.into()]
+        let row = |library: &Packed| {
+            let size = human_size(library.size);
+            let compressed = human_size(library.compressed_size);
+            let cached = if library.cached { "cached" } else { "" };
+            [
+                format!("{}/{}", library.abi, library.name),
+                size,
+                "→".into(),
+                compressed,
+                cached.into(),
+            ]
         };
         let rows: Vec<_> = assembled.libraries.iter().map(row).collect();
         let signed = match assembled.signer {
             Some(signer) => format!("signed (v2, v3) by {signer}"),
             None => "unsigned".to_owned(),
         };
-        let (package, size) = (&assembled.app.package, human_size(assembled.size));
+        let package = &assembled.app.package;
+        let size = human_size(assembled.size);
         let before = findings_text(&assembled.findings) + &table(&rows, &[1, 3]);
         format!("{before}wrote {out}: {package}, {size}, {signed}")
     });

@@ -73,7 +73,8 @@ fn undefined_text(file: &FileAnalysis) -> String {
 
 fn summary(findings: &[Finding]) -> String {
     let of = |severity| findings.iter().filter(|it| it.severity == severity && !it.allowed).count();
-    let (errors, warnings) = (of(Severity::Error), of(Severity::Warning));
+    let errors = of(Severity::Error);
+    let warnings = of(Severity::Warning);
     format!("{}, {}\n", count(errors, "error"), count(warnings, "warning"))
 }
 
@@ -170,8 +171,8 @@ fn describe(file: &FileAnalysis, version: Option<String>) -> String {
     facts.extend(architecture.map(|it| format!("{it} {}{kind}", libc.as_deref().unwrap_or(""))));
     facts.extend(version);
     facts.extend(file.payload.iter().map(|Bun { size, files, .. }| {
-        let files = files.iter().map(|files| format!(" in {}", count(*files, "file")));
-        format!("payload of {}{}", human_size(*size), files.collect::<String>())
+        let files = files.map(|files| format!(" in {}", count(files, "file"))).unwrap_or_default();
+        format!("payload of {}{files}", human_size(*size))
     }));
     let soname = file.soname.iter().filter(|it| **it != file.name);
     facts.extend(soname.map(|it| format!("SONAME {it}")));

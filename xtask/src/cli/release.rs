@@ -14,14 +14,16 @@ use crate::{
     apk::{assemble::Purpose, keystore::DebugKey},
     bundle::inputs::Inputs,
     context::Context,
+    probe::report::ProbeReport,
     release::{
-        ReleaseOptions, Released,
+        Outcome, ReleaseObserver, ReleaseOptions, Released,
         documents::{GateStatus, NO_APP},
         release,
     },
     support::{
         digest::Sha256,
         error::Result,
+        events::Events,
         units::{count, human_size},
     },
 };
@@ -62,6 +64,22 @@ enum Skippable {
     Docs,
 }
 
+struct StepPrinter<'a>(&'a dyn Events);
+
+impl ReleaseObserver for StepPrinter<'_> {
+    fn step_ended(&self, name: &str, seconds: f64, outcome: Option<&Outcome>) {
+        let status = outcome.map_or("failed", |outcome| outcome.status.label());
+        let detail = outcome.map_or("", |outcome| &outcome.detail);
+        self.0.status(format!("{name:<11}{status:<8}{seconds:>6.1} s  {detail}").trim_end());
+    }
+
+    fn probes_ended(&self, report: &ProbeReport) {
+        if report.verdict().is_err() || report.probes.iter().any(|probe| probe.syscalls.is_some()) {
+            self.0.status(verify_device::text(report).trim_end());
+        }
+    }
+}
+
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let mut project = context.project()?;
     let skips = |gate| args.skip.contains(&gate);
@@ -80,11 +98,11 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         baseline: args.baseline,
         cert_sha256: args.cert_sha256,
         probes: (!skips(Skippable::Probes)).then(|| args.device.into_options()),
-        explain_probes: verify_device::text,
         skip_budgets: skips(Skippable::Budgets),
         skip_docs: skips(Skippable::Docs),
     };
-    let Released { release, report, steps, artifacts } = release(context, &mut project, options)?;
+    let Released { release, report, steps, artifacts } =
+        release(context, &mut project, options, &StepPrinter(&*context.events))?;
     let out = args.out.display().to_string();
     let mut result = json!(release);
     result["out"] = json!(out);

@@ -66,7 +66,7 @@ fn is_package(file: &FoundFile) -> bool {
     match Foreign::of(&file.bytes) {
         Foreign::Zip => !name.ends_with(".so"),
         _ => {
-            [".apk", ".aar", ".aab"].iter().any(|it| name.ends_with(it))
+            [".apk", ".aar", ".aab"].iter().any(|suffix| name.ends_with(suffix))
                 && file.bytes.starts_with(b"PK")
         }
     }
@@ -170,7 +170,7 @@ fn of_loose(loose: Vec<(&Path, FoundFile)>) -> Result<Vec<FileGroup>> {
     Ok(groups)
 }
 
-/// The libraries in a folder, any of which may decide the verdict on the file that was asked about.
+/// The libraries in a folder, any of which may change the findings for the file that was asked about.
 fn neighbours(folder: &Path) -> Result<Vec<FoundFile>> {
     let entries = fs_err::read_dir(folder)?.take(MAX_ENTRIES).map(|entry| Ok(entry?.path()));
     let mut paths = entries.collect::<Result<Vec<PathBuf>>>()?;

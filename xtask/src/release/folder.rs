@@ -1,4 +1,4 @@
-//! The release folder, which is filled out of sight and appears whole, by rename.
+//! The release folder, which is filled under a hidden name and appears whole, by rename.
 
 use std::{
     fs::TryLockError,
@@ -34,7 +34,7 @@ pub struct Draft {
     destination: PathBuf,
     /// Named after the destination, so that the next run clears away what a killed one left.
     work: PathBuf,
-    turn: Option<std::fs::File>,
+    lock: Option<std::fs::File>,
 }
 
 /// The files of an earlier release in `folder`. A folder with anything else in it is refused.
@@ -75,8 +75,8 @@ impl Draft {
         let destination = files::real_path(out)?;
         let name = destination.file_name().unwrap_or_default().display();
         let work = destination.with_file_name(format!(".jnipack-release-{name}"));
-        let turn = lock_file(&work.join("lock"))?;
-        turn.try_lock().map_err(|error| match error {
+        let lock = lock_file(&work.join("lock"))?;
+        lock.try_lock().map_err(|error| match error {
             TryLockError::Error(error) => error.into(),
             TryLockError::WouldBlock => {
                 Error::environment(format!("another release is being made in {}", out.display()))
@@ -89,7 +89,7 @@ impl Draft {
             }
         }
         fs_err::create_dir(work.join(DRAFT))?;
-        Ok(Draft { destination, work, turn: Some(turn) })
+        Ok(Draft { destination, work, lock: Some(lock) })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -120,7 +120,7 @@ impl Draft {
         let earlier = earlier_release(&self.destination)?;
         // Anyone can edit SHA256SUMS, so only the store's note allows a deletion.
         let is_ours = earlier.is_subset(&store.written_in(&self.destination));
-        let replaced = if is_ours { self.work.join(REPLACED) } else { self.place_aside()? };
+        let replaced = if is_ours { self.work.join(REPLACED) } else { self.unused_backup_path()? };
         if self.destination.exists() {
             let old = fs_err::metadata(&self.destination)?;
             atomic::copy_owner_and_mode(&old, &self.work.join(DRAFT), &self.destination)?;
@@ -142,7 +142,7 @@ impl Draft {
     }
 
     /// An unused name for the folder that is in the way.
-    fn place_aside(&self) -> Result<PathBuf> {
+    fn unused_backup_path(&self) -> Result<PathBuf> {
         let folder = self.destination.with_file_name(SET_ASIDE);
         fs_err::create_dir_all(&folder)?;
         let name = self.destination.file_name().unwrap_or_default().display();
@@ -154,7 +154,7 @@ impl Draft {
 impl Drop for Draft {
     fn drop(&mut self) {
         // Windows deletes no folder with an open file in it.
-        drop(self.turn.take());
+        drop(self.lock.take());
         fs_err::remove_dir_all(&self.work).ok();
     }
 }

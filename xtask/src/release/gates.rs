@@ -1,8 +1,8 @@
-//! The gates that judge the finished APK and the project around it.
+//! The gates that check the finished APK and the project around it.
 
 use std::{io::Write, path::Path};
 
-use super::{documents::GateStatus, steps::Outcome};
+use super::steps::Outcome;
 use crate::{
     apk::verify,
     bundle::{layout::Place, package::AppPackage, verify::require_clean},
@@ -34,8 +34,8 @@ pub fn verify_apk(
     let findings = verify::archive(context, project, apk, &options)?.findings;
     require_clean(&findings)?;
     let mut warnings = 0;
-    for it in findings.iter().filter(|it| it.severity == Severity::Warning && !it.allowed) {
-        context.events.notice(&format!("[{}] {}: {}", it.code, it.file, it.cause));
+    for finding in findings.iter().filter(|it| it.severity == Severity::Warning && !it.allowed) {
+        context.events.notice(&format!("[{}] {}: {}", finding.code, finding.file, finding.cause));
         warnings += 1;
     }
     let mut detail = match signer {
@@ -48,7 +48,7 @@ pub fn verify_apk(
             detail += &format!("; {}", count(number, noun));
         }
     }
-    Ok((GateStatus::Passed, detail))
+    Ok(Outcome::passed(detail))
 }
 
 /// Lays the APK's bundle out in `folder` as `fetch` would.
@@ -77,7 +77,7 @@ pub fn probes(project: &Project, report: &ProbeReport) -> Result<Outcome> {
     }
     let others = project.manifest.abis.iter().filter(|abi| **abi != report.abi);
     detail.extend(others.map(|abi| format!("; {abi} was not probed")));
-    Ok((GateStatus::Passed, detail))
+    Ok(Outcome::passed(detail))
 }
 
 pub fn budgets(project: &Project, report: &SizeReport) -> Result<Outcome> {
@@ -86,17 +86,17 @@ pub fn budgets(project: &Project, report: &SizeReport) -> Result<Outcome> {
     let lacks_baseline = project.manifest.budgets.growth.is_some() && report.comparison.is_none();
     let growth = "growth was not checked, for lack of a baseline";
     Ok(match (&names[..], lacks_baseline) {
-        ([], false) => (GateStatus::Unused, "the manifest sets none".to_owned()),
-        ([], true) => (GateStatus::Unused, growth.to_owned()),
-        (_, false) => (GateStatus::Passed, names.join(", ")),
-        (_, true) => (GateStatus::Passed, format!("{}; {growth}", names.join(", "))),
+        ([], false) => Outcome::unused("the manifest sets none"),
+        ([], true) => Outcome::unused(growth),
+        (_, false) => Outcome::passed(names.join(", ")),
+        (_, true) => Outcome::passed(format!("{}; {growth}", names.join(", "))),
     })
 }
 
 pub fn docs(project: &Project) -> Result<Outcome> {
     let files = docs::of_project(project)?;
     if files.is_empty() {
-        return Ok((GateStatus::Unused, "the project has no document with markers".to_owned()));
+        return Ok(Outcome::unused("the project has no document with markers"));
     }
     let documents = docs::review(project, &files)?;
     docs::verdict(&documents).map_err(|mut error| {
@@ -105,5 +105,5 @@ pub fn docs(project: &Project) -> Result<Outcome> {
         }
         error
     })?;
-    Ok((GateStatus::Passed, format!("{} up to date", count(documents.len(), "document"))))
+    Ok(Outcome::passed(format!("{} up to date", count(documents.len(), "document"))))
 }

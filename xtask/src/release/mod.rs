@@ -7,17 +7,17 @@ mod steps;
 
 use std::path::PathBuf;
 
+pub use self::steps::{Outcome, ReleaseObserver};
 use self::{
-    documents::{Component, GateStatus, Release, ReleasedApk, notes, notices, sbom},
+    documents::{Component, Release, ReleasedApk, notes, notices, sbom},
     folder::{Artifact, Draft, SUMMARY},
-    steps::{Outcome, Step, Steps},
+    steps::{Step, Steps},
 };
 use crate::{
     apk::{assemble, keys::SigningKey, verify::map_archive},
     bundle::verify,
     context::Context,
-    fetch,
-    probe::{self, report::ProbeReport},
+    fetch, probe,
     project::{Project, record::Record},
     report::{
         self, RELEASED_REPORT, measure,
@@ -41,8 +41,6 @@ pub struct ReleaseOptions {
     pub cert_sha256: Option<Sha256>,
     /// None skips the probes.
     pub probes: Option<probe::ProbeOptions>,
-    /// Words for the user about probes that failed or were traced.
-    pub explain_probes: fn(&ProbeReport) -> String,
     pub skip_budgets: bool,
     pub skip_docs: bool,
 }
@@ -54,11 +52,7 @@ pub struct Released {
     pub artifacts: Vec<Artifact>,
 }
 
-fn skipped() -> Result<Outcome> {
-    Ok((GateStatus::Skipped, "by --skip".to_owned()))
-}
-
-/// What would otherwise fail only after minutes of work.
+/// Checks what would otherwise fail only after minutes of work.
 fn check_ready(project: &Project, options: &ReleaseOptions) -> Result<()> {
     let signer = options.key.as_ref().map(SigningKey::fingerprint);
     if let Some(expected) = options.cert_sha256.filter(|expected| Some(*expected) != signer) {
@@ -105,29 +99,27 @@ pub fn release(
     context: &Context,
     project: &mut Project,
     options: ReleaseOptions,
+    observer: &dyn ReleaseObserver,
 ) -> Result<Released> {
     check_ready(project, &options)?;
     let baseline = options.baseline.as_ref().map(|it| report::baseline(project, it)).transpose()?;
     let draft = Draft::open(&options.assembly.out)?;
     let assembly = assemble::AssembleOptions { out: draft.path("app.apk"), ..options.assembly };
     let signer = options.key.as_ref().map(SigningKey::fingerprint);
-    let mut steps = Steps::new(&*context.events);
+    let mut steps = Steps::new(observer);
 
     let record = steps.make("fetch", || {
         let locked = fetch::FetchOptions { out: assembly.libs.clone(), locked: true };
         let record = fetch::fetch(context, project, &locked)?.staged.record;
         let mut detail = format!("{} as locked", count(record.files.len(), "file"));
         detail.extend(record.runtime.iter().map(|name| format!(", runtime {name}")));
-        Ok((record, (GateStatus::Passed, detail)))
+        Ok((record, Outcome::passed(detail)))
     })?;
-    // Named outright from here on, so that no later step can settle for another.
+    // Later steps are given the runtime, so that none can fall back to another.
     let context = &Context { runtime: record.runtime.clone(), ..context.clone() };
     steps.check("verify", || {
         verify::require_clean(&verify::folder(context, project, &assembly.libs)?.findings)?;
-        Ok((
-            GateStatus::Passed,
-            format!("{} hashed and checked", count(record.files.len(), "file")),
-        ))
+        Ok(Outcome::passed(format!("{} hashed and checked", count(record.files.len(), "file"))))
     })?;
     let app = steps.make("apk", || {
         let app = assemble::assemble(context, project, &assembly, options.key.as_ref())?.app;
@@ -142,33 +134,35 @@ pub fn release(
         fs_err::rename(&assembly.out, draft.path(&app.file))?;
         let signed = if signer.is_some() { "signed" } else { "unsigned" };
         let detail = format!("{}, {signed}", human_size(app.size));
-        Ok((app, (GateStatus::Passed, detail)))
+        Ok((app, Outcome::passed(detail)))
     })?;
     let apk = draft.path(&app.file);
     steps.check("verify-apk", || gates::verify_apk(context, project, &apk, signer))?;
     steps.check("probes", || match &options.probes {
-        None => skipped(),
+        None => Ok(Outcome::skipped()),
         Some(_) if project.manifest.probes.is_empty() => {
-            Ok((GateStatus::Unused, "the manifest has none".to_owned()))
+            Ok(Outcome::unused("the manifest has none"))
         }
         Some(probes) => {
             gates::unpack(&apk, &record, &draft.scratch())?;
             let probed = probe::run(context, project, &draft.scratch(), probes)?;
-            let outcome = gates::probes(project, &probed);
-            if outcome.is_err() || probed.probes.iter().any(|probe| probe.syscalls.is_some()) {
-                context.events.status((options.explain_probes)(&probed).trim_end());
-            }
-            outcome
+            observer.probes_ended(&probed);
+            gates::probes(project, &probed)
         }
     })?;
     let report = steps.make("budgets", || {
         let mut report = measure::apk(project, &apk)?;
         report.assess(baseline.as_ref(), &project.manifest.budgets);
-        let outcome =
-            if options.skip_budgets { skipped() } else { gates::budgets(project, &report) };
+        let outcome = if options.skip_budgets {
+            Ok(Outcome::skipped())
+        } else {
+            gates::budgets(project, &report)
+        };
         Ok((report, outcome?))
     })?;
-    steps.check("docs", || if options.skip_docs { skipped() } else { gates::docs(project) })?;
+    steps.check("docs", || {
+        if options.skip_docs { Ok(Outcome::skipped()) } else { gates::docs(project) }
+    })?;
 
     let components = components(project, &record)?;
     components.iter().filter_map(notices::gap).for_each(|gap| context.events.notice(&gap));

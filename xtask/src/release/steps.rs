@@ -1,11 +1,11 @@
-//! Runs a release's steps one by one, and keeps what each came to and how long it took.
+//! Runs a release's steps one by one, and keeps the outcome and the duration of each.
 
 use std::time::Instant;
 
 use serde::Serialize;
 
 use super::documents::{Gate, GateStatus};
-use crate::support::{error::Result, events::Events};
+use crate::{probe::report::ProbeReport, support::error::Result};
 
 #[derive(Serialize)]
 pub struct Step {
@@ -14,17 +14,42 @@ pub struct Step {
     pub seconds: f64,
 }
 
-/// What a step that did not fail has to say. It goes into the release, so it holds no time or path.
-pub type Outcome = (GateStatus, String);
+/// Of a step that did not fail. It goes into the release, so it holds no time or path.
+pub struct Outcome {
+    pub status: GateStatus,
+    pub detail: String,
+}
+
+impl Outcome {
+    pub fn passed(detail: impl Into<String>) -> Self {
+        Outcome { status: GateStatus::Passed, detail: detail.into() }
+    }
+
+    pub fn unused(reason: &str) -> Self {
+        Outcome { status: GateStatus::Unused, detail: reason.to_owned() }
+    }
+
+    pub fn skipped() -> Self {
+        Outcome { status: GateStatus::Skipped, detail: "by --skip".to_owned() }
+    }
+}
+
+/// Is told of a release's progress, as data.
+pub trait ReleaseObserver {
+    /// `outcome` is None if the step failed.
+    fn step_ended(&self, name: &str, seconds: f64, outcome: Option<&Outcome>);
+    /// The probes have run, and may have failed.
+    fn probes_ended(&self, report: &ProbeReport);
+}
 
 pub struct Steps<'a> {
-    events: &'a dyn Events,
+    observer: &'a dyn ReleaseObserver,
     pub done: Vec<Step>,
 }
 
 impl<'a> Steps<'a> {
-    pub fn new(events: &'a dyn Events) -> Self {
-        Steps { events, done: Vec::new() }
+    pub fn new(observer: &'a dyn ReleaseObserver) -> Self {
+        Steps { observer, done: Vec::new() }
     }
 
     pub fn make<T>(
@@ -35,13 +60,11 @@ impl<'a> Steps<'a> {
         let start = Instant::now();
         let result = work();
         let seconds = start.elapsed().as_millis() as f64 / 1000.0;
-        let (status, detail) = (result.as_ref())
-            .map_or(("failed", ""), |(_, (status, detail))| (status.label(), detail));
-        self.events.status(format!("{name:<11}{status:<8}{seconds:>6.1} s  {detail}").trim_end());
-        let (made, (status, detail)) =
+        self.observer.step_ended(name, seconds, result.as_ref().ok().map(|(_, outcome)| outcome));
+        let (value, Outcome { status, detail }) =
             result.map_err(|error| error.about(format!("the release stopped at `{name}`")))?;
         self.done.push(Step { gate: Gate { name, status, detail }, seconds });
-        Ok(made)
+        Ok(value)
     }
 
     pub fn check(

@@ -40,11 +40,11 @@ pub struct Deflated {
     pub crc32: u32,
     file: Mmap,
     rows: Vec<Row>,
-    fresh: Option<Fresh>,
+    uncached: Option<Uncached>,
 }
 
 /// A file that is not in the store yet.
-struct Fresh {
+struct Uncached {
     temp: NamedTempFile,
     /// None if the store cannot take it.
     place: Option<PathBuf>,
@@ -62,7 +62,7 @@ impl Deflated {
     }
 
     pub fn was_cached(&self) -> bool {
-        self.fresh.is_none()
+        self.uncached.is_none()
     }
 
     /// None unless `file` is whole, and each of its pieces stands for its part of `library`.
@@ -75,7 +75,7 @@ impl Deflated {
                 .then_some(sum)
         };
         let sums: Option<Vec<_>> = library.par_chunks(PIECE_SIZE).zip(&rows).map(check).collect();
-        Some(Deflated { crc32: combined(&sums?), file, rows, fresh: None })
+        Some(Deflated { crc32: combined(&sums?), file, rows, uncached: None })
     }
 }
 
@@ -114,7 +114,7 @@ impl Compression<'_> {
             crc32: combined(&sums),
             file,
             rows,
-            fresh: Some(Fresh { temp, place, replaces_damaged }),
+            uncached: Some(Uncached { temp, place, replaces_damaged }),
         })
     }
 
@@ -128,33 +128,38 @@ impl Compression<'_> {
         let progress =
             self.events.progress(&format!("compressing {name}"), Some(library.len() as u64));
         let parts: Vec<_> = library.chunks(PIECE_SIZE).collect();
-        let (next, output) = (AtomicUsize::new(0), Mutex::new((file, 0)));
+        let next = AtomicUsize::new(0);
+        let output = Mutex::new((file, 0));
         let work = |_| -> Result<Vec<_>> {
-            let (mut deflater, mut made) = (Deflater::new(self.level), Vec::new());
+            let mut deflater = Deflater::new(self.level);
+            let mut pieces = Vec::new();
             loop {
                 let number = next.fetch_add(1, Ordering::Relaxed);
-                let Some(part) = parts.get(number) else { return Ok(made) };
-                let (piece, sum) = (deflater.piece(part), crc32_of(part));
+                let Some(part) = parts.get(number) else { return Ok(pieces) };
+                let piece = deflater.piece(part);
+                let sum = crc32_of(part);
                 let checksum = checksum(sum.clone().finalize(), piece);
                 let (file, end) = &mut *output.lock().expect("no writer panics");
                 file.write_all(piece)?;
                 let range = *end..*end + piece.len();
                 *end = range.end;
-                made.push((number, Row { range, checksum }, sum));
+                pieces.push((number, Row { range, checksum }, sum));
                 progress.advance(part.len() as u64);
             }
         };
         let most = (WORKING_MEMORY / self.level.working_memory()).min(parts.len());
         let workers = (0..rayon::current_num_threads().min(most)).into_par_iter().with_max_len(1);
-        let mut made = workers.map(work).collect::<Result<Vec<_>>>()?.concat();
-        made.sort_by_key(|(number, ..)| *number);
-        Ok(made.into_iter().map(|(_, row, sum)| (row, sum)).collect())
+        let mut pieces = workers.map(work).collect::<Result<Vec<_>>>()?.concat();
+        pieces.sort_by_key(|(number, ..)| *number);
+        Ok(pieces.into_iter().map(|(_, row, sum)| (row, sum)).collect())
     }
 
     /// Call it only once the library is known to have the SHA-256 that `deflate` was given.
-    pub fn keep(&self, name: &str, Deflated { file, fresh, .. }: Deflated) {
+    pub fn keep(&self, name: &str, Deflated { file, uncached, .. }: Deflated) {
         drop(file);
-        let Some(Fresh { temp, place: Some(place), replaces_damaged }) = fresh else { return };
+        let Some(Uncached { temp, place: Some(place), replaces_damaged }) = uncached else {
+            return;
+        };
         if replaces_damaged {
             self.events
                 .notice(&format!("the cache's compressed {name} was damaged, and is made again"));

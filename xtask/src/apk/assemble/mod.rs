@@ -137,7 +137,8 @@ pub fn assemble(
     let warnings = check_links(&bundle, record, &libraries, &apk)?;
     let packed = |(library, deflated): (&StagedLibrary, Deflated)| {
         let Recorded { abi, ref name, size, .. } = *library.recorded;
-        let (compressed_size, cached) = (deflated.size(), deflated.was_cached());
+        let compressed_size = deflated.size();
+        let cached = deflated.was_cached();
         compression.keep(name.as_str(), deflated);
         Packed { abi, name: name.clone(), size, compressed_size, cached }
     };
@@ -152,7 +153,8 @@ pub fn assemble(
 
 /// The bytes that the file at `path`, which holds `content`, takes in an APK at the default level.
 pub fn packed_size(context: &Context, path: &Path, content: Content) -> Result<u64> {
-    let (store, bytes) = (context.store()?, files::map(path)?);
+    let store = context.store()?;
+    let bytes = files::map(path)?;
     let compression =
         Compression { store: &store, events: &*context.events, level: Level::Default };
     let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -57,7 +57,9 @@ pub fn check_signatures(
             &format!("sign it with {scheme} too, or raise minSdk to {sdk}"),
         )
     };
-    let has_v1 = (archive.entries.iter())
+    let has_v1 = archive
+        .entries
+        .iter()
         .any(|entry| is_signature_entry(&entry.name) && entry.name.ends_with(".SF"));
     if app.min_sdk < V2_SDK && !has_v1 {
         findings.push(lacks("v1", V2_SDK));

@@ -35,7 +35,8 @@ pub fn keys(store: &[u8]) -> Option<Vec<(String, LockedKey<'_>)>> {
     number(&mut store).filter(|&version| version == VERSION)?;
     let mut keys = Vec::new();
     for _ in 0..number(&mut store)? {
-        let (kind, alias) = (number(&mut store)?, text(&mut store)?);
+        let kind = number(&mut store)?;
+        let alias = text(&mut store)?;
         let _created = store.take(8)?;
         match kind {
             PRIVATE_KEY => {

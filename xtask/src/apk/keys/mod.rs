@@ -20,6 +20,8 @@ use crate::support::{
     error::{Error, Result},
 };
 
+const RSA_OID: &str = "1.2.840.113549.1.1.1";
+
 /// Each under its id in the signing block.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Algorithm {
@@ -95,7 +97,7 @@ impl KeyKind {
         let AlgorithmIdentifier { algorithm, parameters } = info.algorithm;
         let curve = parameters.and_then(|it| it.oid().ok()).map(|curve| curve.to_id_string());
         let kind = match (algorithm.to_id_string().as_str(), curve.as_deref()) {
-            ("1.2.840.113549.1.1.1", _) => KeyKind::Rsa,
+            (RSA_OID, _) => KeyKind::Rsa,
             (_, Some("1.2.840.10045.3.1.7")) => KeyKind::P256,
             (_, Some("1.3.132.0.34")) => KeyKind::P384,
             (_, Some("1.3.132.0.35")) => KeyKind::P521,
@@ -141,6 +143,11 @@ fn unsupported() -> Error {
         .hint("use such a key, or pass --unsigned and sign with apksigner")
 }
 
+fn is_rsa(pkcs8: &[u8]) -> bool {
+    pkcs8::PrivateKeyInfoRef::try_from(pkcs8)
+        .is_ok_and(|key| key.algorithm.oid.to_string() == RSA_OID)
+}
+
 impl SigningKey {
     pub fn new(KeyEntry { pkcs8, certificates }: KeyEntry) -> Result<Self> {
         let public_key = certificates.first().and_then(|first| certificate_key(first));
@@ -149,9 +156,8 @@ impl SigningKey {
         })?;
         let (kind, _) = KeyKind::of(&public_key).ok_or_else(unsupported)?;
         let secret = match kind {
-            KeyKind::Rsa => Secret::Rsa(RsaKeyPair::from_pkcs8(&pkcs8).map_err(|why| {
-                if why.to_string() == "WrongAlgorithm" { mismatch() } else { unsupported() }
-            })?),
+            KeyKind::Rsa if !is_rsa(&pkcs8) => return Err(mismatch()),
+            KeyKind::Rsa => Secret::Rsa(RsaKeyPair::from_pkcs8(&pkcs8).map_err(|_| unsupported())?),
             KeyKind::P256 => {
                 Secret::P256(DecodePrivateKey::from_pkcs8_der(&pkcs8).map_err(|_| mismatch())?)
             }
@@ -163,10 +169,10 @@ impl SigningKey {
             }
         };
         let key = SigningKey { secret, certificates, public_key };
-        match key.algorithm().verifies(&key.public_key, b"trial", &key.sign(b"trial")?) {
-            true => Ok(key),
-            false => Err(mismatch()),
+        if !key.algorithm().verifies(&key.public_key, b"trial", &key.sign(b"trial")?) {
+            return Err(mismatch());
         }
+        Ok(key)
     }
 
     pub fn algorithm(&self) -> Algorithm {
@@ -198,19 +204,26 @@ impl SigningKey {
     }
 
     pub fn sign(&self, message: &[u8]) -> Result<Vec<u8>> {
-        let (random, hash) = (SystemRandom::new(), digest(self.algorithm().hash(), message));
+        let random = SystemRandom::new();
+        let hash = digest(self.algorithm().hash(), message);
         let signature = match &self.secret {
             Secret::Rsa(pair) => {
                 let mut signature = vec![0; pair.public().modulus_len()];
                 let signed = pair.sign(&sig::RSA_PKCS1_SHA256, &random, message, &mut signature);
                 signed.ok().map(|()| signature)
             }
-            Secret::P256(key) => (key.sign_prehash(hash.as_ref()).ok())
-                .map(|it: p256::ecdsa::Signature| it.to_der().as_bytes().to_vec()),
-            Secret::P384(key) => (key.sign_prehash(hash.as_ref()).ok())
-                .map(|it: p384::ecdsa::Signature| it.to_der().as_bytes().to_vec()),
-            Secret::P521(key) => (key.sign_prehash(hash.as_ref()).ok())
-                .map(|it: p521::ecdsa::Signature| it.to_der().as_bytes().to_vec()),
+            Secret::P256(key) => key
+                .sign_prehash(hash.as_ref())
+                .ok()
+                .map(|signature: p256::ecdsa::Signature| signature.to_der().as_bytes().to_vec()),
+            Secret::P384(key) => key
+                .sign_prehash(hash.as_ref())
+                .ok()
+                .map(|signature: p384::ecdsa::Signature| signature.to_der().as_bytes().to_vec()),
+            Secret::P521(key) => key
+                .sign_prehash(hash.as_ref())
+                .ok()
+                .map(|signature: p521::ecdsa::Signature| signature.to_der().as_bytes().to_vec()),
         };
         signature.ok_or_else(|| Error::usage("the private key is damaged").hint("restore it"))
     }

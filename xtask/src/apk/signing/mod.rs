@@ -42,7 +42,9 @@ fn content_digest(algorithm: Algorithm, sections: [&[&[u8]]; 3]) -> Digest {
         parts.iter().for_each(|part| context.update(part));
         context.finish()
     };
-    let digests: Vec<_> = (chunks.par_iter().with_max_len(4))
+    let digests: Vec<_> = chunks
+        .par_iter()
+        .with_max_len(4)
         .map(|parts| digest(0xa5, parts.iter().map(|part| part.len()).sum(), parts))
         .collect();
     digest(0x5a, digests.len(), &digests.iter().map(Digest::as_ref).collect::<Vec<_>>())

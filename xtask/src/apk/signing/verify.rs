@@ -9,12 +9,12 @@ use crate::{
     support::{cursor::Cursor, digest::Sha256},
 };
 
-/// The v3 attribute in which each earlier key vouches for the next.
+/// The v3 attribute in which each earlier key signs the next.
 const PROOF_OF_ROTATION: u32 = 0x3ba0_6f8c;
 /// The v3 attribute that says from which API level a v3.1 signature takes over.
 const ROTATION_SDK: u32 = 0x559f_8b02;
 /// Android's own limit.
-const MOST_SIGNERS: usize = 10;
+const MAX_SIGNERS: usize = 10;
 const MAX_BLOCK: usize = 16 << 20;
 const MALFORMED: &str = "it is malformed";
 
@@ -75,7 +75,8 @@ pub fn verify(archive: &ZipArchive) -> Result<Signatures, String> {
         return Ok(Signatures::default());
     };
     let (start, pairs) = pairs(before_magic).ok_or("the signing block is malformed")?;
-    let (mut found, mut signers) = (Signatures::default(), Vec::new());
+    let mut found = Signatures::default();
+    let mut signers = Vec::new();
     for scheme in [Scheme::V2, Scheme::V3, Scheme::V31] {
         if let Some((_, value)) = pairs.iter().find(|(id, _)| *id == scheme.block_id()) {
             let verified = signers_of(scheme, value);
@@ -123,14 +124,14 @@ fn by_algorithm<'a>(cursor: &mut Cursor<'a>) -> Option<Vec<Tagged<'a>>> {
 }
 
 fn signers_of(scheme: Scheme, value: &[u8]) -> Result<Vec<Signer<'_>>, &'static str> {
-    const ALLOWED: RangeInclusive<usize> = 1..=MOST_SIGNERS;
+    const ALLOWED: RangeInclusive<usize> = 1..=MAX_SIGNERS;
     let signers = Cursor(value).list().filter(|signers| ALLOWED.contains(&signers.len()));
-    let verify = |signer| Claim::parse(scheme, signer).ok_or(MALFORMED)?.verify(scheme);
+    let verify = |signer| UnverifiedSigner::parse(scheme, signer).ok_or(MALFORMED)?.verify(scheme);
     signers.ok_or(MALFORMED)?.into_iter().map(verify).collect()
 }
 
 /// A signer as the block has it.
-struct Claim<'a> {
+struct UnverifiedSigner<'a> {
     signed: &'a [u8],
     signatures: Vec<Tagged<'a>>,
     public_key: &'a [u8],
@@ -139,18 +140,20 @@ struct Claim<'a> {
     attributes: Vec<Tagged<'a>>,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> UnverifiedSigner<'a> {
     fn parse(scheme: Scheme, signer: &'a [u8]) -> Option<Self> {
         let sdk_range_size = if scheme == Scheme::V2 { 0 } else { 8 };
         let mut signer = Cursor(signer);
         let signed = signer.prefixed()?;
         let sdk_range = signer.take(sdk_range_size)?;
-        let (signatures, public_key) = (by_algorithm(&mut signer)?, signer.prefixed()?);
+        let signatures = by_algorithm(&mut signer)?;
+        let public_key = signer.prefixed()?;
         let mut fields = Cursor(signed);
-        let (digests, certificate) = (by_algorithm(&mut fields)?, *fields.list()?.first()?);
+        let digests = by_algorithm(&mut fields)?;
+        let certificate = *fields.list()?.first()?;
         fields.take(sdk_range_size).filter(|signed_range| *signed_range == sdk_range)?;
         let attributes = fields.list()?.into_iter().map(tagged).collect::<Option<_>>()?;
-        (signatures.len() <= MOST_SIGNERS).then_some(Claim {
+        (signatures.len() <= MAX_SIGNERS).then_some(UnverifiedSigner {
             signed,
             signatures,
             public_key,
@@ -185,7 +188,7 @@ impl<'a> Claim<'a> {
                 .ok_or("its proof of key rotation does not hold")?,
             None => vec![self.certificate],
         };
-        let Claim { certificate, attributes, .. } = self;
+        let UnverifiedSigner { certificate, attributes, .. } = self;
         Ok(Signer { scheme, certificate, digests, attributes, lineage })
     }
 }
@@ -193,11 +196,15 @@ impl<'a> Claim<'a> {
 /// The certificates in a proof of rotation, oldest first, if each one's key signed the next.
 fn lineage(proof: &[u8]) -> Option<Vec<&[u8]>> {
     let (_version, nodes) = tagged(proof).filter(|(version, _)| *version == 1)?;
-    let (mut certificates, mut parent_algorithm) = (Vec::<&[u8]>::new(), 0);
+    let mut certificates = Vec::<&[u8]>::new();
+    let mut parent_algorithm = 0;
     for mut node in Cursor(nodes).items()?.into_iter().map(Cursor) {
-        let (signed, _flags, algorithm) = (node.prefixed()?, node.u32()?, node.u32()?);
+        let signed = node.prefixed()?;
+        let _flags = node.u32()?;
+        let algorithm = node.u32()?;
         if let Some(parent) = certificates.last() {
-            let (key, signature) = (certificate_key(parent)?, node.prefixed()?);
+            let key = certificate_key(parent)?;
+            let signature = node.prefixed()?;
             Algorithm::from_id(parent_algorithm)?.verifies(key, signed, signature).then_some(())?;
         }
         certificates.push(Cursor(signed).prefixed()?);
@@ -221,7 +228,8 @@ fn check_agreement(signers: &[Signer], schemes: &[Scheme]) -> Result<(), String>
         }
         let first = &signers[0];
         if signer.scheme != first.scheme && !signer.lineage.contains(&first.certificate) {
-            let (first, later) = (first.scheme, signer.scheme);
+            let first = first.scheme;
+            let later = signer.scheme;
             return Err(format!("its {first} and {later} signatures are by unrelated keys"));
         }
     }
@@ -239,7 +247,8 @@ fn check_content(
     }
     let mut end_record = bytes[*end_record_offset..].to_vec();
     end_record[16..20].copy_from_slice(&(block_start as u32).to_le_bytes());
-    let (body, directory) = (&bytes[..block_start], &bytes[*directory_offset..*end_record_offset]);
+    let body = &bytes[..block_start];
+    let directory = &bytes[*directory_offset..*end_record_offset];
     let mut computed: Vec<ring::digest::Digest> = Vec::new();
     for &(algorithm, claimed) in signers.iter().flat_map(|signer| &signer.digests) {
         if computed.iter().all(|digest| digest.algorithm() != algorithm.hash()) {

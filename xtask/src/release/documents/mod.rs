@@ -102,9 +102,9 @@ impl ReleasedApk {
         cert_sha256: Option<Sha256>,
     ) -> ReleasedApk {
         // A version name may be any text.
-        let tame = |c: char| if c.is_ascii_alphanumeric() || "-.+".contains(c) { c } else { '_' };
+        let safe = |c: char| if c.is_ascii_alphanumeric() || "-.+".contains(c) { c } else { '_' };
         let mut file = package.clone();
-        file.extend(version.iter().flat_map(|it| "-".chars().chain(it.chars().map(tame))));
+        file.extend(version.iter().flat_map(|it| "-".chars().chain(it.chars().map(safe))));
         file.truncate(MAX_STEM);
         file += if cert_sha256.is_some() { ".apk" } else { "-unsigned.apk" };
         ReleasedApk { file, package, version, size, sha256, cert_sha256, holds_app: true }

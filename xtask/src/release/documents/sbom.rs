@@ -19,9 +19,12 @@ fn without_nulls(mut object: Value) -> Value {
 
 fn describe(component: &Component) -> Value {
     let Component { spec, locked, staged } = component;
-    let licenses = component.license().map(|license| match license.is_spdx() {
-        true => json!([{ "expression": license.written }]),
-        false => json!([{ "license": { "name": license.written } }]),
+    let licenses = component.license().map(|license| {
+        if license.is_spdx() {
+            json!([{ "expression": license.written }])
+        } else {
+            json!([{ "license": { "name": license.written } }])
+        }
     });
     let sources = component.source_code().and_then(|text| url::Url::parse(&text).ok());
     let properties = [
@@ -29,7 +32,8 @@ fn describe(component: &Component) -> Value {
         ("jnipack:archive-sha256", locked.archive_sha256.map(|it| it.to_string())),
         ("jnipack:upstream-sha256", staged.upstream_sha256.map(|it| it.to_string())),
     ];
-    let properties: Vec<_> = (properties.into_iter())
+    let properties: Vec<_> = properties
+        .into_iter()
         .filter_map(|(name, value)| Some(json!({ "name": name, "value": value? })))
         .collect();
     without_nulls(json!({
