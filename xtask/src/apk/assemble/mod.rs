@@ -95,6 +95,12 @@ struct StagedLibrary<'a> {
     bytes: Mmap,
 }
 
+impl StagedLibrary<'_> {
+    fn named_bytes(&self) -> (&str, &[u8]) {
+        (self.entry.name.as_str(), &self.bytes)
+    }
+}
+
 /// Without a key the APK is aligned and unsigned.
 pub fn assemble(
     context: &Context,
@@ -168,7 +174,7 @@ pub fn packed_size(context: &Context, path: &Path, content: Content) -> Result<u
 
 /// Refuses at once what needs no hashing to be seen: a stale record, and files that are missing.
 fn map_libraries<'a>(staged: &'a Staged, bundle: &'a Bundle) -> Result<Vec<StagedLibrary<'a>>> {
-    let mut findings = Vec::from_iter(bundle.check_record(&staged.record, &[], REFETCH));
+    let mut findings = Vec::new();
     let mut libraries = Vec::new();
     for entry in &bundle.entries {
         let path = entry.place().in_folder(&staged.folder);
@@ -183,8 +189,17 @@ fn map_libraries<'a>(staged: &'a Staged, bundle: &'a Bundle) -> Result<Vec<Stage
     if libraries.iter().any(|library| library.bytes.len() as u64 != library.recorded.size) {
         findings.extend(changed_libraries(&libraries));
     }
-    require_clean(&findings)?;
     libraries.sort_by_key(|library| (library.entry.abi, &library.entry.name));
+    if bundle.check_record(&staged.record, &[], REFETCH).is_some() {
+        // Only the files can tell which of its fields are the wrong ones.
+        let analyse = |of_abi: &[StagedLibrary]| {
+            bundle.analyse(of_abi[0].entry.abi, of_abi.iter().map(StagedLibrary::named_bytes))
+        };
+        let analyses: Vec<_> =
+            libraries.chunk_by(|a, b| a.entry.abi == b.entry.abi).map(analyse).collect();
+        findings.splice(..0, bundle.check_record(&staged.record, &analyses, REFETCH));
+    }
+    require_clean(&findings)?;
     Ok(libraries)
 }
 
@@ -208,7 +223,7 @@ fn check_links(
     for staged in libraries.chunk_by(|a, b| a.entry.abi == b.entry.abi) {
         let abi = staged[0].entry.abi;
         let from_base = package.extract(abi, |name| bundle.entry(abi, name).is_none())?;
-        let staged = staged.iter().map(|library| (library.entry.name.as_str(), &library.bytes[..]));
+        let staged = staged.iter().map(StagedLibrary::named_bytes);
         analyses
             .push(bundle.analyse(abi, staged.chain(from_base.iter().map(FoundFile::named_bytes))));
     }
