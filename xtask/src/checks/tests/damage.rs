@@ -27,16 +27,19 @@ fn meter(change: isize) {
 unsafe impl GlobalAlloc for Metered {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         meter(layout.size() as isize);
+        // SAFETY: the caller upholds the contract of `GlobalAlloc`, and `System` gets its arguments.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         meter(-(layout.size() as isize));
+        // SAFETY: the caller upholds the contract of `GlobalAlloc`, and `System` gets its arguments.
         unsafe { System.dealloc(pointer, layout) }
     }
 
     unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         meter(size as isize - layout.size() as isize);
+        // SAFETY: the caller upholds the contract of `GlobalAlloc`, and `System` gets its arguments.
         unsafe { System.realloc(pointer, layout, size) }
     }
 }
