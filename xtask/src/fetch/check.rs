@@ -15,7 +15,7 @@ pub struct CheckedFiles<'a> {
 }
 
 /// Files come back by ABI, then in the manifest's order.
-pub fn judge<'a>(ready: impl IntoIterator<Item = &'a Ready>) -> Result<CheckedFiles<'a>> {
+pub fn check_files<'a>(ready: impl IntoIterator<Item = &'a Ready>) -> Result<CheckedFiles<'a>> {
     let mut ready: Vec<_> = ready.into_iter().collect();
     ready.sort_by_key(|Ready { spec, .. }| (spec.abi, spec.runtime.is_some(), spec.position));
     let mut checked = CheckedFiles { files: Vec::new(), findings: Vec::new() };

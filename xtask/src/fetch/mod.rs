@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 pub use self::stage::Changes;
 use self::{
-    check::{CheckedFiles, judge},
+    check::{CheckedFiles, check_files},
     choose::RuntimeSelector,
     stage::Stage,
 };
@@ -75,7 +75,7 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
         chosen => chosen?,
     };
 
-    let checked = judge(&ready)?;
+    let checked = check_files(&ready)?;
     require_clean(&checked.findings).map_err(|error| error.hint("nothing was staged"))?;
     let record = record(project, runtime, &checked);
     shim::check(project, &record, &*context.events)?;

@@ -13,7 +13,7 @@ use crate::{
     },
     context::Context,
     elf::Facts,
-    fetch::check::judge,
+    fetch::check::check_files,
     project::{
         Project,
         lock::Lock,
@@ -269,7 +269,7 @@ fn check(
     let mut failure = None;
     let mut is_checked = runtimes.is_empty();
     if runtimes.is_empty() {
-        require_clean(&judge(gathered.iter().chain(moved))?.findings)?;
+        require_clean(&check_files(gathered.iter().chain(moved))?.findings)?;
     }
     for runtime in runtimes {
         let about = |error: Error| error.about(format!("runtime `{}`", runtime.expect("listed")));
@@ -284,7 +284,7 @@ fn check(
                     .iter()
                     .chain(moved)
                     .filter(|it| it.spec.runtime.is_none() || it.spec.runtime.as_ref() == runtime);
-                require_clean(&judge(bundle)?.findings).map_err(about)?;
+                require_clean(&check_files(bundle)?.findings).map_err(about)?;
                 is_checked = true;
             }
         }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     android::names::{Abi, LibName, RuntimeName},
     bundle::resolve::{Ready, Resolver},
-    fetch::check::judge,
+    fetch::check::check_files,
     project::{
         Project,
         manifest::{Editor, FileSpec},
@@ -81,7 +81,7 @@ impl Draft<'_> {
         let mut new_loaders = BTreeSet::new();
         loop {
             self.gather()?;
-            let judged = judge(&self.ready)?;
+            let judged = check_files(&self.ready)?;
             let lacking = judged.files.iter().filter(|(_, analysis)| analysis.lacks_loader);
             let loader = lacking.map(|(it, _)| it.spec.abi).find(|abi| !new_loaders.contains(abi));
             let missing = (judged.files.iter())
