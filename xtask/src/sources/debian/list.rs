@@ -2,8 +2,11 @@
 
 use std::{
     cmp::Ordering,
-    io::{BufRead, BufReader, Read},
+    io::{BufReader, Read},
 };
+
+use deb822_fast::ParagraphReader;
+use debversion::Version;
 
 use super::DebFile;
 use crate::support::error::{Error, Result};
@@ -27,41 +30,18 @@ pub fn list_paths(deb: &DebFile) -> [String; 2] {
 pub fn newest_in(list: &[u8], name: &str) -> Result<Option<DebFile>> {
     let text = BufReader::new(crate::support::archive::decompress(list)?.take(MAX_LIST));
     let mut found = Vec::new();
-    for line in text.lines() {
-        let line =
-            line.map_err(|error| Error::unavailable(format!("not a package list: {error}")))?;
-        let deb = line.strip_prefix("Filename: ").and_then(|path| path.parse::<DebFile>().ok());
+    for paragraph in ParagraphReader::new(text) {
+        let paragraph = paragraph
+            .map_err(|error| Error::unavailable(format!("not a package list: {error}")))?;
+        let deb = paragraph.get("Filename").and_then(|path| path.parse::<DebFile>().ok());
         found.extend(deb.filter(|deb| deb.name == name));
     }
     Ok(found.into_iter().max_by(|a, b| compare(&a.version, &b.version)))
 }
 
-/// A version's runs of other characters, each with the number after it. `~` sorts before the end
-/// of a run, and letters before punctuation.
-fn runs(text: &str) -> impl Iterator<Item = (Vec<i32>, u128)> {
-    let mut rest = text;
-    std::iter::repeat_with(move || {
-        let (word, after) =
-            rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
-        let number;
-        (number, rest) = after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
-        let weight = |byte: u8| match byte {
-            b'~' => -1,
-            letter if letter.is_ascii_alphabetic() => i32::from(letter),
-            other => i32::from(other) + 256,
-        };
-        (word.bytes().map(weight).chain([0]).collect(), number.parse().unwrap_or(0))
-    })
-}
-
-/// As dpkg orders them. File names leave the epoch out.
+/// As dpkg orders them. Text that is no version is the lowest.
 pub fn compare(a: &str, b: &str) -> Ordering {
-    let part = |a: &str, b: &str| {
-        let most = a.len().max(b.len());
-        runs(a).take(most).cmp(runs(b).take(most))
-    };
-    let [a, b] = [a, b].map(|version| version.rsplit_once('-').unwrap_or((version, "")));
-    part(a.0, b.0).then(part(a.1, b.1))
+    a.parse::<Version>().ok().cmp(&b.parse().ok())
 }
 
 #[cfg(test)]
