@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use crate::{
     bundle::staged::library_path,
     project::{Project, manifest::FileSpec, record},
-    sources::source::Source,
     support::{atomic, error::Result, files, text::decode},
 };
 
@@ -35,7 +34,7 @@ impl IgnoreFile {
         // Files go by name, never the whole folder, which would hide the app's own libraries.
         let is_users_own = |file: &&FileSpec| {
             let staged = library_path(&libs, file.abi, &file.name);
-            matches!(&file.source, Source::Path(source) if project.leads_to(source, &staged))
+            file.source.local_path().is_some_and(|source| project.leads_to(source, &staged))
         };
         let staged = project.manifest.files.iter().filter(|file| !is_users_own(file));
         let names = [record::FILE_NAME.to_owned(), ".jnipack-*".to_owned()]

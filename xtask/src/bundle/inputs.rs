@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::layout::Place;
 use crate::{
     project::{MANIFEST_FILE, Project},
-    sources::source::Source,
     support::{
         atomic,
         error::{Error, Result},
@@ -20,10 +19,8 @@ impl Inputs {
     /// The manifest, its lock, and the files that it takes from the project.
     pub fn of(project: &Project) -> Inputs {
         let manifest = &project.manifest;
-        let sources = manifest.files.iter().filter_map(|file| match &file.source {
-            Source::Path(path) => Some(project.resolve(path)),
-            _ => None,
-        });
+        let sources = manifest.files.iter().filter_map(|file| file.source.local_path());
+        let sources = sources.map(|path| project.resolve(path));
         let keys = manifest.alpine.keys.iter().map(|key| project.resolve(key));
         let own = project.path.clone().into_iter().chain(project.lock_path());
         Inputs(own.chain(sources).chain(keys).collect())

@@ -23,7 +23,7 @@ use crate::{
     },
     context::Context,
     project::{Project, lock::Lock, record::Record, shim},
-    sources::{Sources, local_content, source::Source},
+    sources::{Sources, local_content},
     support::{digest::Sha256, error::Result, finding::Finding, store::Store},
 };
 
@@ -100,7 +100,8 @@ fn forget_changed_paths(
     lock: &mut Lock,
 ) -> Result<()> {
     for file in &project.manifest.files {
-        if let (Source::Path(path), Some(locked)) = (&file.source, lock.entry(file))
+        if let Some(path) = file.source.local_path()
+            && let Some(locked) = lock.entry(file)
             && let Some(now) = local_content(store, &project.resolve(path))?
             && Some(now.sha256) != locked.archive_sha256
         {

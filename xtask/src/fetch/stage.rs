@@ -22,7 +22,6 @@ use crate::{
         manifest::FileSpec,
         record::{self, Record, Recorded},
     },
-    sources::source::Source,
     support::{
         atomic,
         digest::{Content, Sha256},
@@ -103,7 +102,7 @@ impl<'a> Stage<'a> {
                 && lock.files.iter().any(|locked| {
                     (locked.abi, &locked.name) == (old.abi, &old.name)
                         && locked.staged_sha256() == Some(old.sha256)
-                        && !matches!(locked.package, Source::Path(_))
+                        && locked.package.local_path().is_none()
                 })
     }
 
@@ -127,7 +126,7 @@ impl<'a> Stage<'a> {
             };
             // A file that was found equal to its `path` may be the user's other copy.
             if step.is_some()
-                || !matches!(spec.source, Source::Path(_))
+                || spec.source.local_path().is_none()
                 || self.folder.wrote(&name, Occupant::File(content.sha256))
             {
                 written.insert((name, content.sha256));
@@ -263,7 +262,7 @@ impl InputGuard {
 fn is_its_own_source(project: &Project, old: &Recorded, staged: &Path) -> bool {
     project.lock.files.iter().any(|locked| {
         (locked.abi, &locked.name) == (old.abi, &old.name)
-            && matches!(&locked.package, Source::Path(source) if project.leads_to(source, staged))
+            && locked.package.local_path().is_some_and(|source| project.leads_to(source, staged))
     })
 }
 
