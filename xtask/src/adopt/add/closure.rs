@@ -81,10 +81,10 @@ impl Draft<'_> {
         let mut new_loaders = BTreeSet::new();
         loop {
             self.gather()?;
-            let judged = check_files(&self.ready)?;
-            let lacking = judged.files.iter().filter(|(_, analysis)| analysis.lacks_loader);
+            let checked = check_files(&self.ready)?;
+            let lacking = checked.files.iter().filter(|(_, analysis)| analysis.lacks_loader);
             let loader = lacking.map(|(it, _)| it.spec.abi).find(|abi| !new_loaders.contains(abi));
-            let missing = (judged.files.iter())
+            let missing = (checked.files.iter())
                 .flat_map(|(it, analysis)| {
                     analysis.missing.iter().map(|name| (it.spec.abi, name.clone()))
                 })
@@ -98,7 +98,7 @@ impl Draft<'_> {
                     self.add_library(abi, &name, new_loaders.contains(&abi))?;
                     sought.insert((abi, name));
                 }
-                (None, None) => return Ok(judged.findings),
+                (None, None) => return Ok(checked.findings),
             }
         }
     }
