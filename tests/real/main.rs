@@ -8,3 +8,4 @@ mod device;
 mod fetch;
 mod inspect;
 mod release;
+mod starter;
