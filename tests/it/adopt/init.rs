@@ -6,17 +6,12 @@ fn it_starts_an_android_project_on_opencode() {
     sandbox.write("app/build.gradle.kts", "");
     sandbox.write(".gitignore", "/build");
     sandbox.run("init").success().says("app/build.gradle.kts").says("apply(from =");
-    assert_eq!(
-        files_below(&sandbox.path("")),
-        [
-            ".gitignore",
-            "app/build.gradle.kts",
-            "jnipack.lock",
-            "jnipack.toml",
-            "jnipack/java/dev/jnipack/Launcher.java",
-            "jnipack/jnipack.gradle",
-        ]
-    );
+    let project = [".gitignore", "app/build.gradle.kts", "jnipack.lock", "jnipack.toml"];
+    let mut expected = project.map(String::from).to_vec();
+    let sources = files_below(&repository().join("gradle-shim/java"));
+    expected.extend(sources.iter().map(|name| format!("jnipack/java/{name}")));
+    expected.push("jnipack/jnipack.gradle".into());
+    assert_eq!(files_below(&sandbox.path("")), expected);
     assert!(sandbox.text("jnipack.toml").contains("out = \"app/src/main/jniLibs\""));
     let lock = std::fs::read(repository().join("manifests/opencode.lock")).unwrap();
     assert_eq!(sandbox.read("jnipack.lock"), lock);

@@ -32,7 +32,21 @@ macro_rules! shim_files {
     };
 }
 
-pub const FILES: &[ShimFile] = shim_files!["jnipack.gradle", "java/dev/jnipack/Launcher.java"];
+pub const FILES: &[ShimFile] = shim_files![
+    "jnipack.gradle",
+    "java/dev/jnipack/Certificates.java",
+    "java/dev/jnipack/Disk.java",
+    "java/dev/jnipack/DnsForwarder.java",
+    "java/dev/jnipack/DnsLookups.java",
+    "java/dev/jnipack/DnsQuery.java",
+    "java/dev/jnipack/Inventory.java",
+    "java/dev/jnipack/Json.java",
+    "java/dev/jnipack/Launcher.java",
+    "java/dev/jnipack/Placeholders.java",
+    "java/dev/jnipack/Plan.java",
+    "java/dev/jnipack/Root.java",
+    "java/dev/jnipack/ZoneFile.java",
+];
 pub const SCRIPT: &ShimFile = &FILES[0];
 
 /// The files of earlier releases, which `init --update` may replace without keeping a copy.

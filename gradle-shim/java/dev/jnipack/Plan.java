@@ -1,0 +1,136 @@
+// jnipack shim version 2
+package dev.jnipack;
+
+import java.io.File;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Scanner;
+import java.util.TreeMap;
+
+/** What the record says of this device's ABI. Its texts still hold their placeholders. */
+final class Plan {
+    private static final int VERSION = 2;
+
+    /** Changes whenever the record does. */
+    final String digest;
+    final List<String> folders;
+    /** Each link's target. */
+    final Map<String, String> links;
+    /** Each file's text. */
+    final Map<String, String> files;
+    /** Where the trusted certificates go, or null. */
+    final String certificates;
+
+    private final Path libraries;
+    private final Map<String, Program> programs = new TreeMap<>();
+    private final Program anyPath;
+
+    static final class Program {
+        final List<String> argv;
+        final List<String> unset;
+        final Map<String, String> env;
+        final String cwd;
+
+        Program(Map<?, ?> json) {
+            argv = list(json.get("argv"));
+            unset = list(json.get("unset"));
+            env = map(json.get("env"));
+            cwd = (String) json.get("cwd");
+        }
+    }
+
+    Plan(Path libraries, InputStream record) throws IOException {
+        this.libraries = libraries;
+        try (Scanner scanner = new Scanner(record, "UTF-8").useDelimiter("\\A")) {
+            String text = scanner.next();
+            Map<?, ?> plan = planOf((Map<?, ?>) new Json(text).value());
+            digest = Disk.digest(text.getBytes(StandardCharsets.UTF_8));
+            folders = list(plan.get("folders"));
+            links = map(plan.get("links"));
+            files = map(plan.get("files"));
+            certificates = (String) plan.get("certificates");
+            for (Map.Entry<?, ?> program : ((Map<?, ?>) plan.get("programs")).entrySet()) {
+                programs.put((String) program.getKey(), new Program((Map<?, ?>) program.getValue()));
+            }
+            anyPath = plan.get("any_path") == null ? null : new Program((Map<?, ?>) plan.get("any_path"));
+        } catch (RuntimeException cause) {
+            throw new IOException(Launcher.RECORD + " is damaged: run `jnipack fetch` and build again", cause);
+        }
+    }
+
+    static boolean isPath(String program) {
+        return program.contains("/");
+    }
+
+    boolean hasStarter() {
+        return anyPath != null;
+    }
+
+    Program program(String name) throws FileNotFoundException {
+        if (isPath(name) && !hasStarter()) {
+            throw new FileNotFoundException("only the starter can start a path such as " + name
+                    + ", and no program in " + Launcher.RECORD + " uses it");
+        }
+        Program program = isPath(name) ? anyPath : programs.get(name);
+        if (program == null) {
+            throw new FileNotFoundException(Launcher.RECORD + " does not list " + name
+                    + " as a program or command; it has " + programs.keySet());
+        }
+        return program;
+    }
+
+    /** Of several ABIs, Android extracted the one whose files are here. */
+    private Map<?, ?> planOf(Map<?, ?> record) throws IOException {
+        if (!record.get("format").equals("1") || Integer.parseInt((String) record.get("shim")) > VERSION) {
+            throw new IOException(Launcher.RECORD + " has a format that this Launcher does not know:"
+                    + " run `jnipack init --update`");
+        }
+        List<Map<?, ?>> files = new ArrayList<>();
+        for (Object file : (List<?>) record.get("files")) {
+            files.add((Map<?, ?>) file);
+        }
+        for (Map.Entry<?, ?> abi : ((Map<?, ?>) record.get("plans")).entrySet()) {
+            if (files.stream().filter(file -> file.get("abi").equals(abi.getKey())).allMatch(this::isIntact)) {
+                return (Map<?, ?>) abi.getValue();
+            }
+        }
+        Map<?, ?> file = files.stream().filter(candidate -> !isIntact(candidate)).findFirst().get();
+        if (!path(file).isFile()) {
+            throw new FileNotFoundException(path(file) + " was not extracted: set"
+                    + " useLegacyPackaging, and build for this device's ABI");
+        }
+        throw new IOException(path(file) + " is not the size that was staged: if the build"
+                + " stripped it, list it in keepDebugSymbols");
+    }
+
+    private File path(Map<?, ?> file) {
+        return libraries.resolve((String) file.get("name")).toFile();
+    }
+
+    private boolean isIntact(Map<?, ?> file) {
+        return path(file).isFile() && file.get("size").equals(Long.toString(path(file).length()));
+    }
+
+    /** The record leaves out what is empty. */
+    private static List<String> list(Object json) {
+        List<String> list = new ArrayList<>();
+        if (json != null) {
+            ((List<?>) json).forEach(item -> list.add((String) item));
+        }
+        return list;
+    }
+
+    private static Map<String, String> map(Object json) {
+        Map<String, String> map = new TreeMap<>();
+        if (json != null) {
+            ((Map<?, ?>) json).forEach((key, value) -> map.put((String) key, (String) value));
+        }
+        return map;
+    }
+}
