@@ -11,7 +11,8 @@ mkdir -p apt/lists/partial apt/cache debs system/{bin,etc,lib64}
 echo "deb [arch=$arch] $mirror bookworm main" >apt/sources.list
 apt=(apt-get -qq -o "Dir::Etc::sourcelist=$dir/apt/sources.list" -o Dir::Etc::sourceparts=-
   -o "Dir::State::lists=$dir/apt/lists" -o "Dir::Cache=$dir/apt/cache" -o "APT::Sandbox::User=$(id -un)"
-  -o "APT::Architecture=$arch" -o "APT::Architectures::=$arch")
+  -o "Dir::State::status=$dir/apt/status" -o "APT::Architecture=$arch" -o "APT::Architectures::=$arch")
+: >apt/status
 "${apt[@]}" update
 (cd debs && "${apt[@]}" download toybox mksh libc6 libcrypt1)
 for deb in debs/*.deb; do dpkg-deb -x "$deb" unpacked; done
