@@ -2,3 +2,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod app;
+mod differential;
+mod differential_trees;
+mod kernels;
+mod rules;
