@@ -1,0 +1,39 @@
+/* The one SIGSYS handler, for the starter's filter and Android's alike. */
+#include "starter.h"
+
+/* A call that nothing serves gets ENOSYS, as from a kernel that lacks it. */
+long serve(const struct call *call) {
+    const long *arg = call->arg;
+    const void *stack = call->context->uc_stack.ss_sp;
+    if (call->number == __NR_execve) return execute(stack, (long[]){AT_FDCWD, arg[0], arg[1], arg[2], 0});
+    if (call->number == __NR_execveat) return execute(stack, arg);
+    long result = serve_file_call(call);
+    if (result == NOT_MINE) result = serve_legacy_call(call);
+    if (result == NOT_MINE) result = serve_signal_call(call);
+    if (result == NOT_MINE) result = serve_socket_call(call);
+    if (result == NOT_MINE) result = serve_terminal_call(call);
+    if (result == NOT_MINE) result = serve_identity_call(call);
+    return result == NOT_MINE ? -ENOSYS : result;
+}
+
+void on_trap(int signal, siginfo_t *info, struct ucontext *context) {
+    (void)signal;
+    if (info->si_code != SYS_SECCOMP) {
+        deliver_sent_sigsys(info, context);
+        return;
+    }
+    struct call call = {info->si_syscall, ARGUMENTS(context->uc_mcontext), context};
+    /* Only Android's filter traps one of the starter's own calls. */
+    if (call.arg[5] >> 32 == COOKIE) {
+        RESULT(context) = -ENOSYS;
+        return;
+    }
+    /* The return from the trap installs it, and a vfork child then inherits it. */
+    if (!context->uc_stack.ss_size && call.number != __NR_exit) give_stack(&context->uc_stack);
+    long result = serve(&call);
+    if (result == RESTART) {
+        PC(context) -= CALL_INSTRUCTION_SIZE;
+    } else {
+        RESULT(context) = result;
+    }
+}

@@ -1,0 +1,102 @@
+/* The starter runs twice for the first program: once to add the filter, and once, as for every later
+ * execve, to install the handler and map the program. */
+#include <linux/auxvec.h>
+
+#include "starter.h"
+
+struct settings settings;
+
+static _Noreturn void usage(void) {
+    say("usage: libjnipack.so --root DIR [--dns PORT] [--run-downloaded] [--argv0 NAME] -- PROGRAM [ARG...]", "", "");
+    for (;;) CALL(exit_group, 2);
+}
+
+/* Android reaches an app's folder through a link, and the kernel reports real paths. */
+static void set_root(const char *given) {
+    char real[PATH_MAX];
+    long fd = CALL(openat, AT_FDCWD, given, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    long size = fd < 0 ? fd : real_path_of(fd, real);
+    if (size >= (long)sizeof settings.root) size = -ENAMETOOLONG;
+    if (size < 0) die("cannot use the root ", given, size == -ENOENT ? -ENOTDIR : size);
+    CALL(close, fd);
+    put(settings.root, real);
+}
+
+static _Noreturn void first_start(const char **argv, const char **envp, const uintptr_t *auxv) {
+    if (!argv[0] || !argv[1] || !equal(argv[1], "--root")) restart_unmapped(argv, envp, auxv);
+    const char *name = NULL;
+    if (*argv) argv++;
+    for (; argv[0] && argv[1] && !equal(argv[0], "--"); argv++) {
+        if (equal(*argv, "--run-downloaded")) {
+            settings.run_downloaded = true;
+        } else if (equal(*argv, "--root")) {
+            set_root(*++argv);
+        } else if (equal(*argv, "--argv0")) {
+            name = *++argv;
+        } else if (equal(*argv, "--dns")) {
+            const char *text = *++argv;
+            settings.dns_port = take_number(&text);
+            if (*text || settings.dns_port > 65535) usage();
+        } else {
+            usage();
+        }
+    }
+    if (!*settings.root || !argv[0] || !argv[1]) usage();
+    const char *path = *++argv;
+    if (name) *argv = name;
+    if (install_filter() < 0) {
+        say("no seccomp filter can be added here, so ", path, " starts through its loader, unmapped");
+        run_unmapped(path, argv, envp, auxv);
+    }
+    die("cannot start ", path, execute(NULL, (long[]){AT_FDCWD, (long)path, (long)argv, (long)envp, 0}));
+}
+
+/* Erases the entry, which /proc/self/environ would show. */
+static void take_entry(char *to, size_t room, const char **entry) {
+    size_t size = length(*entry);
+    if (size >= room) usage();
+    put(to, *entry);
+    memset((char *)*entry, 0, size);
+}
+
+static unsigned long take_field(const char **text) {
+    unsigned long number = take_number(text);
+    if (**text) ++*text;
+    return number;
+}
+
+static _Noreturn void after_execve(const char **argv, const char **envp, const char **state, const uintptr_t *auxv) {
+    static char asked_for[PATH_MAX + 32];
+    char numbers[96];
+    take_entry(settings.root, sizeof settings.root, state);
+    take_entry(settings.program, sizeof settings.program, state + 1);
+    take_entry(asked_for, sizeof asked_for, state + 2);
+    take_entry(numbers, sizeof numbers, state + 3);
+    *state = NULL;
+    const char *field = after(numbers, STATE_VARIABLE);
+    long program = take_field(&field);
+    long loader = take_field(&field) - 1;
+    settings.dns_port = take_field(&field);
+    settings.run_downloaded = take_field(&field);
+    install_trap_handler();
+    run(program, loader, asked_for, argv, envp, auxv);
+}
+
+/* Called by _start, with the stack as the kernel made it. */
+_Noreturn void start(uintptr_t *stack) {
+    const char **argv = (const char **)stack + 1;
+    const char **envp = argv + stack[0] + 1;
+    const char **end = envp;
+    while (*end) end++;
+    const uintptr_t *auxv = (const uintptr_t *)end + 1;
+    for (const uintptr_t *fact = auxv; fact[0] != AT_NULL; fact += 2) {
+        if (fact[0] == AT_PAGESZ) settings.page_size = fact[1];
+    }
+    long result = read_link(AT_FDCWD, "/proc/self/exe", settings.libraries);
+    if (result < 0) die("cannot read ", "/proc/self/exe", result);
+    ((char *)base_name(settings.libraries))[-1] = 0;
+    if (end - envp >= STATE_ENTRIES && after(end[-1], STATE_VARIABLE)) {
+        after_execve(argv, envp, end - STATE_ENTRIES, auxv);
+    }
+    first_start(argv, envp, auxv);
+}

@@ -1,0 +1,238 @@
+/* Between the paths that a program knows and the real ones. */
+#include "starter.h"
+
+/* Lists of names, each ended by a NUL. */
+static const char MAPPED[] = "bin\0etc\0lib\0lib64\0opt\0run\0sbin\0tmp\0usr\0var\0";
+static const char ANDROID[] = "apex\0data\0dev\0linkerconfig\0mnt\0odm\0proc\0product\0sdcard\0"
+                              "storage\0sys\0system\0system_ext\0vendor\0";
+#define LIBRARIES_LINK ".jnipack-libs"
+
+static bool starts_with_one_of(const char *path, const char *names) {
+    for (; *names; names += length(names) + 1) {
+        if (below(path, names)) return true;
+    }
+    return false;
+}
+
+/* Past the slashes and the `.` parts. */
+static const char *next_name(const char *path) {
+    while (*path == '/' || below(path, ".")) path++;
+    return path;
+}
+
+static const char *past_name(const char *path) {
+    while (*path && *path != '/') path++;
+    return path;
+}
+
+/* Like `below`, for a path that may have needless slashes and dots. */
+static const char *inside(const char *path, const char *name) {
+    return path ? below(next_name(path), name) : NULL;
+}
+
+/* Off Android, the root and the libraries may themselves lie in a mapped folder such as /tmp. */
+static bool shares_two_names(const char *path, const char *real) {
+    for (int i = 0; i < 2; i++) {
+        path = next_name(path);
+        real = next_name(real);
+        if (!*real) return false;
+        while (*real && *real != '/') {
+            if (*path++ != *real++) return false;
+        }
+        if (*path && *path != '/') return false;
+    }
+    return true;
+}
+
+/* The path starts at the top, whether or not it has its slash. */
+static bool is_mapped(const char *path) {
+    path = next_name(path);
+    if (!*path || inside(below(path, "dev"), "shm")) return true;
+    return starts_with_one_of(path, MAPPED) && !shares_two_names(path, settings.root) &&
+           !shares_two_names(path, settings.libraries);
+}
+
+/* `rest` may lie in the buffer. */
+static long join(struct place *place, const char *folder, const char *rest) {
+    size_t start = length(folder) + 1;
+    size_t size = length(rest) + 1;
+    if (start + size > PATH_MAX) return -ENAMETOOLONG;
+    memmove(place->buffer + start, rest, size);
+    *put(place->buffer, folder) = '/';
+    place->folder = AT_FDCWD;
+    place->path = place->buffer;
+    return 0;
+}
+
+static bool exists(const char *path) {
+    struct stat status;
+    return CALL(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) != -ENOENT;
+}
+
+/* Android's own /bin and /etc show through where the root has no such name. */
+static NOINLINE void fall_back_to_system(struct place *place) {
+    const char *top = place->buffer + length(settings.root);
+    const char *folder = "/system/bin";
+    const char *rest = inside(top, "bin");
+    if (!rest) rest = inside(inside(top, "usr"), "bin");
+    if (!rest) {
+        folder = "/system/etc";
+        rest = inside(top, "etc");
+    }
+    if (!rest || length(rest) > NAME_MAX || exists(place->buffer)) return;
+    char in_system[NAME_MAX + 16];
+    put(put(in_system, folder), rest);
+    if (exists(in_system)) put(place->buffer, in_system);
+}
+
+/* Continues from the top folder, which is its own parent. */
+static long from_top(struct place *place, const char *rest, enum use use) {
+    bool ends_in_parent = false;
+    for (const char *name; (name = inside(rest, ".."));) {
+        rest = name;
+        ends_in_parent = true;
+    }
+    if (!*next_name(rest)) {
+        /* The last part decides how a call that wants a name fails. */
+        if (use == ENTRY) return join(place, "", ends_in_parent ? ".." : rest);
+        return join(place, settings.root, ".");
+    }
+    rest = next_name(rest);
+    if (!is_mapped(rest)) return join(place, "", rest);
+    long result = join(place, settings.root, rest);
+    if (result == 0 && use != ENTRY) fall_back_to_system(place);
+    return result;
+}
+
+/* The folders from which a path may cross between the root and the real tree. */
+enum border { REAL_TOP, ROOT, ROOT_DEV, ABOVE_ROOT, NO_BORDER };
+
+static NOINLINE enum border border_at(long folder, const char *path) {
+    static struct { uint64_t device, inode; } known[NO_BORDER];
+    static bool is_known;
+    struct stat status;
+    if (!__atomic_load_n(&is_known, __ATOMIC_ACQUIRE)) {
+        for (enum border border = REAL_TOP; border < NO_BORDER; border++) {
+            char real[sizeof settings.root + 8];
+            char *end = put(real, border == REAL_TOP ? "/" : settings.root);
+            put(end, border == ROOT_DEV ? "/dev" : border == ABOVE_ROOT ? "/.." : "");
+            if (CALL(newfstatat, AT_FDCWD, real, &status, 0) == 0) {
+                known[border].device = status.st_dev;
+                known[border].inode = status.st_ino;
+            }
+        }
+        __atomic_store_n(&is_known, true, __ATOMIC_RELEASE);
+    }
+    if (CALL(newfstatat, folder, path, &status, AT_EMPTY_PATH) < 0) return NO_BORDER;
+    enum border border = REAL_TOP;
+    while (border < NO_BORDER &&
+           (known[border].inode != status.st_ino || known[border].device != status.st_dev)) {
+        border++;
+    }
+    return border;
+}
+
+static enum border border_before(struct place *place, size_t end) {
+    char kept = place->buffer[end];
+    place->buffer[end] = 0;
+    enum border border = border_at(place->folder, place->buffer);
+    place->buffer[end] = kept;
+    return border;
+}
+
+/* Links make `..` a question for the kernel: each one is asked whether it has reached a border. */
+static long cross_borders(struct place *place, enum use use) {
+    size_t at = 0;
+    while (place->path[at = next_name(place->path + at) - place->path]) {
+        size_t end = past_name(place->path + at) - place->path;
+        if (!below(place->path + at, "..")) {
+            at = end;
+            continue;
+        }
+        if (place->path != place->buffer) put(place->buffer, place->path);
+        place->path = place->buffer;
+        enum border border = border_before(place, end);
+        if (border == ABOVE_ROOT && border_before(place, at) == ROOT) border = ROOT;
+        const char *rest = place->buffer + end;
+        long result = 0;
+        if (border == REAL_TOP || border == ROOT) {
+            result = from_top(place, place->buffer + at, use);
+            if (!*next_name(place->path) || equal(place->path, "/..")) return result;
+            end = 0;
+        } else if (border == ROOT_DEV && (use != ENTRY || *next_name(rest))) {
+            result = join(place, "/dev", rest);
+            if (result == 0) result = from_top(place, place->buffer, use);
+            end = 0;
+        }
+        if (result < 0) return result;
+        at = end;
+    }
+    return 0;
+}
+
+bool is_own_exe(const char *path) {
+    const char *process = *path == '/' ? inside(path, "proc") : NULL;
+    if (!process) return false;
+    process = next_name(process);
+    if (!equal(next_name(past_name(process)), "exe")) return false;
+    if (below(process, "self") || below(process, "thread-self")) return true;
+    return (long)take_number(&process) == CALL(getpid, 0) && *process == '/';
+}
+
+long locate(struct place *place, long folder, long address, enum use use) {
+    const char *path = (const char *)address;
+    place->folder = folder;
+    place->path = path;
+    if (!is_path(address) || !*path) return 0;
+    if (use == FOLLOW && is_own_exe(path)) path = settings.program;
+    bool is_from_top = *path == '/';
+    const char *name = next_name(path);
+    if (!is_from_top && (starts_with_one_of(name, MAPPED) || starts_with_one_of(name, ANDROID))) {
+        is_from_top = border_at(folder, "") <= ROOT;
+    }
+    long result = is_from_top ? from_top(place, path, use) : 0;
+    if (result < 0 || equal(place->path, "/..")) return result;
+    return cross_borders(place, use);
+}
+
+const char *link_target(const char *target, char buffer[PATH_MAX]) {
+    if (*target != '/') return target;
+    const char *rest = target;
+    for (const char *name; (name = inside(rest, ".."));) rest = name;
+    if (!is_mapped(rest)) return target;
+    if (length(settings.root) + length(rest) >= PATH_MAX) return NULL;
+    put(put(buffer, settings.root), rest);
+    return buffer;
+}
+
+const char *unmapped(const char *real) {
+    const char *rest = below(real, settings.root);
+    if (!rest || !is_mapped(rest)) return real;
+    return *rest ? rest : "/";
+}
+
+long read_link(long folder, const char *path, char target[PATH_MAX]) {
+    long size = CALL(readlinkat, folder, path, target, PATH_MAX - 1);
+    if (size >= 0) target[size] = 0;
+    return size;
+}
+
+bool is_bundled(const char *target) {
+    while (after(target, "../")) target += 3;
+    return after(target, LIBRARIES_LINK "/");
+}
+
+long real_path_of(long fd, char path[PATH_MAX]) {
+    char link[40];
+    put_number(put(link, "/proc/self/fd/"), fd);
+    return read_link(AT_FDCWD, link, path);
+}
+
+long open_parent(long folder, char *path) {
+    char *name = (char *)base_name(path);
+    char kept = *name;
+    *name = 0;
+    long fd = CALL(openat, folder, *path ? path : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    *name = kept;
+    return fd;
+}

@@ -1,0 +1,147 @@
+/* Keeps SIGSYS unblocked and its handler in place: otherwise the next trap would kill the process. */
+#include "starter.h"
+
+#define SIGNALS 64
+#define BIT(signal) (1ul << ((signal) - 1))
+#define DEFAULT_HANDLER 0
+#define IGNORING_HANDLER 1
+
+/* As rt_sigaction takes it. */
+struct action {
+    uintptr_t handler;
+    unsigned long flags;
+    uintptr_t restorer;
+    uint64_t mask;
+};
+
+/* The program's handlers. The kernel has raw_signal_entry in their place, which unblocks SIGSYS
+ * whichever mask was in force, be it a handler's own or that of a wait such as ppoll. */
+static struct { uintptr_t handler; unsigned long flags; } handlers[SIGNALS + 1];
+
+/* What the program believes SIGSYS does. A vfork child shares this memory, so it has its own. */
+static struct { long process; struct action action; } sigsys_of_first, sigsys_of_child;
+
+static struct action *sigsys_action(bool will_change) {
+    long process = CALL(getpid, 0);
+    if (process == sigsys_of_first.process) return &sigsys_of_first.action;
+    if (process != sigsys_of_child.process) {
+        if (!will_change) return &sigsys_of_first.action;
+        sigsys_of_child.process = process;
+    }
+    return &sigsys_of_child.action;
+}
+
+static void change_mask(int how, uint64_t signals) { CALL(rt_sigprocmask, how, &signals, 0, sizeof signals); }
+
+void block_signals(void) { change_mask(SIG_SETMASK, -1ul); }
+
+void install_trap_handler(void) {
+    /* On a signal stack, since goroutines and posix_spawn's child have too little of their own. */
+    struct action action = {.flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTORER | SA_RESTART};
+    action.handler = (uintptr_t)on_trap;
+    action.restorer = (uintptr_t)raw_signal_return;
+    sigsys_of_first.process = CALL(getpid, 0);
+    CALL(rt_sigaction, SIGSYS, &action, &sigsys_of_first.action, sizeof action.mask);
+    change_mask(SIG_UNBLOCK, BIT(SIGSYS));
+}
+
+static long send_to_self(int signal, siginfo_t *info) {
+    return CALL(rt_tgsigqueueinfo, CALL(getpid, 0), CALL(gettid, 0), signal, info);
+}
+
+void deliver_sent_sigsys(siginfo_t *info, struct ucontext *context) {
+    struct action action = *sigsys_action(false);
+    if (action.handler == DEFAULT_HANDLER) {
+        CALL(rt_sigaction, SIGSYS, &action, 0, sizeof action.mask);
+        send_to_self(SIGSYS, info);
+    } else if (action.handler != IGNORING_HANDLER) {
+        if (action.flags & SA_RESETHAND) *sigsys_action(true) = (struct action){0};
+        change_mask(SIG_BLOCK, action.mask & ~BIT(SIGSYS));
+        /* The last argument clears the cookie. */
+        ((void (*)(int, void *, void *, long, long, long))action.handler)(SIGSYS, info, context, 0, 0, 0);
+    }
+}
+
+/* A signal that finds the starter waiting on the program's behalf is sent again, to arrive once the
+ * program is back at its own call. Thread cancellation and garbage collectors look at where it was. */
+static bool hold_back(int signal, siginfo_t *info, struct ucontext *context) {
+    bool is_before_call = PC(context) == (uintptr_t)raw_wait_call;
+    if (!is_before_call && PC(context) != (uintptr_t)raw_wait_return) return false;
+    if (handlers[signal].flags & SA_RESETHAND) return false;
+    if (handlers[signal].flags & SA_NODEFER) change_mask(SIG_BLOCK, BIT(signal));
+    if (send_to_self(signal, info) < 0) return false;
+    MASK(context) |= BIT(signal);
+    if (is_before_call) {
+        PC(context) = (uintptr_t)raw_wait_return;
+        RESULT(context) = RESTART;
+    }
+    return true;
+}
+
+static void do_nothing(void) {}
+
+/* Called by raw_signal_entry. */
+uintptr_t handler_for(int signal, siginfo_t *info, struct ucontext *context) {
+    if (hold_back(signal, info, context)) return (uintptr_t)do_nothing;
+    change_mask(SIG_UNBLOCK, BIT(SIGSYS));
+    return handlers[signal].handler;
+}
+
+static long exchange_action(int signal, struct action *new, struct action *old) {
+    if (signal == SIGSYS) {
+        *old = *sigsys_action(false);
+        if (new) *sigsys_action(true) = *new;
+        return 0;
+    }
+    if (signal < 1 || signal > SIGNALS) return -EINVAL;
+    __auto_type before = handlers[signal];
+    if (new && new->handler > IGNORING_HANDLER) {
+        handlers[signal].handler = new->handler;
+        handlers[signal].flags = new->flags;
+        new->handler = (uintptr_t)raw_signal_entry;
+        new->flags |= SA_SIGINFO;
+    }
+    long result = CALL(rt_sigaction, signal, new, old, sizeof old->mask);
+    if (result < 0) return result;
+    bool was_reset = old->handler == DEFAULT_HANDLER && (old->flags & before.flags & SA_RESETHAND);
+    if (old->handler == (uintptr_t)raw_signal_entry || was_reset) {
+        old->flags = (old->flags & ~SA_SIGINFO) | (before.flags & SA_SIGINFO);
+        if (!was_reset) old->handler = before.handler;
+    }
+    return 0;
+}
+
+static long serve_sigaction(const long *arg) {
+    struct action new, old;
+    if (arg[3] != sizeof new.mask) return -EINVAL;
+    if (arg[1] && copy_in(&new, arg[1], sizeof new) < 0) return -EFAULT;
+    long result = exchange_action(arg[0], arg[1] ? &new : NULL, &old);
+    return result < 0 || !arg[2] ? result : copy_out(arg[2], &old, sizeof old);
+}
+
+/* The mask that counts is the one in the signal frame, which the return from the trap installs. */
+static long serve_sigprocmask(const struct call *call) {
+    const long *arg = call->arg;
+    uint64_t old = MASK(call->context);
+    uint64_t given;
+    if (arg[3] != sizeof given) return -EINVAL;
+    if (copy_in(&given, arg[1], sizeof given) < 0) return -EFAULT;
+    given &= ~BIT(SIGSYS);
+    switch ((int)arg[0]) {
+    case SIG_BLOCK: MASK(call->context) = old | given; break;
+    case SIG_SETMASK: MASK(call->context) = given; break;
+    case SIG_UNBLOCK: MASK(call->context) = old & ~given; break;
+    default: return -EINVAL;
+    }
+    return arg[2] ? copy_out(arg[2], &old, sizeof old) : 0;
+}
+
+long serve_signal_call(const struct call *call) {
+    switch (call->number) {
+    case __NR_rt_sigaction: return serve_sigaction(call->arg);
+    case __NR_rt_sigprocmask: return serve_sigprocmask(call);
+    case __NR_sigaltstack: return serve_sigaltstack(call);
+    case __NR_exit: exit_thread(call->arg[0]);
+    default: return NOT_MINE;
+    }
+}

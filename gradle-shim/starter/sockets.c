@@ -1,0 +1,205 @@
+/* Socket addresses: a Unix socket's path is mapped, and loopback's port 53 is the app's forwarder. */
+#include "starter.h"
+
+enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, DNS_PORT = 53, MAX_UNIX_PATH = 108, MAX_MESSAGES = 1024 };
+
+struct address {
+    union {
+        struct { uint16_t family; char path[126 + 1]; } local;
+        struct { uint16_t family, port; uint8_t host[4]; } v4;
+        struct { uint16_t family, port; uint32_t flow; uint8_t host[16]; } v6;
+    };
+    int size;
+};
+#define MAX_ADDRESS 128
+#define PATH_OFFSET 2
+
+/* The kernel's user_msghdr and mmsghdr. */
+struct message {
+    long name;
+    int name_size;
+    long parts, part_count, control, control_size;
+    unsigned flags;
+};
+struct batched_message {
+    struct message message;
+    unsigned sent;
+};
+
+/* NULL unless it is an IPv4 loopback address, in either family's form. */
+static uint8_t *loopback_host(struct address *address) {
+    uint8_t *host = NULL;
+    if (address->v4.family == AF_INET && address->size >= 8) host = address->v4.host;
+    if (address->v6.family == AF_INET6 && address->size >= 24) {
+        host = address->v6.host + 12;
+        for (int i = 0; i < 12; i++) {
+            if (address->v6.host[i] != (i < 10 ? 0 : 0xff)) return NULL;
+        }
+    }
+    return host && host[0] == 127 ? host : NULL;
+}
+
+static bool redirect(struct address *address, unsigned from_port, unsigned to_port) {
+    uint8_t *host = loopback_host(address);
+    if (!settings.dns_port || !host || address->v4.port != __builtin_bswap16(from_port)) return false;
+    address->v4.port = __builtin_bswap16(to_port);
+    memcpy(host, "\x7f\0\0\1", 4);
+    return true;
+}
+
+static bool has_path(const struct address *address) {
+    return address->local.family == AF_UNIX && address->size > PATH_OFFSET && address->local.path[0];
+}
+
+static void set_path(struct address *address, const char *path) {
+    address->size = PATH_OFFSET + length(path) + 1;
+    memmove(address->local.path, path, length(path) + 1);
+}
+
+/* An address on its way to the kernel. */
+struct destination {
+    long pointer;
+    struct address address;
+    /* To be closed afterwards, unless it is negative. */
+    long folder;
+};
+
+static NOINLINE long map_path(struct destination *to, enum use use) {
+    struct place place;
+    long result = locate(&place, AT_FDCWD, (long)to->address.local.path, use);
+    if (result < 0 || place.path != place.buffer) return result;
+    if (length(place.path) >= MAX_UNIX_PATH) {
+        /* The root's path may have used up the room, so the folder is named by a descriptor. */
+        if ((to->folder = open_parent(place.folder, place.buffer)) < 0) return to->folder;
+        char shorter[MAX_ADDRESS + 40];
+        put(put(put_number(put(shorter, "/proc/self/fd/"), to->folder), "/"), base_name(place.path));
+        if (length(shorter) >= MAX_UNIX_PATH) return -ENAMETOOLONG;
+        put(place.buffer, shorter);
+    }
+    set_path(&to->address, place.path);
+    to->pointer = (long)&to->address;
+    return 0;
+}
+
+/* An address that the kernel will refuse stays as it is. */
+static long translate(struct destination *to, long pointer, int size, enum use use) {
+    *to = (struct destination){.pointer = pointer, .address.size = size, .folder = -1};
+    if (size <= 0 || size > MAX_ADDRESS || copy_in(&to->address, pointer, size) < 0) return 0;
+    if (has_path(&to->address) && size <= PATH_OFFSET + MAX_UNIX_PATH) return map_path(to, use);
+    if (use != ENTRY && redirect(&to->address, DNS_PORT, settings.dns_port)) to->pointer = (long)&to->address;
+    return 0;
+}
+
+static long finish(const struct destination *to, long result) {
+    if (to->folder >= 0) CALL(close, to->folder);
+    return result;
+}
+
+/* As the kernel does: as much as fits, and the whole size. */
+static long give_address(struct address *address, long pointer, long size_pointer) {
+    int room;
+    if (copy_in(&room, size_pointer, sizeof room) < 0) return -EFAULT;
+    if (room < 0) return -EINVAL;
+    if (has_path(address)) {
+        set_path(address, unmapped(address->local.path));
+    } else {
+        redirect(address, settings.dns_port, DNS_PORT);
+    }
+    return copy_out(pointer, address, room < address->size ? room : address->size)
+               ?: copy_out(size_pointer, &address->size, sizeof address->size);
+}
+
+static long send_message(long socket, long pointer, long flags) {
+    struct message message;
+    if (copy_in(&message, pointer, sizeof message) < 0 || !message.name) {
+        return WAIT(sendmsg, socket, pointer, flags);
+    }
+    struct destination to;
+    long result = translate(&to, message.name, message.name_size, FOLLOW);
+    message.name = to.pointer;
+    message.name_size = to.address.size;
+    return finish(&to, result ?: WAIT(sendmsg, socket, &message, flags));
+}
+
+static long send_batch(const long *arg) {
+    unsigned count = (unsigned)arg[2] < MAX_MESSAGES ? arg[2] : MAX_MESSAGES;
+    struct batched_message *batch = (struct batched_message *)arg[1];
+    bool has_names = false;
+    if (is_readable(arg[1], count * sizeof *batch)) {
+        for (unsigned i = 0; i < count; i++) has_names |= batch[i].message.name != 0;
+    }
+    if (!has_names) return WAIT(sendmmsg, arg[0], arg[1], arg[2], arg[3]);
+    for (unsigned i = 0; i < count; i++) {
+        long result = send_message(arg[0], (long)&batch[i].message, arg[3]);
+        unsigned sent = result;
+        if (result >= 0) result = copy_out((long)&batch[i].sent, &sent, sizeof sent);
+        if (result < 0) return i ? i : result;
+    }
+    return count;
+}
+
+static long receive_message(const long *arg) {
+    struct message message;
+    struct message *theirs = (struct message *)arg[1];
+    if (copy_in(&message, arg[1], sizeof message) < 0 || !message.name || message.name_size < 0) {
+        return WAIT(recvmsg, arg[0], arg[1], arg[2]);
+    }
+    struct address source = {0};
+    message.name = (long)&source;
+    message.name_size = MAX_ADDRESS;
+    long size = WAIT(recvmsg, arg[0], &message, arg[2]);
+    if (size < 0) return size;
+    source.size = message.name_size;
+    long result = give_address(&source, theirs->name, (long)&theirs->name_size)
+                      ?: copy_out((long)&theirs->control_size, &message.control_size, sizeof(long) + sizeof(int));
+    return result ?: size;
+}
+
+static NOINLINE long with_address_in(const struct call *call) {
+    const long *arg = call->arg;
+    struct destination to;
+    if (call->number == __NR_sendto) {
+        long result = translate(&to, arg[4], arg[5], FOLLOW);
+        long size = OWN | (unsigned)to.address.size;
+        return finish(&to, result ?: raw_wait(arg[0], arg[1], arg[2], arg[3], to.pointer, size, __NR_sendto));
+    }
+    long result = translate(&to, arg[1], arg[2], call->number == __NR_bind ? ENTRY : FOLLOW);
+    return finish(&to, result ?: raw_wait(arg[0], to.pointer, to.address.size, 0, 0, OWN, call->number));
+}
+
+static NOINLINE long with_address_out(const struct call *call) {
+    const long *arg = call->arg;
+    struct address address = {.size = MAX_ADDRESS};
+    if (call->number == __NR_recvfrom) {
+        /* Its sixth argument is a pointer, which has no room for the cookie. */
+        long part[2] = {arg[1], arg[2]};
+        struct message message = {.name = (long)&address, .name_size = MAX_ADDRESS, .parts = (long)part, .part_count = 1};
+        long size = WAIT(recvmsg, arg[0], &message, arg[3]);
+        address.size = message.name_size;
+        return size < 0 ? size : give_address(&address, arg[4], arg[5]) ?: size;
+    }
+    if (call->number == __NR_getsockname || call->number == __NR_getpeername) {
+        return CALL_NUMBER(call->number, arg[0], &address, &address.size) ?: give_address(&address, arg[1], arg[2]);
+    }
+    long fd = WAIT(accept4, arg[0], &address, &address.size, call->number == __NR_accept ? 0 : arg[3]);
+    long result = fd < 0 || !arg[1] ? 0 : give_address(&address, arg[1], arg[2]);
+    if (result < 0) CALL(close, fd);
+    return result ?: fd;
+}
+
+long serve_socket_call(const struct call *call) {
+    switch (call->number) {
+    case __NR_bind:
+    case __NR_connect:
+    case __NR_sendto: return with_address_in(call);
+    case __NR_accept:
+    case __NR_accept4:
+    case __NR_getpeername:
+    case __NR_getsockname:
+    case __NR_recvfrom: return with_address_out(call);
+    case __NR_sendmsg: return send_message(call->arg[0], call->arg[1], call->arg[2]);
+    case __NR_sendmmsg: return send_batch(call->arg);
+    case __NR_recvmsg: return receive_message(call->arg);
+    default: return NOT_MINE;
+    }
+}

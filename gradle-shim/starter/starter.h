@@ -1,0 +1,139 @@
+/* What the starter's files offer each other. docs/starter.md has the design. */
+#pragma once
+
+#include "system.h"
+
+/* main.c: set once, before the program's first instruction. */
+extern struct settings {
+    /* The real path of the folder that holds the program's /usr, /etc and /tmp. */
+    char root[PATH_MAX / 4];
+    /* The real path of the starter's own folder. */
+    char libraries[PATH_MAX];
+    /* What /proc/self/exe names. */
+    char program[PATH_MAX];
+    unsigned dns_port;
+    bool run_downloaded;
+    size_t page_size;
+} settings;
+
+/* text.c */
+void *memcpy(void *to, const void *from, size_t size);
+void *memmove(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+size_t length(const char *text);
+bool equal(const char *a, const char *b);
+/* The rest of the text, or NULL if it does not start with the prefix. */
+const char *after(const char *text, const char *prefix);
+/* The same, for a path that is the folder or lies in it. */
+const char *below(const char *path, const char *folder);
+const char *base_name(const char *path);
+/* Both return the new end. The caller has made sure of the room. */
+char *put(char *to, const char *text);
+char *put_number(char *to, unsigned long number);
+/* Moves *text past the digits. */
+unsigned long take_number(const char **text);
+void say(const char *a, const char *b, const char *c);
+_Noreturn void die(const char *what, const char *path, long error);
+
+/* memory.c: the program's pointers, which may be bad. */
+bool is_readable(long address, size_t size);
+/* Whether it points at a text that is shorter than PATH_MAX. */
+bool is_path(long address);
+long copy_in(void *to, long from, size_t size);
+long copy_out(long to, const void *from, size_t size);
+
+/* paths.c */
+enum use {
+    FOLLOW,
+    NO_FOLLOW,
+    /* The call makes, removes or renames the name itself. */
+    ENTRY,
+};
+/* A path as the kernel must be given it. */
+struct place {
+    long folder;
+    const char *path;
+    char buffer[PATH_MAX];
+};
+/* Leaves a path that the kernel will refuse as it is, so that the error is the kernel's own. */
+long locate(struct place *place, long folder, long path, enum use use);
+/* What to store in a link. NULL if it is too long. */
+const char *link_target(const char *target, char buffer[PATH_MAX]);
+/* The program's name for a real path. */
+const char *unmapped(const char *real);
+bool is_own_exe(const char *path);
+/* Like readlinkat, with a NUL at the end. */
+long read_link(long folder, const char *path, char target[PATH_MAX]);
+/* Whether a link's target makes it one of the bundle's files. */
+bool is_bundled(const char *target);
+long real_path_of(long fd, char path[PATH_MAX]);
+/* A descriptor for the folder that holds the last part of the path. */
+long open_parent(long folder, char *path);
+
+/* Each serves its calls, and returns NOT_MINE for all others. */
+#define NOT_MINE (-4096)
+long serve_file_call(const struct call *call);
+long serve_socket_call(const struct call *call);
+long serve_signal_call(const struct call *call);
+long serve_identity_call(const struct call *call);
+long serve_legacy_call(const struct call *call);
+long serve_terminal_call(const struct call *call);
+
+/* dispatch.c */
+long serve(const struct call *call);
+void on_trap(int signal, siginfo_t *info, struct ucontext *context);
+
+/* signals.c */
+void install_trap_handler(void);
+void block_signals(void);
+/* For a SIGSYS that some process sent. */
+void deliver_sent_sigsys(siginfo_t *info, struct ucontext *context);
+
+/* stacks.c */
+/* Leaves *stack as it is if there is no memory. */
+void give_stack(stack_t *stack);
+long serve_sigaltstack(const struct call *call);
+_Noreturn void exit_thread(long status);
+
+/* filter.c */
+long install_filter(void);
+
+/* exec.c */
+/* The last variable of a starter that a trapped execve started. */
+#define STATE_VARIABLE "JNIPACK_STARTER="
+/* The entries before it: the root, the program's path, and the path that was asked for. */
+#define STATE_ENTRIES 4
+/* An execve, with its #! lines followed and its files open. */
+struct launch {
+    long program;
+    /* Negative for a static program. */
+    long loader;
+    bool is_32_bit;
+    const char **argv;
+    /* With room for STATE_ENTRIES more. */
+    const char **envp;
+    size_t variables;
+    char exe[PATH_MAX];
+    char asked_for[PATH_MAX + 32];
+    char loader_path[PATH_MAX];
+};
+/* argv has room for this many more words before its start. */
+#define SPARE_WORDS 8
+/* `owner` tells apart the threads that may be here at once. */
+long prepare_launch(struct launch **launch, const void *owner, const long execveat_arg[5]);
+long execute(const void *owner, const long execveat_arg[5]);
+
+/* load.c */
+enum elf_kind { ELF_NATIVE, ELF_32_BIT, ELF_UNUSABLE };
+enum elf_kind elf_kind(long fd);
+/* An empty path for a program that names no loader. */
+long read_loader_path(long fd, char path[PATH_MAX]);
+/* Maps the files, closes them, and jumps to the program. */
+_Noreturn void run(long program, long loader, const char *name, const char **argv, const char **envp,
+                   const uintptr_t *auxv);
+
+/* unmapped.c */
+_Noreturn void run_unmapped(const char *path, const char **argv, const char **envp,
+                            const uintptr_t *auxv);
+/* Returns unless this process is a program's restart of itself from `run_unmapped`. */
+void restart_unmapped(const char **argv, const char **envp, const uintptr_t *auxv);

@@ -1,0 +1,87 @@
+/* The kernel's interface. There is no libc here: every call returns a negative errno on failure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <asm/errno.h>
+#include <asm/sigcontext.h>
+#include <asm/siginfo.h>
+#include <asm/signal.h>
+#include <asm/stat.h>
+#include <asm/ucontext.h>
+#include <asm/unistd.h>
+#include <linux/fcntl.h>
+#include <linux/limits.h>
+#include <linux/mman.h>
+#include <linux/stat.h>
+
+/* Hidden symbols are reached without relocations, which nothing would apply. */
+#pragma GCC visibility push(hidden)
+
+/* In the upper half of the sixth argument, it lets the starter's own calls through its filter. */
+#define COOKIE 0x6a70636b
+#define OWN ((long)COOKIE << 32)
+
+long raw_call(long a, long b, long c, long d, long e, long f, long number);
+/* For a call that may block. A signal that interrupts it is held back: see signals.c. */
+long raw_wait(long a, long b, long c, long d, long e, long f, long number);
+extern const char raw_wait_call[], raw_wait_return[];
+/* sigaltstack, which the kernel refuses to a caller that stands on the signal stack. */
+long raw_set_stack(const stack_t *stack, long cookie);
+/* Clears *owner and ends the thread, without touching the stack in between. */
+_Noreturn void raw_exit_thread(long status, uint64_t *owner, long cookie);
+_Noreturn void raw_enter(uintptr_t *stack, uintptr_t entry);
+void raw_signal_return(void);
+void raw_signal_entry(void);
+
+#define WITH_COOKIE(raw, number, a, b, c, d, e, ...) \
+    raw((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), OWN, number)
+#define CALL_NUMBER(number, ...) WITH_COOKIE(raw_call, number, __VA_ARGS__, 0, 0, 0, 0, 0)
+#define CALL(name, ...) CALL_NUMBER(__NR_##name, __VA_ARGS__)
+#define WAIT(name, ...) WITH_COOKIE(raw_wait, __NR_##name, __VA_ARGS__, 0, 0, 0, 0, 0)
+
+/* A result that has the program make its call again, after a signal handler has run. */
+#define RESTART (-512)
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+/* Keeps a large buffer out of the frame of every other call. */
+#define NOINLINE __attribute__((noinline))
+
+static inline long map_memory(uintptr_t at, size_t size, int access, int flags, long fd, long from) {
+    return raw_call(at, size, access, flags, fd, from, __NR_mmap);
+}
+
+/* Address space that costs memory only where it is touched. */
+static inline long reserve_memory(uintptr_t at, size_t size, int access) {
+    return map_memory(at, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+/* A trapped call. */
+struct call {
+    long number;
+    long arg[6];
+    struct ucontext *context;
+};
+
+#if defined(__x86_64__)
+#define ELF_MACHINE EM_X86_64
+#define OWN_ARCH AUDIT_ARCH_X86_64
+#define TRIPLET "x86_64-linux-gnu"
+#define CALL_INSTRUCTION_SIZE 2
+#define ARGUMENTS(r) {(r).rdi, (r).rsi, (r).rdx, (r).r10, (r).r8, (r).r9}
+#define RESULT(context) (context)->uc_mcontext.rax
+#define PC(context) (context)->uc_mcontext.rip
+#define SP(context) (context)->uc_mcontext.rsp
+#elif defined(__aarch64__)
+#define ELF_MACHINE EM_AARCH64
+#define OWN_ARCH AUDIT_ARCH_AARCH64
+#define TRIPLET "aarch64-linux-gnu"
+#define CALL_INSTRUCTION_SIZE 4
+#define ARGUMENTS(r) {(r).regs[0], (r).regs[1], (r).regs[2], (r).regs[3], (r).regs[4], (r).regs[5]}
+#define RESULT(context) (context)->uc_mcontext.regs[0]
+#define PC(context) (context)->uc_mcontext.pc
+#define SP(context) (context)->uc_mcontext.sp
+#endif
+#define MASK(context) (*(uint64_t *)&(context)->uc_sigmask)
