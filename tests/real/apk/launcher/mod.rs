@@ -1,37 +1,77 @@
-//! Launcher.java on a desktop JVM, with qemu for the phone's processor.
+//! The launcher on a desktop JVM, with qemu for the phone's processor.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+mod dns;
+mod root;
+
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::{Child, Command},
+    sync::LazyLock,
+};
 
 use super::*;
 use crate::support::{
     device::{Testbed, each},
-    real, repository,
+    files_below, real, repository,
 };
 
 const RECORD: &str = "unpacked/assets/jnipack.json";
 
-/// Compiles the launcher, and unpacks app.apk with its libraries in `installed`, as Android would.
-fn install(sandbox: &Sandbox) {
-    install_with(sandbox, "gradle-shim/java/dev/jnipack/Launcher.java", "arm64-v8a");
+/// A process that ends with its test.
+struct Background(Child);
+
+impl Background {
+    fn start(command: &mut Command) -> Self {
+        Background(command.spawn().unwrap())
+    }
 }
 
-fn install_with(sandbox: &Sandbox, launcher: &str, abi: &str) {
-    let sources = [launcher, "tests/fixtures/apk/Start.java"];
-    let mut javac = sandbox.program("javac");
-    javac.args(["--release", "8", "-Xlint:all,-options", "-Werror", "-d", "classes"]);
-    run(javac.args(sources.map(|source| repository().join(source)))).success();
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}
+
+/// Compiles Start.java, and the Java files below `folders` of the repository.
+fn compile(folders: &[&str], out: &Path) {
+    let mut javac = Command::new("javac");
+    javac.args(["--release", "8", "-Xlint:all,-options", "-Werror", "-d"]).arg(out);
+    for folder in folders.iter().map(|folder| repository().join(folder)) {
+        let sources = files_below(&folder).into_iter().filter(|name| name.ends_with(".java"));
+        javac.args(sources.map(|name| folder.join(name)));
+    }
+    run(javac.arg(repository().join("tests/fixtures/apk/Start.java"))).success();
+}
+
+fn classes() -> &'static Path {
+    static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
+        let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join("launcher-classes");
+        fs::remove_dir_all(&out).ok();
+        compile(&["gradle-shim/java", "tests/fixtures/launcher"], &out);
+        out
+    });
+    &CLASSES
+}
+
+#[track_caller]
+fn java(sandbox: &Sandbox, line: &str) -> Ran {
+    let mut java = sandbox.program("java");
+    java.args(["-XX:TieredStopAtLevel=1", "-cp"]).arg(classes());
+    run(java.args(shlex::split(line).unwrap()))
+}
+
+/// Unpacks app.apk with its libraries in `installed`, as Android would.
+fn install(sandbox: &Sandbox, abi: &str) {
     tool(sandbox, "unzip -q app.apk -d unpacked").success();
     fs::rename(sandbox.path("unpacked/lib").join(abi), sandbox.path("installed")).unwrap();
     tool(sandbox, "chmod -R 755 installed").success();
 }
 
 fn start(sandbox: &Sandbox, wrapper: &str, libraries: &str, program: &str) -> Ran {
-    tool(
-        sandbox,
-        &format!(
-            "java -cp classes Start '{wrapper}' '{libraries}' private {RECORD} {program} --version"
-        ),
-    )
+    java(sandbox, &format!("Start '{wrapper}' '{libraries}' private {RECORD} {program} --version"))
 }
 
 #[test]
@@ -39,7 +79,7 @@ fn opencode_starts_and_starts_again_after_its_folder_has_moved() {
     let sandbox = real::sandbox("opencode");
     let mut apk = sandbox.command("apk --unsigned --level fast --out app.apk --libs");
     run(apk.arg(real::staged("opencode"))).success();
-    install(&sandbox);
+    install(&sandbox, "arm64-v8a");
     let version = |folder| start(&sandbox, "qemu-aarch64-static", folder, "libopencode.so");
     version("installed").success().says("opencode v2.2.5");
 
@@ -54,7 +94,7 @@ fn opencode_starts_and_starts_again_after_its_folder_has_moved() {
 fn the_command_follows_the_record_and_faults_name_their_fix() {
     let sandbox = staged_project(28);
     sandbox.run("apk --unsigned --out app.apk").success();
-    install(&sandbox);
+    install(&sandbox, "arm64-v8a");
     sandbox.write("show", "#!/bin/sh\necho \"run $* in $PWD\"\nenv\n");
     fs::set_permissions(sandbox.path("show"), fs::Permissions::from_mode(0o755)).unwrap();
     let [show, libs, private] =
@@ -113,7 +153,7 @@ fn the_launcher_adb_and_the_emulator_start_a_program_alike() {
     );
     sandbox.run("fetch").success();
     sandbox.run("apk --unsigned --out app.apk").success();
-    install_with(&sandbox, "gradle-shim/java/dev/jnipack/Launcher.java", "x86_64");
+    install(&sandbox, "x86_64");
     sandbox.env("LD_PRELOAD", "libm.so.6");
 
     let expected = "argument={libs}/libtool.so\nargument=--version\nHOME={home}\nTMPDIR={tmp}\n\
@@ -131,9 +171,10 @@ fn the_launcher_adb_and_the_emulator_start_a_program_alike() {
 fn the_first_launcher_starts_a_program_from_a_new_record_as_before() {
     let sandbox = staged_project(28);
     sandbox.run("apk --unsigned --out app.apk").success();
-    let first = "tests/fixtures/app-1/jnipack/java/dev/jnipack/Launcher.java";
-    install_with(&sandbox, first, "arm64-v8a");
+    install(&sandbox, "arm64-v8a");
+    compile(&["tests/fixtures/app-1/jnipack/java"], &sandbox.path("classes"));
     let libs = sandbox.path("installed").display().to_string();
-    let line = start(&sandbox, "echo", "installed", "libtool.so").success().stdout;
+    let start = format!("java -cp classes Start echo installed private {RECORD} libtool.so --version");
+    let line = tool(&sandbox, &start).success().stdout;
     assert_eq!(line, format!("{libs}/libldmusl.so {libs}/libtool.so --version\n"));
 }
