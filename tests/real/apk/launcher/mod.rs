@@ -174,7 +174,8 @@ fn the_first_launcher_starts_a_program_from_a_new_record_as_before() {
     install(&sandbox, "arm64-v8a");
     compile(&["tests/fixtures/app-1/jnipack/java"], &sandbox.path("classes"));
     let libs = sandbox.path("installed").display().to_string();
-    let start = format!("java -cp classes Start echo installed private {RECORD} libtool.so --version");
+    let start =
+        format!("java -cp classes Start echo installed private {RECORD} libtool.so --version");
     let line = tool(&sandbox, &start).success().stdout;
     assert_eq!(line, format!("{libs}/libldmusl.so {libs}/libtool.so --version\n"));
 }

@@ -136,7 +136,8 @@ fn the_zone_and_the_certificates_follow_the_platform_while_the_app_runs() {
     for name in ["first", "second"] {
         sandbox.write(&format!("{name}.der"), SigningKey::ec(name).certificate);
         let store = format!("-keystore {name}.p12 -storepass secret");
-        tool(&sandbox, &format!("keytool -importcert -noprompt -file {name}.der {store}")).success();
+        tool(&sandbox, &format!("keytool -importcert -noprompt -file {name}.der {store}"))
+            .success();
     }
     sandbox.write(
         "show",
