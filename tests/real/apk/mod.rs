@@ -1,10 +1,14 @@
 //! `apk`, `verify app.apk` and gradle-shim, against the Android tools, Java and Gradle.
 
 mod gradle;
+#[cfg(unix)]
+mod guide;
 mod keystores;
 #[cfg(unix)]
 mod launcher;
 mod signatures;
+#[cfg(unix)]
+mod supervisor;
 mod tools;
 
 use crate::support::{Ran, Sandbox, android, elf::Elf, keys::SigningKey, run};

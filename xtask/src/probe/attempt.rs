@@ -199,7 +199,9 @@ impl Attempt<'_> {
 
 fn await_app_port(wanted: Option<u16>, watch: &mut Watch<AppProcess>) -> Result<u16, ProbeStop> {
     loop {
-        let awaited = match (wanted, &watch.running.ports[..]) {
+        let activity = &watch.running.activity;
+        let ports = if wanted.is_some() { activity.ports.clone() } else { activity.server_ports() };
+        let awaited = match (wanted, &ports[..]) {
             (Some(port), ports) if ports.contains(&port) => return Ok(port),
             (None, [only]) => return Ok(*only),
             (None, []) => "the app to listen on a port".to_owned(),

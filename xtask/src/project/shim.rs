@@ -44,7 +44,10 @@ pub const FILES: &[ShimFile] = shim_files![
     "java/dev/jnipack/Launcher.java",
     "java/dev/jnipack/Placeholders.java",
     "java/dev/jnipack/Plan.java",
+    "java/dev/jnipack/ProcessFamily.java",
+    "java/dev/jnipack/ProcessOutput.java",
     "java/dev/jnipack/Root.java",
+    "java/dev/jnipack/Supervisor.java",
     "java/dev/jnipack/ZoneFile.java",
 ];
 pub const SCRIPT: &ShimFile = &FILES[0];

@@ -115,21 +115,29 @@ pub struct Listener {
 }
 
 /// An app's uid is its id plus a multiple of 100,000 for each user of the device.
-fn app_id(uid: u32) -> u32 {
+pub fn app_id(uid: u32) -> u32 {
     uid % 100_000
 }
 
-/// The lines of a log that name the package or hold a loader's error. The rest is other apps'.
+/// How Supervisor.java starts the line that it logs when a program ends unasked.
+pub const EXIT_MARK: &str = "jnipack-exit ";
+
+/// The lines of a log that name the package, or hold an exit status or a loader's error.
 pub fn lines_about(log: &str, package: &str) -> String {
-    let signs = [package, "Error loading shared library", "Error relocating"];
+    let signs = [package, EXIT_MARK, "Error loading shared library", "Error relocating"];
     log.split_inclusive('\n').filter(|line| signs.iter().any(|it| line.contains(it))).collect()
 }
 
 /// The listening sockets in /proc/net/tcp and tcp6.
 pub fn listeners(table: &str) -> Vec<Listener> {
     const LISTEN: &str = "0A";
+    sockets(table, LISTEN)
+}
+
+/// The sockets of a table in /proc/net that are in the `wanted` state.
+pub fn sockets(table: &str, wanted: &str) -> Vec<Listener> {
     let row = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, local, _, LISTEN, _, _, _, uid, ..] => Some(Listener {
+        [_, local, _, state, _, _, _, uid, ..] if state == wanted => Some(Listener {
             port: u16::from_str_radix(local.split_once(':')?.1, 16).ok()?,
             uid: uid.parse().ok()?,
         }),
@@ -138,45 +146,9 @@ pub fn listeners(table: &str) -> Vec<Listener> {
     table.lines().filter_map(row).collect()
 }
 
-/// What one app's user is doing on the device.
-#[derive(Debug, PartialEq, Eq)]
-pub struct AppActivity {
-    pub is_running: bool,
-    pub ports: Vec<u16>,
-}
-
-impl AppActivity {
-    /// `text` is /proc/net/tcp and tcp6, then the output of `ps -A -o UID`.
-    pub fn parse(text: &str, id: u32) -> AppActivity {
-        let is_app = |uid| app_id(uid) == id;
-        let own = listeners(text).into_iter().filter(|listener| is_app(listener.uid));
-        let mut ports: Vec<_> = own.map(|listener| listener.port).collect();
-        ports.sort_unstable();
-        ports.dedup();
-        let is_running = text.lines().any(|line| line.trim().parse().is_ok_and(is_app));
-        AppActivity { is_running, ports }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_the_apps_own_ports_and_processes_count() {
-        let row = |port: u16, uid: u32| {
-            format!("0: 0100007F:{port:04X} 00000000:0000 0A 0:0 00:0 0 {uid} 0 1\n")
-        };
-        let text = row(4096, 2000) + &row(5000, 1_010_123) + "  UID\n 2000\n1010123\n";
-        assert_eq!(
-            AppActivity::parse(&text, 10_123),
-            AppActivity { is_running: true, ports: vec![5000] }
-        );
-        assert_eq!(
-            AppActivity::parse(&text, 10_124),
-            AppActivity { is_running: false, ports: vec![] }
-        );
-    }
 
     const DUMP: &str = include_str!("../../../../../tests/fixtures/device/dumpsys-package.txt");
 

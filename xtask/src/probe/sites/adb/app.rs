@@ -1,13 +1,14 @@
 //! An app on a device: installing, finding, starting and stopping it. Nothing here removes its data.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsStr,
     path::Path,
     time::{Duration, Instant},
 };
 
 use super::{
+    activity::{AppActivity, launcher_activity},
     android::{self, InstalledApp, quote},
     install,
 };
@@ -84,13 +85,12 @@ impl Phone {
         password: Option<&str>,
     ) -> Result<AppProcess<'_>> {
         let script = format!(
-            "date +%s; cmd package resolve-activity --brief -a android.intent.action.MAIN \
+            "date +%s; cmd package query-activities --brief -a android.intent.action.MAIN \
              -c android.intent.category.LAUNCHER {name}"
         );
         let said = self.script("find the app's activity", &script, self.adb.limit)?;
         let started = said.lines().next().and_then(|line| line.trim().parse().ok());
-        let activity = said.lines().map(str::trim).rfind(|it| it.starts_with(&format!("{name}/")));
-        let activity = activity.ok_or_else(|| {
+        let activity = launcher_activity(&said, name.as_str()).ok_or_else(|| {
             Error::check(format!("{name} has no launcher activity, so it cannot be started"))
                 .hint("leave out --launch, or give an APK of the real app")
         })?;
@@ -100,7 +100,8 @@ impl Phone {
             app_id,
             started: started.unwrap_or_default(),
             next_poll: Instant::now(),
-            ports: Vec::new(),
+            activity: AppActivity::default(),
+            pids: BTreeSet::new(),
             streams: Streams::default(),
             stopped: false,
         };
@@ -126,8 +127,10 @@ pub struct AppProcess<'a> {
     /// By the device's clock.
     started: u64,
     next_poll: Instant,
-    /// Where the app's own user listened at the last poll; another's server proves nothing.
-    pub ports: Vec<u16>,
+    /// At the last poll.
+    pub activity: AppActivity,
+    /// Every process that it has had since this start. The log also holds other starts and apps.
+    pids: BTreeSet<u32>,
     /// Holds the log's lines about the app, once it has stopped.
     streams: Streams,
     stopped: bool,
@@ -139,12 +142,13 @@ impl Running for AppProcess<'_> {
             std::thread::sleep(timeout);
             return Ok(None);
         }
-        let script = "cat /proc/net/tcp /proc/net/tcp6; ps -A -o UID";
-        let said = self.phone.script("list its processes", script, self.phone.adb.limit)?;
+        let script = AppActivity::script(self.started);
+        let said = self.phone.script("list its processes", &script, self.phone.adb.limit)?;
         self.next_poll = Instant::now() + POLL_INTERVAL;
-        let activity = android::AppActivity::parse(&said, self.app_id);
-        self.ports = activity.ports;
-        Ok((!activity.is_running).then_some(End::Gone))
+        self.activity = AppActivity::parse(&said, self.app_id);
+        self.pids.extend(&self.activity.pids);
+        let exit = self.activity.exit_logged_by(&self.pids).map(End::Status);
+        Ok(exit.or(self.activity.pids.is_empty().then_some(End::Gone)))
     }
 
     fn streams(&mut self) -> &mut Streams {

@@ -1,5 +1,6 @@
 //! The `adb` program: finding it, calling it with a deadline, and choosing a device.
 
+mod activity;
 pub mod android;
 pub mod app;
 pub mod install;

@@ -1,0 +1,277 @@
+// jnipack shim version 2
+package dev.jnipack;
+
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.logging.Logger;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+
+/**
+ * Keeps one program running, and ends it with every process that it started. It needs API level 26.
+ *
+ * <pre>{@code
+ * Supervisor server = new Supervisor("server", () -> launcher.command("libtool.so", "serve")).start();
+ * server.awaitPort(4096, 60_000);
+ * server.stop();
+ * }</pre>
+ *
+ * The program must stay in the foreground. Any thread may call any method, but the {@code await}
+ * methods block.
+ */
+public final class Supervisor {
+    /** Called before each start, on the supervisor's thread. */
+    public interface Command {
+        ProcessBuilder build() throws IOException;
+    }
+
+    /** The program ended unasked. The message holds its last output. */
+    public static final class ExitException extends IOException {
+        private static final long serialVersionUID = 1;
+
+        /** As a shell reports it: 128 and its number for a signal. */
+        public final int status;
+
+        ExitException(String message, int status) {
+            super(message);
+            this.status = status;
+        }
+    }
+
+    private static final Logger LOGGER = Logger.getLogger("jnipack");
+    private static final Map<String, Supervisor> LATEST = new ConcurrentHashMap<>();
+    private static final long POLL_MILLIS = 50;
+    private static final long MAX_DELAY_MILLIS = 60_000;
+    /** A run of this length starts the count of restarts anew. */
+    private static final long STEADY_MILLIS = 60_000;
+    /** What a shell reports for a program that it cannot start. */
+    private static final int NOT_STARTED = 127;
+
+    private final String name;
+    private final Command command;
+    private final CountDownLatch stopAsked = new CountDownLatch(1);
+    private final CountDownLatch finished = new CountDownLatch(1);
+    private volatile int restartLimit = 5;
+    private volatile long firstDelayMillis = 1000;
+    private volatile long graceMillis = 5000;
+    private volatile Consumer<IOException> onGiveUp = failure -> {};
+    private volatile boolean started;
+    /** Null until what an earlier app left behind is gone. */
+    private volatile Run latestRun;
+
+    /** @param name the same at every start of the app, and another for each program */
+    public Supervisor(String name, Command command) {
+        if (!name.matches("[\\w.-]{1,64}")) {
+            throw new IllegalArgumentException("a name is 1 to 64 letters, digits, '.', '_' or '-'");
+        }
+        this.name = name;
+        this.command = command;
+    }
+
+    /** At most {@code limit} restarts in a row (5), after a delay (1 s) that doubles up to a minute. */
+    public Supervisor restarts(int limit, long firstDelayMillis) {
+        this.restartLimit = limit;
+        this.firstDelayMillis = firstDelayMillis;
+        return this;
+    }
+
+    /** The time between SIGTERM and SIGKILL (5 s). */
+    public Supervisor grace(long millis) {
+        graceMillis = millis;
+        return this;
+    }
+
+    /** Gets the last failure, on the supervisor's thread, when no restart is left. */
+    public Supervisor onGiveUp(Consumer<IOException> listener) {
+        onGiveUp = listener;
+        return this;
+    }
+
+    /** Returns at once. Whatever runs under this name, even from a killed app, is ended first. */
+    public synchronized Supervisor start() {
+        if (started) {
+            throw new IllegalStateException(name + " was started before: make a new Supervisor");
+        }
+        started = true;
+        Supervisor previous = LATEST.put(name, this);
+        new Thread(() -> supervise(previous), "jnipack-" + name).start();
+        return this;
+    }
+
+    /** Returns at once. The program and all its descendants get SIGTERM, and then SIGKILL. */
+    public void stop() {
+        stopAsked.countDown();
+    }
+
+    /** Waits until no process is left, after {@link #stop} or the last restart. False on a timeout. */
+    public boolean awaitStopped(long timeoutMillis) throws InterruptedException {
+        return !started || finished.await(timeoutMillis, TimeUnit.MILLISECONDS);
+    }
+
+    /** The last 64 KiB of the latest run's stdout and stderr. */
+    public String log() {
+        Run run = latestRun;
+        return run == null ? "" : run.output.tail();
+    }
+
+    /** Waits until a loopback port accepts a connection. Another app may be what listens there. */
+    public void awaitPort(int port, long timeoutMillis) throws IOException, InterruptedException {
+        InetSocketAddress address = new InetSocketAddress("127.0.0.1", port);
+        awaitReady(() -> {
+            try (Socket socket = new Socket()) {
+                socket.connect(address, 1000);
+                return true;
+            }
+        }, timeoutMillis);
+    }
+
+    /** Waits until {@code regex} is found in a line of the latest run, and returns the match. */
+    public MatchResult awaitLine(String regex, long timeoutMillis) throws IOException, InterruptedException {
+        Pattern pattern = Pattern.compile(regex);
+        return await(() -> latestRun.output.find(pattern), timeoutMillis);
+    }
+
+    /** Waits until {@code test} returns true. An IOException from it means "not yet". */
+    public void awaitReady(Callable<Boolean> test, long timeoutMillis) throws IOException, InterruptedException {
+        await(() -> test.call() ? Boolean.TRUE : null, timeoutMillis);
+    }
+
+    /** Returns the first result that is not null. Fails as soon as the program has ended. */
+    private <T> T await(Callable<T> test, long timeoutMillis) throws IOException, InterruptedException {
+        if (!started) {
+            throw new IllegalStateException(name + " was not started");
+        }
+        long begun = System.nanoTime();
+        IOException notYet = null;
+        Run run = null;
+        do {
+            run = run == null ? latestRun : run;
+            if (run != null && run.failure != null) {
+                throw run.failure;
+            }
+            try {
+                T result = run != null && run.isAlive() && !isStopAsked() ? test.call() : null;
+                if (result != null) {
+                    return result;
+                }
+            } catch (IOException cause) {
+                notYet = cause;
+            } catch (InterruptedException | RuntimeException cause) {
+                throw cause;
+            } catch (Exception cause) {
+                throw new IOException("the test of " + name + " failed", cause);
+            }
+            if (stopAsked.await(POLL_MILLIS, TimeUnit.MILLISECONDS)) {
+                throw new IOException(name + " was stopped");
+            }
+        } while (millisSince(begun) < timeoutMillis);
+        String output = run == null ? "" : run.output.excerpt();
+        throw new IOException(name + " is not ready after " + timeoutMillis + " ms" + output, notYet);
+    }
+
+    private void supervise(Supervisor previous) {
+        IOException failure = null;
+        try {
+            if (previous != null) {
+                previous.stop();
+                previous.finished.await();
+            }
+            failure = keepRunning(new ProcessFamily(name));
+        } catch (IOException | InterruptedException cause) {
+            failure = new IOException("cannot supervise " + name + ": " + cause.getMessage(), cause);
+            LOGGER.warning(failure.getMessage());
+            latestRun = new Run(failure);
+        } finally {
+            LATEST.remove(name, this);
+            finished.countDown();
+        }
+        if (failure != null && !isStopAsked()) {
+            onGiveUp.accept(failure);
+        }
+    }
+
+    /** Returns the last failure, or null after a stop. */
+    private IOException keepRunning(ProcessFamily family) throws IOException, InterruptedException {
+        family.end(graceMillis);
+        int restarts = 0;
+        while (!isStopAsked()) {
+            long begun = System.nanoTime();
+            IOException failure = runOnce(family);
+            if (millisSince(begun) >= STEADY_MILLIS) {
+                restarts = 0;
+            }
+            family.end(graceMillis);
+            if (restarts >= restartLimit) {
+                return failure;
+            }
+            double delay = Math.min(Math.scalb((double) firstDelayMillis, restarts++), MAX_DELAY_MILLIS);
+            stopAsked.await((long) delay, TimeUnit.MILLISECONDS);
+        }
+        return null;
+    }
+
+    /** Returns why the program ended, or null when a stop is asked first. */
+    private IOException runOnce(ProcessFamily family) throws InterruptedException {
+        Run run;
+        try {
+            run = new Run(family.start(command.build()));
+        } catch (IOException | RuntimeException cause) {
+            logExit(NOT_STARTED, family);
+            latestRun = new Run(new IOException("cannot start " + name + ": " + cause.getMessage(), cause));
+            return latestRun.failure;
+        }
+        latestRun = run;
+        while (run.isAlive()) {
+            if (stopAsked.await(4 * POLL_MILLIS, TimeUnit.MILLISECONDS)) {
+                return null;
+            }
+        }
+        int status = run.process.exitValue();
+        logExit(status, family);
+        run.output.awaitEnd();
+        run.failure = new ExitException(name + " exited with status " + status + run.output.excerpt(), status);
+        return run.failure;
+    }
+
+    /** `jnipack verify-device --launch` reads this line. Output and arguments may hold secrets. */
+    private void logExit(int status, ProcessFamily family) {
+        LOGGER.warning("jnipack-exit status=" + status + " app-pid=" + family.appPid + " name=" + name);
+    }
+
+    private boolean isStopAsked() {
+        return stopAsked.getCount() == 0;
+    }
+
+    static long millisSince(long nanoTime) {
+        return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - nanoTime);
+    }
+
+    /** One start of the program. */
+    private static final class Run {
+        final ProcessOutput output = new ProcessOutput();
+        /** Null if it could not be started. */
+        final Process process;
+        volatile IOException failure;
+
+        Run(Process process) {
+            this.process = process;
+            output.follow(process.getInputStream());
+        }
+
+        Run(IOException failure) {
+            this.process = null;
+            this.failure = failure;
+        }
+
+        boolean isAlive() {
+            return process != null && process.isAlive();
+        }
+    }
+}
