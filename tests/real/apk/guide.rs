@@ -85,9 +85,10 @@ fn the_manifest_links() {
     let sandbox = Sandbox::new();
     extract(&sandbox, "AndroidManifest.xml");
     extract(&sandbox, "res/xml/network.xml");
-    // Gradle adds the package. Debian's framework is API 29, which lacks this service type.
+    // Gradle adds the package. Debian's tools are older than `specialUse` and `<property>`.
     let manifest = (sandbox.text("AndroidManifest.xml"))
         .replace("<manifest ", "<manifest package=\"com.example.app\" ")
+        .replace("<property", "<meta-data")
         .replace("\"specialUse\"", "\"dataSync\"");
     sandbox.write("AndroidManifest.xml", manifest);
     tool(&sandbox, "aapt2 compile --dir res -o res.zip").success();
