@@ -104,8 +104,12 @@ static long from_top(struct place *place, const char *rest, enum use use) {
     return result;
 }
 
+static long from_dev(struct place *place, const char *rest, enum use use) {
+    return join(place, "/dev", rest) ?: from_top(place, place->buffer, use);
+}
+
 /* The folders from which a path may cross between the root and the real tree. */
-enum border { REAL_TOP, ROOT, ROOT_DEV, ABOVE_ROOT, NO_BORDER };
+enum border { REAL_TOP, ROOT, REAL_DEV, ROOT_DEV, ABOVE_ROOT, NO_BORDER };
 
 static NOINLINE enum border border_at(long folder, const char *path) {
     static struct { uint64_t device, inode; } known[NO_BORDER];
@@ -114,8 +118,8 @@ static NOINLINE enum border border_at(long folder, const char *path) {
     if (!__atomic_load_n(&is_known, __ATOMIC_ACQUIRE)) {
         for (enum border border = REAL_TOP; border < NO_BORDER; border++) {
             char real[sizeof settings.root + 8];
-            char *end = put(real, border == REAL_TOP ? "/" : settings.root);
-            put(end, border == ROOT_DEV ? "/dev" : border == ABOVE_ROOT ? "/.." : "");
+            char *end = put(real, border == REAL_TOP || border == REAL_DEV ? "" : settings.root);
+            put(end, border == ABOVE_ROOT ? "/.." : border >= REAL_DEV ? "/dev" : "/");
             if (CALL(newfstatat, AT_FDCWD, real, &status, 0) == 0) {
                 known[border].device = status.st_dev;
                 known[border].inode = status.st_ino;
@@ -159,9 +163,8 @@ static long cross_borders(struct place *place, enum use use) {
             result = from_top(place, place->buffer + at, use);
             if (!*next_name(place->path) || equal(place->path, "/..")) return result;
             end = 0;
-        } else if (border == ROOT_DEV && (use != ENTRY || *next_name(rest))) {
-            result = join(place, "/dev", rest);
-            if (result == 0) result = from_top(place, place->buffer, use);
+        } else if ((border == ROOT_DEV || border == REAL_DEV) && (use != ENTRY || *next_name(rest))) {
+            result = from_dev(place, rest, use);
             end = 0;
         }
         if (result < 0) return result;
@@ -191,6 +194,9 @@ long locate(struct place *place, long folder, long address, enum use use) {
         is_from_top = border_at(folder, "") <= ROOT;
     }
     long result = is_from_top ? from_top(place, path, use) : 0;
+    if (!is_from_top && below(name, "shm") && border_at(folder, "") == REAL_DEV) {
+        result = from_dev(place, path, use);
+    }
     if (result < 0 || equal(place->path, "/..")) return result;
     return cross_borders(place, use);
 }

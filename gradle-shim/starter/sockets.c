@@ -64,6 +64,20 @@ struct destination {
     long folder;
 };
 
+/* The latest sockets that were bound by a shortened path, so that they can report their own. */
+static struct shortened {
+    char real[MAX_UNIX_PATH], shown[MAX_UNIX_PATH + 1];
+} shortened[16];
+static unsigned shortened_count;
+
+static const char *shown_path(const char *real) {
+    for (unsigned age = 1; age <= COUNT(shortened); age++) {
+        const struct shortened *known = &shortened[(shortened_count - age) % COUNT(shortened)];
+        if (equal(known->real, real)) return known->shown;
+    }
+    return unmapped(real);
+}
+
 static NOINLINE long map_path(struct destination *to, enum use use) {
     struct place place;
     long result = locate(&place, AT_FDCWD, (long)to->address.local.path, use);
@@ -75,6 +89,11 @@ static NOINLINE long map_path(struct destination *to, enum use use) {
         put(put(put_number(put(shorter, "/proc/self/fd/"), to->folder), "/"), base_name(place.path));
         if (length(shorter) >= MAX_UNIX_PATH) return -ENAMETOOLONG;
         put(place.buffer, shorter);
+        if (use == ENTRY) {
+            unsigned index = __atomic_fetch_add(&shortened_count, 1, __ATOMIC_RELAXED) % COUNT(shortened);
+            put(shortened[index].shown, to->address.local.path);
+            put(shortened[index].real, shorter);
+        }
     }
     set_path(&to->address, place.path);
     to->pointer = (long)&to->address;
@@ -101,7 +120,7 @@ static long give_address(struct address *address, long pointer, long size_pointe
     if (copy_in(&room, size_pointer, sizeof room) < 0) return -EFAULT;
     if (room < 0) return -EINVAL;
     if (has_path(address)) {
-        set_path(address, unmapped(address->local.path));
+        set_path(address, shown_path(address->local.path));
     } else {
         redirect(address, settings.dns_port, DNS_PORT);
     }
