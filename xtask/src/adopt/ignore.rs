@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     bundle::staged::library_path,
-    project::{Project, manifest::FileSpec, record},
+    project::{Project, manifest::FileSpec, record, starter},
     support::{atomic, error::Result, files, text::decode},
 };
 
@@ -37,9 +37,13 @@ impl IgnoreFile {
             file.source.local_path().is_some_and(|source| project.leads_to(source, &staged))
         };
         let staged = project.manifest.files.iter().filter(|file| !is_users_own(file));
-        let names = [record::FILE_NAME.to_owned(), ".jnipack-*".to_owned()]
-            .into_iter()
-            .chain(staged.map(|file| format!("*/{}", file.name)));
+        let names = [
+            record::FILE_NAME.to_owned(),
+            ".jnipack-*".to_owned(),
+            format!("*/{}", starter::name()),
+        ]
+        .into_iter()
+        .chain(staged.map(|file| format!("*/{}", file.name)));
         Ok(IgnoreFile { path, lines: names.map(|name| format!("/{prefix}{name}")).collect() })
     }
 

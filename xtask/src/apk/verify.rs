@@ -25,7 +25,7 @@ use crate::{
         package::{AppPackage, LibraryEntry, extract_hashed},
     },
     context::Context,
-    project::{Project, record::Record, shim},
+    project::{Project, record::Record, shim, starter},
     support::{
         digest::{Content, Sha256},
         error::{Error, ErrorClass, Result},
@@ -151,8 +151,15 @@ fn expected_bundle<'a>(
     archive: &ZipArchive,
     record: Option<&Record>,
 ) -> Result<Bundle<'a>> {
-    if record.is_some() || context.runtime.is_some() {
+    if record.is_some() {
         return Bundle::locked(context, project, record);
+    }
+    let name = starter::name();
+    let holds_starter =
+        |abi: &Abi| archive.entry(&Layout::of(archive).path(Place::Library(*abi, &name))).is_some();
+    let starter_abis = Abi::ALL.into_iter().filter(holds_starter);
+    if context.runtime.is_some() {
+        return Ok(Bundle::locked(context, project, None)?.with_starter(starter_abis));
     }
     let is_held = |size| archive.entries.iter().any(|entry| Some(entry.size) == size);
     let matching_files = |name: &&RuntimeName| {
@@ -164,7 +171,7 @@ fn expected_bundle<'a>(
     };
     // Reversed, since `max_by_key` gives a tie to the last.
     let runtime = project.manifest.runtimes.iter().rev().max_by_key(matching_files);
-    Bundle::locked_for(context, project, runtime)
+    Ok(Bundle::locked_for(context, project, runtime)?.with_starter(starter_abis))
 }
 
 struct Inflated {

@@ -1,15 +1,20 @@
 //! One file of a bundle: its place, its pin and where it comes from.
 
 use super::layout::{Layout, Place};
-pub use crate::checks::codes::{CHANGED_FILE, MISSING_FILE, STALE_RECORD};
+pub use crate::checks::codes::{CHANGED_FILE, MISSING_FILE, NO_STARTER, STALE_RECORD};
 use crate::{
     android::names::{Abi, LibName},
     checks::{
         Declared, FileAnalysis,
         role::{Launch, Role},
     },
-    project::{lock::Locked, manifest::FileSpec, record::Recorded},
-    sources::source::Source,
+    elf::Libc,
+    project::{
+        lock::Locked,
+        manifest::{CommandName, FileSpec},
+        record::{FileOrigin, Recorded},
+        starter,
+    },
     support::{
         digest::{Content, Sha256},
         finding::{Finding, Severity},
@@ -24,12 +29,13 @@ pub struct BundleEntry {
     pub size: Option<u64>,
     pub sha256: Sha256,
     pub declared: Declared,
+    commands: Vec<CommandName>,
     provenance: Provenance,
 }
 
 #[derive(Debug, Clone)]
 struct Provenance {
-    source: Source,
+    origin: FileOrigin,
     version: Option<String>,
     member: Option<String>,
     archive_sha256: Option<Sha256>,
@@ -38,36 +44,76 @@ struct Provenance {
 }
 
 /// What only a file's bytes can tell.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Observed {
     pub size: u64,
     pub role: Role,
     pub launch: Option<Launch>,
+    /// It is a program that is not built for Android, and that does not find its loader itself.
+    pub is_for_starter: bool,
+    pub loader_path: Option<String>,
+}
+
+impl Observed {
+    pub const NOTHING: Observed = Observed {
+        size: 0,
+        role: Role::Data,
+        launch: None,
+        is_for_starter: false,
+        loader_path: None,
+    };
 }
 
 impl From<&FileAnalysis> for Observed {
     fn from(file: &FileAnalysis) -> Self {
-        Observed { size: file.size, role: file.role, launch: file.launch }
+        let is_for_starter = matches!(file.launch, Some(Launch::Loader | Launch::Direct))
+            && file.libc != Some(Libc::Bionic);
+        let loader_path = file.interpreter.clone();
+        Observed {
+            size: file.size,
+            role: file.role,
+            launch: file.launch,
+            is_for_starter,
+            loader_path,
+        }
     }
 }
 
 impl From<&Recorded> for Observed {
     fn from(file: &Recorded) -> Self {
-        Observed { size: file.size, role: file.role, launch: file.launch }
+        let loader_path = file.loader_path.clone();
+        Observed {
+            size: file.size,
+            role: file.role,
+            launch: file.launch,
+            is_for_starter: file.starter,
+            loader_path,
+        }
     }
 }
 
 /// A record keeps no `allow`.
 impl From<&Recorded> for Declared {
     fn from(file: &Recorded) -> Self {
-        let data = file.role == Role::Data;
-        Declared { provides: file.provides.clone(), data, allow: Vec::new() }
+        Declared {
+            provides: file.provides.clone(),
+            data: file.role == Role::Data,
+            allow: Vec::new(),
+            starter: file.starter,
+            has_commands: !file.commands.is_empty(),
+        }
     }
 }
 
 impl From<&FileSpec> for Declared {
     fn from(file: &FileSpec) -> Self {
-        Declared { provides: file.provides.clone(), data: file.data, allow: file.allow.clone() }
+        Declared {
+            provides: file.provides.clone(),
+            data: file.data,
+            allow: file.allow.clone(),
+            starter: file.starter,
+            has_commands: !file.commands.is_empty(),
+        }
     }
 }
 
@@ -80,8 +126,9 @@ impl BundleEntry {
             size,
             sha256,
             declared: Declared::from(spec),
+            commands: spec.commands.clone(),
             provenance: Provenance {
-                source: locked.package.clone(),
+                origin: locked.package.clone().into(),
                 version: spec.version_in(&locked.package),
                 member: locked.member.clone(),
                 archive_sha256: locked.archive_sha256,
@@ -90,16 +137,41 @@ impl BundleEntry {
         }
     }
 
+    /// It has no version, so that a record stays true for as long as the bytes do.
+    pub fn starter(abi: Abi) -> Self {
+        let Content { size, sha256 } = starter::content(abi);
+        BundleEntry {
+            abi,
+            name: starter::name(),
+            size: Some(size),
+            sha256,
+            declared: Declared::default(),
+            commands: Vec::new(),
+            provenance: Provenance {
+                origin: FileOrigin::Jnipack,
+                version: None,
+                member: None,
+                archive_sha256: None,
+                sha256: None,
+            },
+        }
+    }
+
+    pub fn is_starter(&self) -> bool {
+        self.provenance.origin == FileOrigin::Jnipack
+    }
+
     pub fn place(&self) -> Place<'_> {
         Place::Library(self.abi, &self.name)
     }
 
     pub(super) fn recorded(&self, observed: Observed) -> Recorded {
         let provenance = self.provenance.clone();
+        let starter = self.declared.starter && observed.is_for_starter;
         Recorded {
             name: self.name.clone(),
             abi: self.abi,
-            origin: provenance.source,
+            origin: provenance.origin,
             version: provenance.version,
             member: provenance.member,
             archive_sha256: provenance.archive_sha256,
@@ -109,6 +181,9 @@ impl BundleEntry {
             provides: self.declared.provides.clone(),
             role: observed.role,
             launch: observed.launch,
+            commands: if observed.launch.is_some() { self.commands.clone() } else { Vec::new() },
+            starter,
+            loader_path: observed.loader_path.filter(|_| starter),
         }
     }
 

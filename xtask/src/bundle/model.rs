@@ -3,13 +3,13 @@
 use super::{
     analysis::{Scope, Target},
     differences::differences,
-    entry::{BundleEntry, Observed, STALE_RECORD},
+    entry::{BundleEntry, NO_STARTER, Observed, STALE_RECORD},
     resolve::{Ready, Resolver},
     verdict::require_clean,
 };
 use crate::{
     android::names::{Abi, RuntimeName},
-    checks::{Analysis, role::Role},
+    checks::{Analysis, Declared, role::Role},
     context::Context,
     project::{
         Project,
@@ -53,6 +53,9 @@ impl<'a> Bundle<'a> {
     }
 
     /// As locked, for the runtime that was asked for, else the recorded one, else the first.
+    ///
+    /// Only the files tell whether the starter is needed, so it is expected where `record` lists it,
+    /// and `check_record` tests that list.
     pub fn locked(
         context: &Context,
         project: &'a Project,
@@ -61,7 +64,15 @@ impl<'a> Bundle<'a> {
         let recorded = record.and_then(|record| record.runtime.as_ref());
         let recorded = recorded.filter(|name| project.manifest.runtimes.contains(name));
         let runtime = project.manifest.runtime(context.runtime.as_ref().or(recorded))?;
-        Bundle::locked_for(context, project, runtime)
+        let starter_abis = record.into_iter().flat_map(Record::starter_abis);
+        Ok(Bundle::locked_for(context, project, runtime)?.with_starter(starter_abis))
+    }
+
+    pub fn with_starter(mut self, abis: impl IntoIterator<Item = Abi>) -> Self {
+        let abis: Vec<_> = abis.into_iter().collect();
+        let served = self.project.manifest.abis.iter().copied().filter(|abi| abis.contains(abi));
+        self.entries.extend(served.map(BundleEntry::starter));
+        self
     }
 
     pub fn locked_for(
@@ -110,38 +121,81 @@ impl<'a> Bundle<'a> {
         let manifest = &self.project.manifest;
         let target =
             Target { abi, scope: Scope::Declared, has_other_abis: manifest.abis.len() > 1 };
-        let declared = |name: &str| self.entry(abi, name).map(|entry| entry.declared.clone());
+        let has_starter = self.entries.iter().any(|entry| entry.abi == abi && entry.is_starter());
+        let declared = |name: &str| {
+            let declared = self.entry(abi, name)?.declared.clone();
+            Some(Declared { starter: declared.starter && has_starter, ..declared })
+        };
         (abi, target.analyse(files, declared))
     }
 
     /// The record that `fetch` writes, and that every other command expects.
     pub fn record(&self, observe: impl Fn(&BundleEntry) -> Option<Observed>) -> Record {
-        let unseen = Observed { size: 0, role: Role::Data, launch: None };
-        let recorded = |entry: &BundleEntry| entry.recorded(observe(entry).unwrap_or(unseen));
-        let mut files: Vec<_> = self.entries.iter().map(recorded).collect();
+        let recorded =
+            |entry: &BundleEntry| entry.recorded(observe(entry).unwrap_or(Observed::NOTHING));
+        let mut files: Vec<_> =
+            self.entries.iter().filter(|entry| !entry.is_starter()).map(recorded).collect();
+        for abi in Abi::ALL {
+            if files.iter().any(|file| file.abi == abi && file.starter) {
+                let observed = Observed { role: Role::Starter, ..Observed::NOTHING };
+                files.push(BundleEntry::starter(abi).recorded(observed));
+            }
+        }
         files.sort_by_key(|file| file.abi);
         let Project { name, manifest, .. } = self.project;
-        Record::new(name.clone(), self.runtime.cloned(), manifest.min_sdk, &manifest.env, files)
+        Record::new(name.clone(), self.runtime.cloned(), manifest.min_sdk, &manifest.launch, files)
     }
 
     /// The app launches by the record, so it must be the one that `fetch` would write now.
     ///
     /// A file's role and launch follow from its bytes, so they are compared only for the files in
     /// `analyses`. The caller fails any file that it could not analyse, through its pin.
+    ///
+    /// One that lacks only the starter is true of its files, and gets a warning.
     pub fn check_record(&self, record: &Record, analyses: &Analyses, fix: &str) -> Option<Finding> {
-        let expected = self.record(|entry| {
+        let observe = |entry: &BundleEntry| {
             observed_in(analyses, entry)
                 .or_else(|| record.file(entry.abi, &entry.name).map(Observed::from))
-        });
-        let differences = differences(record, &expected);
-        if differences.is_empty() {
+        };
+        let mut differing = differences(record, &self.record(observe));
+        if differing.is_empty() {
             return None;
+        }
+        if record.starter_abis().next().is_none() {
+            let without =
+                self.record(|entry| Some(Observed { is_for_starter: false, ..observe(entry)? }));
+            let beyond_starter = differences(record, &without);
+            if beyond_starter.is_empty() {
+                let cause = "it was staged without the starter, so its Linux programs get no DNS, \
+                    certificates or shell, and Android kills some of them";
+                return Some(Finding::new(
+                    NO_STARTER,
+                    Severity::Warning,
+                    record::FILE_NAME,
+                    cause,
+                    fix,
+                ));
+            }
+            if beyond_starter.len() < differing.len() {
+                differing = beyond_starter;
+            }
         }
         let cause = format!(
             "it is not what the manifest and the lock give now; it differs in {}",
-            some_of(&differences, 5)
+            some_of(&differing, 5)
         );
         Some(Finding::new(STALE_RECORD, Severity::Error, record::FILE_NAME, cause, fix))
+    }
+
+    /// For what is about to ship, which must have the starter if the manifest asks for it.
+    pub fn check_record_strictly(
+        &self,
+        record: &Record,
+        analyses: &Analyses,
+        fix: &str,
+    ) -> Option<Finding> {
+        let finding = self.check_record(record, analyses, fix)?;
+        Some(Finding { severity: Severity::Error, ..finding })
     }
 
     pub fn require_record(&self, record: &Record, analyses: &Analyses, fix: &str) -> Result<()> {

@@ -10,7 +10,6 @@ use super::{
     },
 };
 use crate::{
-    checks::role::Launch,
     elf::{Libc, bun::Placement},
     support::units::human_size,
 };
@@ -45,7 +44,7 @@ pub fn check(checker: &mut Checker) {
 fn check_payload(checker: &mut Checker, id: ObjectId) {
     let object = &checker.objects[id];
     match object.payload.as_ref().map(|payload| payload.placement) {
-        Some(Placement::Appended) if object.launch() == Some(Launch::Loader) => {
+        Some(Placement::Appended) if object.runs_as_its_loader() => {
             let libc = object.facts.as_ref().map_or(Libc::Unknown, |facts| facts.libc);
             let libc = loaders::rules_or_default(libc).libc();
             let loader =
@@ -53,7 +52,7 @@ fn check_payload(checker: &mut Checker, id: ObjectId) {
             let cause = "its Bun payload lies outside every LOAD segment and is found through \
                 /proc/self/exe, which is the loader, so it starts as plain Bun";
             let fix = format!(
-                "take a build made with Bun 1.3.12 or later, or set `interpreter = \"./{loader}\"`"
+                "let jnipack's starter start it, take a build made with Bun 1.3.12 or later, or set `interpreter = \"./{loader}\"`"
             );
             checker.report(id, BUN_PAYLOAD_UNREACHABLE, cause, fix);
         }

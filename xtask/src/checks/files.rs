@@ -4,8 +4,8 @@ use super::{
     checker::Checker,
     objects::{ObjectId, PerObject, Place},
     policy::{
-        DAMAGED_ELF, DROPPED_NAME, DUPLICATE_FILE, NOT_ELF, PAGE_ALIGNMENT, TRUNCATED, UNUSED_FILE,
-        WRONG_ARCHITECTURE, WRONG_LIBC,
+        DAMAGED_ELF, DROPPED_NAME, DUPLICATE_FILE, NOT_A_PROGRAM, NOT_ELF, PAGE_ALIGNMENT,
+        TRUNCATED, UNUSED_FILE, WRONG_ARCHITECTURE, WRONG_LIBC,
     },
 };
 use crate::{
@@ -109,6 +109,15 @@ fn check_elf(checker: &mut Checker, id: ObjectId, facts: &Facts) {
         let fix = "take the build for musl: its package often ends in `-musl`, or says `musllinux`";
         checker.report(id, WRONG_LIBC, cause, fix);
     }
+    if object.declared.is_some_and(|it| it.has_commands) && !object.is_program() {
+        let cause = "it has `commands`, but it is a library or a loader";
+        checker.report(
+            id,
+            NOT_A_PROGRAM,
+            cause,
+            "remove `commands`; a library's names go in `provides`",
+        );
+    }
     let expected = facts.headers.sections_end();
     if expected > object.size {
         let why = Unreadable::Truncated { size: object.size, expected };
@@ -183,12 +192,13 @@ fn report_copy(checker: &mut Checker, copy: ObjectId, original: ObjectId, cause:
     }
 }
 
-/// Whether the app can start or load each object,, or something that leads to it.
+/// Whether the app can start or load each object, or something that leads to it.
 fn used(checker: &Checker) -> PerObject<bool> {
     let objects = checker.objects;
     let is_entry = |id: &ObjectId| {
         let object = &objects[*id];
         object.is_program()
+            || object.is_starter()
             || object.place != Place::Folder
             || (checker.linked[*id].by == Some(Libc::Bionic) && !object.is_loader())
     };

@@ -24,4 +24,7 @@ pub struct Declared {
     pub provides: Vec<Soname>,
     pub data: bool,
     pub allow: Vec<Code>,
+    /// If it is a Linux program, the starter starts it.
+    pub starter: bool,
+    pub has_commands: bool,
 }

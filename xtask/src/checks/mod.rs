@@ -14,6 +14,7 @@ mod objects;
 mod policy;
 pub mod role;
 mod search;
+pub mod starter;
 mod symbols;
 #[cfg(test)]
 mod tests;

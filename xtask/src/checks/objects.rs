@@ -9,7 +9,7 @@ use std::{
 use super::{
     dead_weight::DeadWeight,
     input::{CheckInput, Declared, InputFile},
-    policy,
+    policy, starter,
 };
 use crate::{
     android::names::Abi,
@@ -152,8 +152,21 @@ impl<'a> Object<'a> {
         *self.musl_version.get_or_init(|| MuslVersion::of_loader(self.bytes))
     }
 
+    pub fn is_starter(&self) -> bool {
+        self.place == Place::Folder && self.name == starter::FILE_NAME && self.facts.is_ok()
+    }
+
+    /// Whether /proc/self/exe would name its loader.
+    pub fn runs_as_its_loader(&self) -> bool {
+        let path = self.facts.as_ref().ok().and_then(|facts| facts.interpreter.as_deref());
+        let is_mapped = self.declared.is_some_and(|it| it.starter)
+            && path.is_none_or(|path| starter::place_in_root(path).is_some());
+        self.launch() == Some(Launch::Loader) && !is_mapped
+    }
+
     pub fn is_program(&self) -> bool {
-        self.facts.as_ref().is_ok_and(|it| it.is_program && it.loader_of.is_none())
+        !self.is_starter()
+            && self.facts.as_ref().is_ok_and(|it| it.is_program && it.loader_of.is_none())
     }
 
     /// Whether it exports a JNI entry point.
@@ -315,7 +328,7 @@ impl<'a> Objects<'a> {
         self[self.file_of(id)].declared.is_some_and(|it| it.allow.contains(&rule.code))
     }
 
-    /// No manifest describes the bundle,, so which links its app makes is not known.
+    /// No manifest describes the bundle, so which links its app makes is not known.
     pub fn is_foreign(&self) -> bool {
         self.files().all(|id| self[id].declared.is_none())
     }
@@ -323,6 +336,7 @@ impl<'a> Objects<'a> {
     pub fn role(&self, id: ObjectId) -> Role {
         match &self[id].facts {
             Err(_) => Role::Data,
+            Ok(_) if self[id].is_starter() => Role::Starter,
             Ok(_) if self.is_chosen_loader(id) => Role::Loader,
             Ok(_) if self[id].is_program() => Role::Program,
             Ok(_) => Role::Library,

@@ -29,6 +29,7 @@ rules! {
     DAMAGED_ELF = Error "damaged-elf",
     WRONG_ARCHITECTURE = Error "wrong-architecture",
     WRONG_LIBC = Error "wrong-libc",
+    NOT_A_PROGRAM = Error "not-a-program",
     PAGE_ALIGNMENT = Error "page-alignment",
     DROPPED_NAME = Error "dropped-name",
     DUPLICATE_FILE = Warning "duplicate-file",

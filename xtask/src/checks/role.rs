@@ -1,4 +1,4 @@
-//! What a file is to the bundle, and how a program can be started.
+//! What a file is to the bundle, and how a program is started without the starter.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,8 @@ pub enum Role {
     Program,
     Library,
     Data,
+    /// jnipack's own file, which starts the Linux programs.
+    Starter,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

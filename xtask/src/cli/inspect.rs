@@ -161,6 +161,7 @@ fn describe(file: &FileAnalysis, version: Option<String>) -> String {
     let libc = file.libc.filter(|it| *it != Libc::Unknown).map(|it| format!("{it} "));
     let kind = match (file.role, file.launch) {
         (Role::Loader, _) => "loader",
+        (Role::Starter, _) => "starter",
         (_, Some(Launch::FromLibraryDir)) => "program, run from the library folder",
         (_, Some(_)) => "program",
         _ => "library",

@@ -47,7 +47,8 @@ impl<'a> RuntimeSelector<'a> {
         // Not `previous`, which leaves out every file that this store has not seen written.
         let staged = Staged::read(self.folder).ok().flatten();
         let recorded = staged.as_ref().and_then(|it| it.record.file(file.abi, &file.name));
-        Ok(recorded.is_some_and(|recorded| recorded.origin.public() == locked.package.public()))
+        Ok(recorded
+            .is_some_and(|recorded| recorded.origin.public() == locked.package.public().into()))
     }
 
     /// The file as it is staged, if that is what the lock pins.

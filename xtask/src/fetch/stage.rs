@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -19,8 +20,8 @@ use crate::{
     project::{
         Project,
         lock::Lock,
-        manifest::FileSpec,
         record::{self, Record, Recorded},
+        starter,
     },
     support::{
         atomic,
@@ -98,6 +99,8 @@ impl<'a> Stage<'a> {
     /// Where the store has no note, as after it was emptied, the lock can confirm a download's bytes.
     fn is_ours(&self, old: &Recorded, found: Occupant, lock: &Lock) -> bool {
         self.folder.wrote(&Layout::Folder.path(old), found)
+            || old.role == Role::Starter
+                && found == Occupant::File(starter::content(old.abi).sha256)
             || found == Occupant::File(old.sha256)
                 && lock.files.iter().any(|locked| {
                     (locked.abi, &locked.name) == (old.abi, &old.name)
@@ -120,7 +123,9 @@ impl<'a> Stage<'a> {
             let name = Layout::Folder.path(&spec);
             let step = match place {
                 resolve::Place::Temporary(temp) => {
-                    self.replace(project, &mut inputs, &spec, temp, content)?
+                    let new =
+                        record.file(spec.abi, &spec.name).expect("the record lists every file");
+                    self.replace(project, &mut inputs, new, temp)?
                 }
                 resolve::Place::Staged(_) => None,
             };
@@ -132,6 +137,15 @@ impl<'a> Stage<'a> {
                 written.insert((name, content.sha256));
             }
             steps.extend(step);
+        }
+        for new in record.files.iter().filter(|file| file.role == Role::Starter) {
+            written.insert((Layout::Folder.path(new), new.sha256));
+            let path = Place::from(new).in_folder(self.folder.path);
+            if self.store.content_of(&path)? != Some(new.content()) {
+                let mut temp = atomic::temp_beside(&Place::RECORD.in_folder(self.folder.path))?;
+                temp.write_all(starter::bytes(new.abi))?;
+                steps.extend(self.replace(project, &mut inputs, new, temp.into_temp_path())?);
+            }
         }
         for old in self.previous.iter().flat_map(|previous| &previous.files) {
             let path = Place::from(old).in_folder(self.folder.path);
@@ -156,11 +170,11 @@ impl<'a> Stage<'a> {
         &self,
         project: &Project,
         inputs: &mut InputGuard,
-        spec: &FileSpec,
+        new: &Recorded,
         temp: TempPath,
-        content: Content,
     ) -> Result<Option<Step>> {
-        let path = Place::from(spec).in_folder(self.folder.path);
+        let content = new.content();
+        let path = Place::from(new).in_folder(self.folder.path);
         let found = Occupant::of(&path)?;
         if found == Some(Occupant::File(content.sha256))
             || found == Some(Occupant::Link) && self.store.content_of(&path)? == Some(content)
@@ -170,14 +184,14 @@ impl<'a> Stage<'a> {
         inputs.require_distinct(&path).map_err(|error| {
             error.hint("move the source out of the staging folder, and change its `path`")
         })?;
-        let own = self.listed(spec.abi, &spec.name).filter(|old| {
+        let own = self.listed(new.abi, &new.name).filter(|old| {
             found.is_some_and(|found| self.is_ours(old, found, &project.lock))
                 && !is_its_own_source(project, old, &path)
         });
         if own.is_some() {
             atomic::copy_owner_and_mode(&fs_err::metadata(&path)?, &temp, &path)?;
         }
-        if !spec.data && own.is_none_or(|old| old.role == Role::Data) {
+        if new.role != Role::Data && own.is_none_or(|old| old.role == Role::Data) {
             make_executable(&temp)?;
         }
         let foreign = found.filter(|_| own.is_none());

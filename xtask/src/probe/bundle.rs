@@ -153,7 +153,7 @@ impl<'a> ProbedBundle<'a> {
     ) -> Result<Invocation> {
         let program = self.program(probe)?;
         let plan = &self.record.plans[&self.abi];
-        let start = plan.programs.get(&program.name).ok_or_else(|| {
+        let start = plan.programs.get(program.name.as_str()).ok_or_else(|| {
             if program.launch.is_some() {
                 return Error::check(format!(
                     "{} needs a loader, and none is staged",
@@ -164,8 +164,13 @@ impl<'a> ProbedBundle<'a> {
             Error::usage(format!("{} is not a program", program.name))
                 .hint("name a program first in the probe's `run`")
         })?;
-        let folders =
-            Folders { libs, home: &scratch.home, tmp: &scratch.tmp, links: &scratch.links };
+        let folders = Folders {
+            libs,
+            home: &scratch.home,
+            tmp: &scratch.tmp,
+            links: &scratch.links,
+            ..Folders::default()
+        };
         let fill = |text: &Template| text.fill(&folders);
         let mut words: Vec<_> = start.argv.iter().map(fill).collect();
         words.extend(probe.arguments.iter().map(|word| values.fill(word)));

@@ -25,7 +25,8 @@ pub struct Budgets {
 
 impl Budgets {
     pub fn check(&self, files: &[&LibName]) -> Result<(), Mistake> {
-        let names = || files.iter().map(|file| file.as_str());
+        let names =
+            || files.iter().map(|file| file.as_str()).chain([crate::checks::starter::FILE_NAME]);
         let unknown = self.files.keys().find(|key| names().all(|name| name != key.get_ref()));
         let Some(key) = unknown else { return Ok(()) };
         let fix = match nearest(key.get_ref(), names(), 1)[..] {

@@ -8,6 +8,7 @@ pub mod plan;
 pub mod probes;
 pub mod record;
 pub mod shim;
+pub mod starter;
 
 use std::path::{Path, PathBuf};
 

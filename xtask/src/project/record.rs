@@ -1,10 +1,13 @@
 //! The record, `jnipack.json`: which files `fetch` owns, and how the app launches them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::{Environment, LaunchPlan, PlannedFile};
+use super::{
+    manifest::CommandName,
+    plan::{LaunchPlan, LaunchSettings, PlannedFile},
+};
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
     checks::role::{Launch, Role},
@@ -47,7 +50,7 @@ impl ShimVersion {
 pub struct Recorded {
     pub name: LibName,
     pub abi: Abi,
-    pub origin: Source,
+    pub origin: FileOrigin,
     pub version: Option<String>,
     pub member: Option<String>,
     pub archive_sha256: Option<Sha256>,
@@ -61,7 +64,62 @@ pub struct Recorded {
     /// Present for programs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub launch: Option<Launch>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<CommandName>,
+    /// Whether the starter starts it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub starter: bool,
+    /// Its PT_INTERP, if the starter has to supply that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loader_path: Option<String>,
 }
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum FileOrigin {
+    Source(Source),
+    /// The starter.
+    Jnipack,
+}
+
+impl FileOrigin {
+    const JNIPACK: &str = "jnipack";
+
+    pub fn public(&self) -> FileOrigin {
+        match self {
+            FileOrigin::Source(source) => source.public().into(),
+            FileOrigin::Jnipack => FileOrigin::Jnipack,
+        }
+    }
+}
+
+impl From<Source> for FileOrigin {
+    fn from(source: Source) -> Self {
+        FileOrigin::Source(source)
+    }
+}
+
+impl FromStr for FileOrigin {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text == Self::JNIPACK {
+            Ok(FileOrigin::Jnipack)
+        } else {
+            text.parse().map(FileOrigin::Source)
+        }
+    }
+}
+
+impl fmt::Display for FileOrigin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            FileOrigin::Source(source) => source.fmt(f),
+            FileOrigin::Jnipack => f.pad(Self::JNIPACK),
+        }
+    }
+}
+
+serde_as_text!(FileOrigin);
 
 impl Recorded {
     fn planned(&self) -> PlannedFile<'_> {
@@ -70,6 +128,9 @@ impl Recorded {
             provides: &self.provides,
             role: self.role,
             launch: self.launch,
+            commands: &self.commands,
+            starter: self.starter,
+            loader_path: self.loader_path.as_deref(),
         }
     }
 
@@ -83,7 +144,7 @@ impl Record {
         manifest: String,
         runtime: Option<RuntimeName>,
         min_sdk: u32,
-        env: &Environment,
+        settings: &LaunchSettings,
         mut files: Vec<Recorded>,
     ) -> Self {
         // The record ships in the APK.
@@ -93,15 +154,21 @@ impl Record {
         let plan = |abi| {
             let of_abi: Vec<_> =
                 files.iter().filter(|file| file.abi == abi).map(Recorded::planned).collect();
-            (!of_abi.is_empty()).then(|| (abi, LaunchPlan::new(&of_abi, env)))
+            (!of_abi.is_empty()).then(|| (abi, LaunchPlan::new(abi, &of_abi, settings)))
         };
         let plans = Abi::ALL.into_iter().filter_map(plan).collect();
-        let shim = Some(if env.is_empty() { ShimVersion::FIRST } else { ShimVersion::CURRENT });
+        let needs_plan = !settings.env.is_empty()
+            || files.iter().any(|file| file.starter || !file.commands.is_empty());
+        let shim = Some(if needs_plan { ShimVersion::CURRENT } else { ShimVersion::FIRST });
         Record { format: FORMAT, manifest, runtime, min_sdk, files, shim, plans }
     }
 
     pub fn file(&self, abi: Abi, name: &LibName) -> Option<&Recorded> {
         self.files.iter().find(|file| file.abi == abi && file.name == *name)
+    }
+
+    pub fn starter_abis(&self) -> impl Iterator<Item = Abi> {
+        self.files.iter().filter(|file| file.role == Role::Starter).map(|file| file.abi)
     }
 
     pub fn parse(label: &str, text: &str) -> Result<Record> {
@@ -124,7 +191,13 @@ impl Record {
         if self.shim.is_some() {
             return self;
         }
-        Record::new(self.manifest, self.runtime, self.min_sdk, &Environment::new(), self.files)
+        Record::new(
+            self.manifest,
+            self.runtime,
+            self.min_sdk,
+            &LaunchSettings::default(),
+            self.files,
+        )
     }
 
     /// Whether some release of jnipack would write exactly these bytes.

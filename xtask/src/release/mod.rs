@@ -16,6 +16,7 @@ use self::{
 use crate::{
     apk::{assemble, keys::SigningKey, verify::map_archive},
     bundle::verify,
+    checks::role::Role,
     context::Context,
     fetch, probe,
     project::{Project, record::Record},
@@ -73,9 +74,11 @@ fn components<'a>(project: &'a Project, record: &'a Record) -> Result<Vec<Compon
     let component = |spec| {
         let locked = project.locked(spec)?;
         let staged = record.file(locked.abi, &locked.name).expect("`verify` checked the record");
-        Ok(Component { spec, locked, staged })
+        Ok(Component::locked(spec, locked, staged))
     };
-    project.manifest.bundle(record.runtime.as_ref()).into_iter().map(component).collect()
+    let starters = record.files.iter().filter(|file| file.role == Role::Starter);
+    let locked = project.manifest.bundle(record.runtime.as_ref()).into_iter().map(component);
+    locked.chain(starters.map(Component::starter).map(Ok)).collect()
 }
 
 fn documents(

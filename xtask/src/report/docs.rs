@@ -47,7 +47,7 @@ fn value(project: &Project, request: &Request) -> Result<String> {
             .hint("add a program with `jnipack add`, or correct the marker"));
     }
     let files = files.into_iter().map(|file| Ok((file, project.locked(file)?)));
-    Pinned { runtime, files: files.collect::<Result<_>>()? }.value(&request.figure)
+    Pinned::new(runtime, &files.collect::<Result<Vec<_>>>()?).value(&request.figure)
 }
 
 fn review_one(project: &Project, file: &Path) -> Result<Document> {

@@ -20,11 +20,12 @@ use crate::{
         package::{AppPackage, extract_hashed},
         staged::Staged,
     },
+    checks::role::Role,
     context::Context,
     project::{
         Project,
         lock::Locked,
-        record::{Record, Recorded},
+        record::{FileOrigin, Record, Recorded},
     },
     support::{
         digest::{Content, Sha256},
@@ -54,7 +55,9 @@ pub fn staged(context: &Context, project: &Project, staged: &Staged) -> Result<S
             name: recorded.name.clone(),
             abi: recorded.abi,
             version: recorded.version.clone(),
-            origin: locked.map(|locked| locked.package.public_in_project()),
+            origin: locked
+                .map(|locked| locked.package.public_in_project().into())
+                .or((recorded.role == Role::Starter).then_some(FileOrigin::Jnipack)),
             sha256: recorded.sha256,
             size: recorded.size,
             apk_size: packed_size(context, &path, recorded.content())?,
@@ -105,7 +108,7 @@ impl Provenance<'_> {
             .map(|it| (it.version.clone(), it.origin.public()));
         let locked = self.locked(abi, name, sha256).find_map(|locked| {
             let spec = self.project.manifest.files.iter().find(|spec| locked.is_for(spec))?;
-            Some((spec.version_in(&locked.package), locked.package.public()))
+            Some((spec.version_in(&locked.package), locked.package.public().into()))
         });
         let (version, origin) = recorded.or(locked).unzip();
         Ok(File {

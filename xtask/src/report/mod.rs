@@ -13,12 +13,18 @@ use std::path::{Path, PathBuf};
 
 use self::model::SizeReport;
 use crate::{
-    bundle::{Bundle, found::map_found, staged::Staged, verify::REFETCH},
+    bundle::{
+        Bundle,
+        found::{self, FoundFile, map_found},
+        staged::Staged,
+        verify::{REFETCH, require_clean},
+    },
     context::Context,
     project::Project,
     support::{
         error::{Error, Result},
         files,
+        finding::Finding,
         text::{MAX_TEXT, decode},
         units::human_size,
     },
@@ -65,6 +71,24 @@ fn require_runtime(context: &Context, staged: &Staged) -> Result<()> {
     }
 }
 
+fn require_record(context: &Context, project: &Project, staged: &Staged) -> Result<()> {
+    let bundle = Bundle::locked(context, project, Some(&staged.record))?;
+    let mut analyses = Vec::new();
+    // Only the files can tell whether a folder without the starter should have it.
+    if staged.record.starter_abis().next().is_none() {
+        for &abi in &project.manifest.abis {
+            let files = found::in_abi_folder(&staged.folder.join(abi.as_str()))?;
+            analyses.push(bundle.analyse(abi, files.iter().map(FoundFile::named_bytes)));
+        }
+    }
+    let finding = bundle.check_record(&staged.record, &analyses, REFETCH);
+    require_clean(finding.as_slice())?;
+    if let Some(Finding { file, cause, fix, .. }) = finding {
+        context.events.notice(&format!("{file}: {cause}: {fix}"));
+    }
+    Ok(())
+}
+
 pub fn run(context: &Context, project: &Project, options: &ReportOptions) -> Result<SizeReport> {
     let baseline = options.baseline.as_ref().map(|path| baseline(project, path)).transpose()?;
     let mut report = match &options.apk {
@@ -72,8 +96,7 @@ pub fn run(context: &Context, project: &Project, options: &ReportOptions) -> Res
         None => {
             let staged = Staged::open(&project.libs(options.libs.as_deref()))?;
             require_runtime(context, &staged)?;
-            let bundle = Bundle::locked(context, project, Some(&staged.record))?;
-            bundle.require_record(&staged.record, &[], REFETCH)?;
+            require_record(context, project, &staged)?;
             measure::staged(context, project, &staged)?
         }
     };

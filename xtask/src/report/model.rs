@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     android::names::{Abi, LibName, RuntimeName},
-    sources::source::Source,
+    project::record::FileOrigin,
     support::{
         digest::Sha256,
         error::{Error, Result, newer_format},
@@ -40,7 +40,7 @@ pub struct File {
     pub name: LibName,
     pub abi: Abi,
     pub version: Option<String>,
-    pub origin: Option<Source>,
+    pub origin: Option<FileOrigin>,
     pub sha256: Sha256,
     pub size: u64,
     pub apk_size: u64,

@@ -1,5 +1,6 @@
 //! The manifest: which files a bundle holds and where they come from.
 
+mod command;
 mod edit;
 mod parse;
 #[cfg(test)]
@@ -9,14 +10,14 @@ use std::{fmt, str::FromStr};
 
 use url::Url;
 
-pub use self::edit::Editor;
+pub use self::{command::CommandName, edit::Editor};
 use super::{
     budget::{Budgets, ReportSettings},
     probes::Probe,
 };
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
-    project::plan::Environment,
+    project::plan::LaunchSettings,
     sources::{AlpineSettings, source::Source},
     support::{
         digest::Sha256,
@@ -39,7 +40,7 @@ pub struct Manifest {
     /// One for each file and ABI, the runtimes' files included.
     pub files: Vec<FileSpec>,
     /// For every program, in the app and in probes.
-    pub env: Environment,
+    pub launch: LaunchSettings,
     pub probes: Vec<Probe>,
     pub budgets: Budgets,
     pub report: ReportSettings,
@@ -63,6 +64,10 @@ pub struct FileSpec {
     pub urls: Vec<Url>,
     pub member: Option<String>,
     pub provides: Vec<Soname>,
+    /// A program's names on PATH.
+    pub commands: Vec<CommandName>,
+    /// If it is a Linux program, the starter starts it.
+    pub starter: bool,
     pub size: Option<u64>,
     pub sha256: Option<Sha256>,
     pub archive_sha256: Option<Sha256>,
@@ -92,6 +97,8 @@ impl FileSpec {
             urls: Vec::new(),
             member,
             provides: Vec::new(),
+            commands: Vec::new(),
+            starter: true,
             size: None,
             sha256: None,
             archive_sha256: None,

@@ -6,12 +6,13 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
-use super::{FileSpec, Interpreter, Manifest};
+use super::{CommandName, FileSpec, Interpreter, Manifest};
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
+    checks::starter,
     project::{
         budget::{Budgets, ReportSettings},
-        plan::Environment,
+        plan::{Environment, LaunchSettings},
         probes::ProbeTable,
     },
     sources::{
@@ -41,6 +42,8 @@ struct Document {
     alpine: AlpineSettings,
     #[serde(default)]
     env: Environment,
+    #[serde(default)]
+    run_downloaded: bool,
     #[serde(default)]
     file: Vec<FileTable>,
     #[serde(default)]
@@ -72,6 +75,9 @@ macro_rules! define_file_table {
             member: Option<String>,
             #[serde(default)]
             provides: Vec<Spanned<Soname>>,
+            #[serde(default)]
+            commands: Vec<Spanned<CommandName>>,
+            starter: Option<Spanned<bool>>,
             size: Option<u64>,
             sha256: Option<Sha256>,
             archive_sha256: Option<Sha256>,
@@ -197,6 +203,33 @@ impl FileTable {
         }
     }
 
+    fn check_launch_keys(&self) -> Result<(), Mistake> {
+        let name = self.name.get_ref();
+        if name.as_str().eq_ignore_ascii_case(starter::FILE_NAME) {
+            let message = format!("{} is the name of jnipack's own starter", starter::FILE_NAME);
+            return Err(Mistake::new(self.name.span(), message, "give the file another name"));
+        }
+        let conflict =
+            |span, message| Err(Mistake::new(span, message, "remove one of the two keys"));
+        let starter = self.starter.as_ref().filter(|on| *on.get_ref());
+        match (&self.interpreter, self.commands.first(), starter) {
+            (Some(key), _, _) if self.data => {
+                conflict(key.span(), format!("{name} is data, so it has no interpreter"))
+            }
+            (_, Some(key), _) if self.data => {
+                conflict(key.span(), format!("{name} is data, so it has no commands"))
+            }
+            (_, _, Some(key)) if self.data => {
+                conflict(key.span(), format!("{name} is data, so nothing starts it"))
+            }
+            (Some(_), _, Some(key)) => conflict(
+                key.span(),
+                format!("{name} has an `interpreter`, so it starts without the starter"),
+            ),
+            _ => Ok(()),
+        }
+    }
+
     fn specs(
         &self,
         runtime: Option<&RuntimeName>,
@@ -220,12 +253,7 @@ impl FileTable {
             let fix = "write the table once for each ABI, each with its own `abi = \"…\"`";
             return Err(Mistake::new(span, message, fix));
         }
-        if self.data
-            && let Some(interpreter) = &self.interpreter
-        {
-            let message = format!("{name} is data, so it has no interpreter");
-            return Err(Mistake::new(interpreter.span(), message, "remove one of the two keys"));
-        }
+        self.check_launch_keys()?;
         let member = self.member.as_ref().map(|member| member.replace('\\', "/"));
         let member = member.as_deref().map(|m| m.trim_start_matches("./").trim_start_matches('/'));
         let spec = |abi: Abi| FileSpec {
@@ -236,6 +264,10 @@ impl FileTable {
             urls: urls.clone(),
             member: member.map(|member| member.replace("{arch}", abi.arch())),
             provides: self.provides.iter().map(|name| name.get_ref().clone()).collect(),
+            commands: self.commands.iter().map(|name| name.get_ref().clone()).collect(),
+            starter: !self.data
+                && self.interpreter.is_none()
+                && self.starter.as_ref().is_none_or(|on| *on.get_ref()),
             size: self.size,
             sha256: self.sha256,
             archive_sha256: self.archive_sha256,
@@ -251,7 +283,7 @@ impl FileTable {
         Ok(abis.into_iter().map(spec).collect())
     }
 
-    /// Refuses a name, or a provided name, that a file staged beside `spec` already has.
+    /// Refuses a name, a provided name or a command that a file staged beside `spec` already has.
     fn check_clashes(&self, spec: &FileSpec, earlier: &[FileSpec]) -> Result<(), Mistake> {
         let beside = |other: &&FileSpec| {
             other.abi == spec.abi && (other.runtime.is_none() || other.runtime == spec.runtime)
@@ -266,6 +298,14 @@ impl FileTable {
             {
                 let message = format!("{} already provides {}", other.name, twice.get_ref());
                 return Err(Mistake::new(twice.span(), message, "let only one file provide it"));
+            }
+        }
+        for (index, command) in self.commands.iter().enumerate() {
+            let name = command.get_ref();
+            let other = earlier.iter().filter(beside).find(|other| other.commands.contains(name));
+            if let Some(owner) = other.or(spec.commands[..index].contains(name).then_some(spec)) {
+                let message = format!("{} already has the command `{name}`", owner.name);
+                return Err(Mistake::new(command.span(), message, "list each command once"));
             }
         }
         Ok(())
@@ -323,7 +363,7 @@ impl Document {
             alpine: self.alpine,
             runtimes,
             files,
-            env: self.env,
+            launch: LaunchSettings { env: self.env, run_downloaded: self.run_downloaded },
             probes,
             budgets,
             report: self.report,

@@ -12,7 +12,12 @@ use self::license::License;
 use crate::{
     android::names::RuntimeName,
     bundle::layout::Layout,
-    project::{lock::Locked, manifest::FileSpec, record::Recorded},
+    project::{
+        lock::Locked,
+        manifest::{FileSpec, Interpreter},
+        record::Recorded,
+        starter,
+    },
     support::{
         digest::{Content, Sha256},
         text::without_secrets,
@@ -118,22 +123,57 @@ impl ReleasedApk {
 
 /// A file that ships, with all that is known of where it came from.
 pub struct Component<'a> {
-    pub spec: &'a FileSpec,
-    pub locked: &'a Locked,
-    pub staged: &'a Recorded,
+    staged: &'a Recorded,
+    version: Option<&'a str>,
+    purl: String,
+    license: Option<&'a str>,
+    source_code: Option<String>,
+    notice: Option<&'a str>,
+    runtime: Option<&'a RuntimeName>,
+    /// What jnipack did to upstream's file.
+    changes: Changes<'a>,
 }
 
-impl Component<'_> {
-    fn license(&self) -> Option<License<'_>> {
-        self.spec.license.as_deref().or(self.locked.license.as_deref()).map(License::new)
+enum Changes<'a> {
+    None,
+    Renamed,
+    Interpreter(&'a Interpreter),
+}
+
+impl<'a> Component<'a> {
+    pub fn locked(spec: &'a FileSpec, locked: &'a Locked, staged: &'a Recorded) -> Self {
+        Component {
+            staged,
+            version: staged.version.as_deref(),
+            purl: purl::of(spec, locked),
+            license: spec.license.as_deref().or(locked.license.as_deref()),
+            source_code: spec.source_code.as_deref().map(without_secrets),
+            notice: spec.notice.as_deref(),
+            runtime: locked.runtime.as_ref(),
+            changes: spec.interpreter.as_ref().map_or(Changes::Renamed, Changes::Interpreter),
+        }
     }
 
-    fn source_code(&self) -> Option<String> {
-        self.spec.source_code.as_deref().map(without_secrets)
+    pub fn starter(staged: &'a Recorded) -> Self {
+        let version = env!("CARGO_PKG_VERSION");
+        Component {
+            staged,
+            version: Some(version),
+            purl: format!("pkg:generic/jnipack@{version}#gradle-shim/starter"),
+            license: Some(starter::LICENSE),
+            source_code: Some("gradle-shim/starter, in jnipack's own source".to_owned()),
+            notice: Some("This is jnipack's own starter, which starts the Linux programs."),
+            runtime: None,
+            changes: Changes::None,
+        }
+    }
+
+    fn license(&self) -> Option<License<'_>> {
+        self.license.map(License::new)
     }
 
     fn path_in_apk(&self) -> String {
-        Layout::Apk.path(self.spec)
+        Layout::Apk.path(self.staged)
     }
 }
 

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::{Component, ReleasedApk, purl};
+use super::{Changes, Component, ReleasedApk};
 use crate::report::render::escape::{code, prose};
 
 /// What a notice lacks that its reader is owed, as a sentence for the one who releases.
 pub fn gap(component: &Component) -> Option<String> {
-    let name = &component.spec.name;
+    let name = &component.staged.name;
     let Some(license) = component.license() else {
         return Some(format!("{name} has no known licence: give it a `license` in the manifest"));
     };
     let written = license.written;
-    if license.texts().is_empty() && component.spec.notice.is_none() {
+    if license.texts().is_empty() && component.notice.is_none() {
         return Some(format!(
             "the licence of {name}, `{written}`, is not on SPDX's list, so the notices lack its \
              text: give it a `license` or a `notice` in the manifest"
         ));
     }
-    (license.asks_for_source() && component.source_code().is_none())
+    (license.asks_for_source() && component.source_code.is_none())
         .then(|| format!("{name} is under {written}: say where its source is with `source-code`"))
 }
 
@@ -30,25 +30,23 @@ fn location(text: String) -> String {
 }
 
 fn notice(component: &Component) -> String {
-    let Component { spec, locked, staged } = component;
     let unknown = || "not stated".to_owned();
-    let changes = match &spec.interpreter {
-        Some(path) => {
+    let changes = match component.changes {
+        Changes::Interpreter(path) => {
             format!("renamed, and its ELF interpreter set to {}", code(&path.to_string()))
         }
-        None => "none but the file's name".to_owned(),
+        Changes::None => "none".to_owned(),
+        Changes::Renamed => "none but the file's name".to_owned(),
     };
     let facts = [
-        ("Version", staged.version.as_deref().map(prose)),
+        ("Version", component.version.map(prose)),
         ("Licence", Some(component.license().map_or_else(unknown, |it| code(it.written)))),
-        ("Source code", Some(component.source_code().map_or_else(unknown, location))),
-        ("Taken from", Some(code(&purl::of(spec, locked)))),
+        ("Source code", Some(component.source_code.clone().map_or_else(unknown, location))),
+        ("Taken from", Some(code(&component.purl))),
         ("Changes", Some(changes)),
         (
             "Notice",
-            spec.notice
-                .as_ref()
-                .map(|it| prose(&it.split_whitespace().collect::<Vec<_>>().join(" "))),
+            component.notice.map(|it| prose(&it.split_whitespace().collect::<Vec<_>>().join(" "))),
         ),
     ];
     let line = |(label, fact): (&str, Option<String>)| Some(format!("- {label}: {}\n", fact?));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Component, Release, purl};
+use super::{Component, Release};
 use crate::{checks::role::Role, support::digest::Sha256};
 
 fn hashes(sha256: Sha256) -> Value {
@@ -18,7 +18,7 @@ fn without_nulls(mut object: Value) -> Value {
 }
 
 fn describe(component: &Component) -> Value {
-    let Component { spec, locked, staged } = component;
+    let Component { staged, version, purl, runtime, .. } = component;
     let licenses = component.license().map(|license| {
         if license.is_spdx() {
             json!([{ "expression": license.written }])
@@ -26,10 +26,10 @@ fn describe(component: &Component) -> Value {
             json!([{ "license": { "name": license.written } }])
         }
     });
-    let sources = component.source_code().and_then(|text| url::Url::parse(&text).ok());
+    let sources = component.source_code.as_ref().and_then(|text| url::Url::parse(text).ok());
     let properties = [
-        ("jnipack:runtime", locked.runtime.as_ref().map(ToString::to_string)),
-        ("jnipack:archive-sha256", locked.archive_sha256.map(|it| it.to_string())),
+        ("jnipack:runtime", runtime.map(ToString::to_string)),
+        ("jnipack:archive-sha256", staged.archive_sha256.map(|it| it.to_string())),
         ("jnipack:upstream-sha256", staged.upstream_sha256.map(|it| it.to_string())),
     ];
     let properties: Vec<_> = properties
@@ -38,14 +38,14 @@ fn describe(component: &Component) -> Value {
         .collect();
     without_nulls(json!({
         "type": match staged.role {
-            Role::Program => "application",
+            Role::Program | Role::Starter => "application",
             Role::Loader | Role::Library => "library",
             Role::Data => "file",
         },
         "bom-ref": component.path_in_apk(),
         "name": staged.name,
-        "version": staged.version,
-        "purl": purl::of(spec, locked),
+        "version": version,
+        "purl": purl,
         "hashes": hashes(staged.sha256),
         "licenses": licenses,
         "externalReferences":

@@ -2,8 +2,8 @@
 
 use super::Figure;
 use crate::{
-    android::names::RuntimeName,
-    project::{lock::Locked, manifest::FileSpec},
+    android::names::{Abi, LibName, RuntimeName},
+    project::{lock::Locked, manifest::FileSpec, record::FileOrigin, starter},
     report::{
         model::sum,
         render::{
@@ -18,52 +18,86 @@ use crate::{
     },
 };
 
-/// The files of one runtime, as the manifest asks for them and as the lock pins them.
+/// The files of one runtime.
 pub struct Pinned<'a> {
-    pub runtime: Option<&'a RuntimeName>,
-    pub files: Vec<(&'a FileSpec, &'a Locked)>,
+    runtime: Option<&'a RuntimeName>,
+    files: Vec<PinnedFile>,
 }
 
-fn size(locked: &Locked) -> Result<u64> {
-    locked.size.ok_or_else(|| {
-        Error::usage(format!("the lock has no size for {}", locked.name))
-            .hint("give the file a `size` in the manifest, and run `jnipack fetch`")
-    })
+struct PinnedFile {
+    abi: Abi,
+    name: LibName,
+    version: Option<String>,
+    origin: FileOrigin,
+    size: Option<u64>,
 }
 
-impl Pinned<'_> {
+impl PinnedFile {
+    fn locked(file: &FileSpec, locked: &Locked) -> Self {
+        PinnedFile {
+            abi: file.abi,
+            name: file.name.clone(),
+            version: file.version_in(&locked.package),
+            origin: locked.package.public_in_project().into(),
+            size: locked.size,
+        }
+    }
+
+    fn starter(abi: Abi) -> Self {
+        let size = Some(starter::bytes(abi).len() as u64);
+        PinnedFile { abi, name: starter::name(), version: None, origin: FileOrigin::Jnipack, size }
+    }
+
+    fn size(&self) -> Result<u64> {
+        self.size.ok_or_else(|| {
+            Error::usage(format!("the lock has no size for {}", self.name))
+                .hint("give the file a `size` in the manifest, and run `jnipack fetch`")
+        })
+    }
+}
+
+/// A lock does not say what a file is, so this goes by the manifest's keys.
+fn asks_for_starter(file: &FileSpec) -> bool {
+    file.starter
+        && (!file.commands.is_empty() || file.runtime.is_none() && file.provides.is_empty())
+}
+
+impl<'a> Pinned<'a> {
+    pub fn new(runtime: Option<&'a RuntimeName>, locked: &[(&FileSpec, &Locked)]) -> Self {
+        let has_starter =
+            |abi: &Abi| locked.iter().any(|(file, _)| file.abi == *abi && asks_for_starter(file));
+        let starters = Abi::ALL.into_iter().filter(has_starter).map(PinnedFile::starter);
+        let files = locked.iter().map(|(file, locked)| PinnedFile::locked(file, locked));
+        Pinned { runtime, files: files.chain(starters).collect() }
+    }
+
     /// A file that several ABIs have is taken from the first.
-    fn file(&self, name: &str) -> Result<(&FileSpec, &Locked)> {
-        let names = || self.files.iter().map(|(file, _)| file.name.as_str());
-        self.files.iter().copied().find(|(file, _)| file.name.as_str() == name).ok_or_else(|| {
+    fn file(&self, name: &str) -> Result<&PinnedFile> {
+        let names = || self.files.iter().map(|file| file.name.as_str());
+        self.files.iter().find(|file| file.name.as_str() == name).ok_or_else(|| {
             Error::usage(format!("the bundle has no file `{name}`"))
                 .hint(format!("the nearest names are {}", nearest(name, names(), 3).join(", ")))
         })
     }
 
     fn sizes(&self) -> Result<Vec<u64>> {
-        self.files.iter().map(|(_, locked)| size(locked)).collect()
+        self.files.iter().map(PinnedFile::size).collect()
     }
 
     fn table(&self) -> Result<String> {
         use Align::{Left, Right};
-        let mut abis: Vec<_> = self.files.iter().map(|(file, _)| file.abi.as_str()).collect();
+        let mut abis: Vec<_> = self.files.iter().map(|file| file.abi.as_str()).collect();
         abis.sort_unstable();
         abis.dedup();
         let mut files: Vec<_> = self.files.iter().zip(self.sizes()?).collect();
-        files.sort_by_key(|((file, _), size)| (file.abi, std::cmp::Reverse(*size)));
+        files.sort_by_key(|(file, size)| (file.abi, std::cmp::Reverse(*size)));
         let total = sum(self.sizes()?);
         let mut rows = Vec::new();
-        for ((file, locked), size) in files {
+        for (file, size) in files {
             let folder = if abis.len() > 1 { format!("{}/", file.abi) } else { String::new() };
             let name = view::name(folder + file.name.as_str());
-            let version = view::version(file.version_in(&locked.package).as_ref());
-            let cells = [
-                name,
-                version,
-                view::origin(&locked.package.public_in_project()),
-                view::size(size),
-            ];
+            let version = view::version(file.version.as_ref());
+            let cells = [name, version, view::origin(&file.origin), view::size(size)];
             rows.push(Row::new(cells).share(size, total));
         }
         let label = view::strong("Total");
@@ -89,15 +123,12 @@ impl Pinned<'_> {
         match figure {
             Figure::Table => self.table(),
             Figure::TotalSize => Ok(human_size(sum(self.sizes()?))),
-            Figure::Size(name) => size(self.file(name)?.1).map(human_size),
+            Figure::Size(name) => self.file(name)?.size().map(human_size),
             Figure::Version(name) => {
-                let (file, locked) = self.file(name)?;
-                file.version_in(&locked.package).map(|version| escape::prose(&version)).ok_or_else(
-                    || {
-                        Error::usage(format!("{name} comes from a source without a version"))
-                            .hint("give the file a `version` in the manifest")
-                    },
-                )
+                self.file(name)?.version.as_deref().map(escape::prose).ok_or_else(|| {
+                    Error::usage(format!("{name} comes from a source without a version"))
+                        .hint("give the file a `version` in the manifest")
+                })
             }
             Figure::Runtime => {
                 self.runtime.map(|name| escape::prose(name.as_str())).ok_or_else(|| {

@@ -2,11 +2,11 @@
 
 use super::escape;
 use crate::{
+    project::record::FileOrigin,
     report::model::{
         BudgetUsage, Change, ChangeKind, Comparison, File, GroupKind, Inside, Measurement, Scope,
         SizeReport, Subject, share, sum,
     },
-    sources::source::Source,
     support::units::human_size,
 };
 
@@ -90,8 +90,11 @@ pub fn version(version: Option<&String>) -> Span {
 }
 
 /// The package without its version, which has a column of its own.
-pub fn origin(source: &Source) -> Span {
-    name(format!("{}:{}", source.kind(), source.package_name()))
+pub fn origin(origin: &FileOrigin) -> Span {
+    match origin {
+        FileOrigin::Source(source) => name(format!("{}:{}", source.kind(), source.package_name())),
+        FileOrigin::Jnipack => name(origin.to_string()),
+    }
 }
 
 pub fn percent(share: f64) -> String {

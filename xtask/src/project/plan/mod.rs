@@ -1,0 +1,100 @@
+//! How programs are started, as data in the record. The launcher, adb and the emulator only fill in
+//! the placeholders.
+
+mod program;
+mod root;
+mod template;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    program::ProgramPlan,
+    template::{Folders, Template, VariableName},
+};
+use super::manifest::CommandName;
+use crate::{
+    android::names::{Abi, LibName, Soname},
+    checks::role::{Launch, Role},
+};
+
+/// For the files of one ABI. Only `links` and `programs` are there without the starter.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaunchPlan {
+    /// To be made, as are the parents of links and files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<Template>,
+    /// Each link, and its target.
+    pub links: BTreeMap<Template, Template>,
+    /// Each file, and its text.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<Template, Template>,
+    /// Where the site writes the certificates that it trusts, as PEM.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificates: Option<Template>,
+    /// By file name, and by each command.
+    pub programs: BTreeMap<String, ProgramPlan>,
+    /// Starts the file whose path the caller appends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub any_path: Option<ProgramPlan>,
+}
+
+pub type Environment = BTreeMap<VariableName, Template>;
+
+/// What the manifest says of every program.
+#[derive(Debug, Clone, Default)]
+pub struct LaunchSettings {
+    /// Outweighs the defaults.
+    pub env: Environment,
+    pub run_downloaded: bool,
+}
+
+/// What a plan needs to know of a file.
+pub struct PlannedFile<'a> {
+    pub name: &'a LibName,
+    pub provides: &'a [Soname],
+    pub commands: &'a [CommandName],
+    pub role: Role,
+    pub launch: Option<Launch>,
+    pub starter: bool,
+    pub loader_path: Option<&'a str>,
+}
+
+impl PlannedFile<'_> {
+    fn in_libs(&self) -> Template {
+        Template(format!("{{libs}}/{}", self.name))
+    }
+
+    /// The file among `files` that answers to this program's PT_INTERP.
+    fn loader<'f>(&self, files: &'f [PlannedFile<'f>]) -> Option<&'f PlannedFile<'f>> {
+        let name = self.loader_path.and_then(|path| path.rsplit('/').next());
+        let provides =
+            |file: &&PlannedFile| file.provides.iter().any(|it| Some(it.as_str()) == name);
+        files.iter().find(provides).or_else(|| files.iter().find(|file| file.role == Role::Loader))
+    }
+}
+
+impl LaunchPlan {
+    pub fn new(abi: Abi, files: &[PlannedFile], settings: &LaunchSettings) -> LaunchPlan {
+        let mut plan = LaunchPlan::default();
+        for file in files {
+            // musl finds a library by its file name alone.
+            for name in file.provides {
+                plan.links.insert(Template(format!("{{links}}/{name}")), file.in_libs());
+            }
+            for command in file.commands.iter().map(Some).chain([None]) {
+                let name = command.map_or(file.name.as_str(), CommandName::as_str);
+                if let Some(program) = ProgramPlan::new(file, command, file.loader(files), settings)
+                {
+                    plan.programs.insert(name.to_owned(), program);
+                }
+            }
+        }
+        if files.iter().any(|file| file.role == Role::Starter) {
+            root::lay_out(&mut plan, abi, files);
+            plan.any_path = Some(ProgramPlan::through_starter(None, Vec::new(), settings));
+        }
+        plan
+    }
+}

@@ -1,0 +1,96 @@
+//! What lies in the folder that the starter shows to programs as `/`.
+
+use super::{LaunchPlan, PlannedFile, Template};
+use crate::{
+    android::names::Abi,
+    checks::{
+        role::Role,
+        starter::{self, MERGED_FOLDERS},
+    },
+    project::manifest::CommandName,
+};
+
+pub const USER: &str = "app";
+pub const SHELL: &str = "/bin/sh";
+/// By its real path, which also serves a program that starts unmapped.
+pub const CERTIFICATES: &str = "{root}/etc/ssl/certs/ca-certificates.crt";
+
+/// The starter shows a link through this one as a regular file.
+const LIBS_LINK: &str = ".jnipack-libs";
+const FOLDERS: &str =
+    "dev/shm opt run tmp usr/bin usr/lib usr/lib64 usr/local/bin usr/sbin var/tmp";
+/// Where builds for Alpine, Debian and Red Hat look for the certificates.
+const CERTIFICATE_ALIASES: [&str; 3] =
+    ["etc/ssl/cert.pem", "usr/lib/ssl/cert.pem", "etc/pki/tls/certs/ca-bundle.crt"];
+
+pub fn command_path(name: &CommandName) -> String {
+    format!("usr/bin/{name}")
+}
+
+fn in_root(path: &str) -> Template {
+    Template(format!("{{root}}/{path}"))
+}
+
+/// Both paths are from the root. The link is relative, since the kernel follows it unmapped.
+fn link(plan: &mut LaunchPlan, path: &str, target: &str) {
+    let up = "../".repeat(path.matches('/').count());
+    plan.links.entry(in_root(path)).or_insert(Template(up + target));
+}
+
+fn link_file(plan: &mut LaunchPlan, path: &str, file: &PlannedFile) {
+    link(plan, path, &format!("{LIBS_LINK}/{}", file.name));
+}
+
+pub fn lay_out(plan: &mut LaunchPlan, abi: Abi, files: &[PlannedFile]) {
+    plan.folders = FOLDERS.split(' ').map(in_root).collect();
+    link(plan, LIBS_LINK, "{libs}");
+    for folder in MERGED_FOLDERS {
+        link(plan, folder, &format!("usr/{folder}"));
+    }
+    plan.certificates = Some(Template(CERTIFICATES.into()));
+    for alias in CERTIFICATE_ALIASES {
+        link(plan, alias, CERTIFICATES.trim_start_matches("{root}/"));
+    }
+    link_bundle(plan, abi, files);
+    let settings = [
+        (
+            "passwd",
+            format!(
+                "root:x:0:0:root:/:{SHELL}\n{USER}:x:{{uid}}:{{gid}}:{USER}:{{home}}:{SHELL}\n"
+            ),
+        ),
+        ("group", format!("root:x:0:\n{USER}:x:{{gid}}:\n")),
+        ("hosts", "127.0.0.1 localhost\n::1 localhost ip6-localhost\n".to_owned()),
+        // The starter sends this address's port 53 to the site's forwarder.
+        ("resolv.conf", "nameserver 127.0.0.1\n".to_owned()),
+        ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n".to_owned()),
+        (&format!("ld-musl-{}.path", abi.arch()), "/usr/lib\n{libs}\n".to_owned()),
+    ];
+    plan.files =
+        settings.map(|(name, text)| (in_root(&format!("etc/{name}")), Template(text))).into();
+}
+
+fn link_bundle(plan: &mut LaunchPlan, abi: Abi, files: &[PlannedFile]) {
+    for file in files {
+        for name in file.provides {
+            link_file(plan, &format!("usr/lib/{name}"), file);
+        }
+        for command in file.commands {
+            link_file(plan, &command_path(command), file);
+        }
+    }
+    // After `provides`, which outweighs a file's own name.
+    for file in files {
+        match file.role {
+            Role::Loader => link_file(plan, &format!("usr/lib/ld-musl-{}.so.1", abi.arch()), file),
+            // A loader outside /lib reads no list of folders from /etc.
+            Role::Library => link_file(plan, &format!("usr/lib/{}", file.name), file),
+            Role::Program | Role::Starter | Role::Data => {}
+        }
+        if let Some(path) = file.loader_path.and_then(starter::place_in_root)
+            && let Some(loader) = file.loader(files)
+        {
+            link_file(plan, &path, loader);
+        }
+    }
+}
