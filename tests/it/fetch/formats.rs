@@ -19,7 +19,10 @@ fn format_1_opens_whole() {
     let lock = sandbox.text("jnipack.lock");
     let record = || serde_json::from_str::<Value>(&sandbox.text("staged/jnipack.json")).unwrap();
     let before = record();
-    sandbox.run("verify").success().says("verified 6 files");
+    // With the starter off, the manifest asks for just what was staged.
+    let manifest = sandbox.text("jnipack.toml");
+    sandbox.write("jnipack.toml", manifest.replacen("member", "starter = false\nmember", 1));
+    sandbox.run("verify").success().says("verified 6 files").never_says("no-starter");
     let fetched = sandbox.run("fetch --locked --offline").success();
     fetched.says("up to date").never_says("is kept as");
     assert_eq!(sandbox.text("jnipack.lock"), lock);
@@ -33,6 +36,31 @@ fn format_1_opens_whole() {
     assert_eq!(programs["libtool.so"]["argv"], json!(["{libs}/libldmusl.so", "{libs}/libtool.so"]));
     assert_eq!(programs["libdirect.so"]["cwd"], "{libs}");
     assert_eq!(plan["links"], json!({ "{links}/libstdc++.so.6": "{libs}/libstdcxx.so" }));
+}
+
+#[test]
+fn a_folder_without_the_starter_passes_with_a_warning_and_never_ships() {
+    let sandbox = first_format();
+    let lock = sandbox.text("jnipack.lock");
+    sandbox
+        .run("verify")
+        .success()
+        .says("verified 6 files")
+        .says("warning[no-starter]")
+        .says("jnipack fetch");
+    let report = sandbox.run("report").success().never_says("libjnipack.so");
+    report.stderr_has("without the starter").stderr_has("jnipack fetch");
+    sandbox.run("apk --unsigned --out app.apk").exits(1).says("no-starter").says("jnipack fetch");
+    assert!(!sandbox.path("app.apk").exists());
+
+    sandbox
+        .run("fetch --locked --offline")
+        .success()
+        .says("libjnipack.so")
+        .never_says("is kept as");
+    assert_eq!(sandbox.text("jnipack.lock"), lock);
+    sandbox.run("verify").success().says("verified 7 files").never_says("no-starter");
+    sandbox.run("apk --unsigned --out app.apk").success().says("libjnipack.so");
 }
 
 #[test]

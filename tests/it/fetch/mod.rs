@@ -5,3 +5,4 @@ mod network;
 mod runtimes;
 mod sources;
 mod staging;
+mod starter;

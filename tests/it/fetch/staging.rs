@@ -23,10 +23,13 @@ fn the_record_says_how_to_launch() {
     let record: serde_json::Value =
         serde_json::from_str(&world.text("jniLibs/jnipack.json")).unwrap();
     assert_eq!((&printed["ok"], &printed["files"]), (&json!(true), &record["files"]));
-    let [program, loader, library] = &record["files"].as_array().unwrap()[..] else { panic!() };
+    let [program, loader, library, starter] = &record["files"].as_array().unwrap()[..] else {
+        panic!()
+    };
     assert_eq!(program["sha256"], sha256(tool("1.0.0").build()));
     assert_eq!((&program["launch"], &loader["role"]), (&json!("loader"), &json!("loader")));
     assert_eq!(library["provides"], json!(["libstdc++.so.6"]));
+    assert_eq!((&starter["role"], &starter["origin"]), (&json!("starter"), &json!("jnipack")));
 }
 
 #[test]
