@@ -111,6 +111,11 @@ static bool is_shared_memory(const struct place *place) {
     return place->path == place->buffer && after(unmapped(place->path), "/dev/shm/");
 }
 
+/* By the temporary names of glibc and musl. */
+static bool is_new_semaphore(const struct place *place) {
+    return is_shared_memory(place) && (after(base_name(place->path), "sem.") || after(base_name(place->path), "tmp-"));
+}
+
 /* sem_open makes a file, links it to its name, and removes the first name. Android refuses the link,
  * and a rename gives the one inode that it is after. Elsewhere the refusal stands. */
 static long link_semaphore(const struct place *from, const struct place *to) {
@@ -126,8 +131,7 @@ static NOINLINE long with_two_paths(const struct call *call) {
     long result = locate(&from, arg[0], arg[1], source) ?: locate(&to, arg[2], arg[3], ENTRY);
     if (result < 0) return result;
     result = CALL_NUMBER(call->number, from.folder, from.path, to.folder, to.path, arg[4]);
-    if (is_link && result == -EACCES && is_shared_memory(&from) && is_shared_memory(&to) &&
-        after(base_name(to.path), "sem.")) {
+    if (is_link && result == -EACCES && is_new_semaphore(&from) && is_shared_memory(&to)) {
         return link_semaphore(&from, &to);
     }
     return result;
