@@ -18,17 +18,22 @@ struct action {
  * whichever mask was in force, be it a handler's own or that of a wait such as ppoll. */
 static struct { uintptr_t handler; unsigned long flags; } handlers[SIGNALS + 1];
 
-/* What the program believes SIGSYS does. A vfork child shares this memory, so it has its own. */
-static struct { long process; struct action action; } sigsys_of_first, sigsys_of_child;
+/* What the program believes SIGSYS does. A vfork child shares this memory with its parent, so there
+ * is room for both, beside the process that the starter started. */
+static struct { long process; struct action action; } sigsys[3];
 
 static struct action *sigsys_action(bool will_change) {
     long process = CALL(getpid, 0);
-    if (process == sigsys_of_first.process) return &sigsys_of_first.action;
-    if (process != sigsys_of_child.process) {
-        if (!will_change) return &sigsys_of_first.action;
-        sigsys_of_child.process = process;
+    long parent = CALL(getppid, 0);
+    size_t inherited = 0;
+    for (size_t i = 0; i < COUNT(sigsys); i++) {
+        if (sigsys[i].process == process) return &sigsys[i].action;
+        if (sigsys[i].process == parent) inherited = i;
     }
-    return &sigsys_of_child.action;
+    if (!will_change) return &sigsys[inherited].action;
+    size_t own = inherited == 1 ? 2 : 1;
+    sigsys[own].process = process;
+    return &sigsys[own].action;
 }
 
 static void change_mask(int how, uint64_t signals) { CALL(rt_sigprocmask, how, &signals, 0, sizeof signals); }
@@ -40,8 +45,8 @@ void install_trap_handler(void) {
     struct action action = {.flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTORER | SA_RESTART};
     action.handler = (uintptr_t)on_trap;
     action.restorer = (uintptr_t)raw_signal_return;
-    sigsys_of_first.process = CALL(getpid, 0);
-    CALL(rt_sigaction, SIGSYS, &action, &sigsys_of_first.action, sizeof action.mask);
+    sigsys[0].process = CALL(getpid, 0);
+    CALL(rt_sigaction, SIGSYS, &action, &sigsys[0].action, sizeof action.mask);
     change_mask(SIG_UNBLOCK, BIT(SIGSYS));
 }
 
