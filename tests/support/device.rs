@@ -15,7 +15,8 @@ use super::{Ran, Sandbox, real::kept, repository, run, sha256};
 
 pub const PASSING: &str = include_str!("../fixtures/device/passing.toml");
 /// What `PASSING` expects of libtool.so's table.
-pub const TOOL_KEYS: &str = "version = \"1.2.3\"\nprovides = [\"libtool.so.1\"]";
+pub const TOOL_KEYS: &str =
+    "version = \"1.2.3\"\nprovides = [\"libtool.so.1\"]\ncommands = [\"tool\"]";
 
 pub fn compile_subject(name: &str, flags: &[&str]) -> PathBuf {
     let folder = kept(concat!("subject-", env!("CARGO_CRATE_NAME")));

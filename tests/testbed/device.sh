@@ -9,7 +9,7 @@ set -e
 [[ ${IN_TESTBED:-} ]] || IN_TESTBED=1 exec unshare -Urmnpf --mount-proc --kill-child bash "$0" "$@"
 here=$(cd "$(dirname "$0")" && pwd) dir=$1 state=$2
 root=$dir/root PATH=$PATH:/usr/sbin:/sbin
-mkdir -p "$state"/{binfmt,home,stand-ins,data/local/tmp}
+mkdir -p "$state"/{binfmt,home,stand-ins,data/local/tmp,data/cacerts}
 install -m 755 "$here"/bin/* "$state/stand-ins"
 ulimit -c 0
 
@@ -20,6 +20,8 @@ printf '%s' ":arm64:M::$magic:$mask:$(command -v qemu-aarch64-static):F" >"$stat
 
 mount --bind "$root" "$root"
 mount --bind "$state/data" "$root/data"
+mkdir -p "$root/system/etc/security/cacerts"
+mount --bind "$state/data/cacerts" "$root/system/etc/security/cacerts"
 mount --bind "$state/stand-ins" "$root/system/stand-ins"
 mount -t tmpfs -o mode=755 none "$root/dev"
 for node in null zero random urandom tty; do

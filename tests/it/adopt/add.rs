@@ -44,7 +44,7 @@ fn the_closure_is_completed_from_the_index_recursively() {
     assert_eq!(names, ["libjq-1.so", "libjq.so", "libldmusl.so", "libz-1.so"]);
     assert!(world.text("jnipack.toml").starts_with(&before));
     world.forget();
-    world.run("fetch --locked").success().says("staged 4 files");
+    world.run("fetch --locked").success().says("staged 5 files");
     world.run("verify").success();
     world.run("add alpine:jq").success().says("has it already");
 }
@@ -61,6 +61,26 @@ fn a_wrapper_leads_to_the_musl_package() {
     assert_eq!(added["files"][0]["origin"], format!("npm:{TOOL}@1.0.0"));
     assert_eq!(names(&added), ["libtool.so", "libldmusl.so", "libstdcxx.so"]);
     assert_eq!(added["probe"], "libtool.so");
+    world.run("fetch --locked").success();
+}
+
+#[test]
+fn a_program_gets_the_commands_that_are_free() {
+    let world = empty_project();
+    let bin = json!({ "bin": { "tool": "bin/tool", "t": "./bin/tool", "a/b": "bin/tool", "js": "x.js" } });
+    let package = |payload| {
+        tar_gz(&[
+            ("package/package.json", bin.to_string().as_bytes()),
+            ("package/bin/tool", &tool(payload).build()),
+        ])
+    };
+    world.server.publish("first", "1.0.0", package("first"));
+    world.server.publish("second", "1.0.0", package("second"));
+    world.run("add npm:first").success();
+    world.run("add npm:second").success();
+    let manifest = world.text("jnipack.toml");
+    let commands: Vec<_> = manifest.lines().filter(|line| line.starts_with("commands")).collect();
+    assert_eq!(commands, [r#"commands = ["tool", "t"]"#]);
     world.run("fetch --locked").success();
 }
 
@@ -138,10 +158,12 @@ fn one_manifest_serves_both_abis() {
     assert_eq!(
         files_below(&world.path("jniLibs")),
         [
+            "arm64-v8a/libjnipack.so",
             "arm64-v8a/libldmusl.so",
             "arm64-v8a/libstdcxx.so",
             "arm64-v8a/libtool.so",
             "jnipack.json",
+            "x86_64/libjnipack.so",
             "x86_64/libldmusl.so",
             "x86_64/libtool.so",
         ]

@@ -1,6 +1,7 @@
 //! `verify-device` with stand-ins for adb and qemu. The second suite has the real ones.
 
-#[cfg(target_os = "linux")]
+// On an arm64 machine the emulator would pass over the stand-in for qemu.
+#[cfg(all(target_os = "linux", not(target_arch = "aarch64")))]
 mod probes;
 
 use std::{path::PathBuf, sync::LazyLock};
@@ -85,7 +86,7 @@ fn adb_is_also_found_in_the_sdk() {
     let adb = format!("adb{}", std::env::consts::EXE_SUFFIX);
     sandbox.env("PATH", &sdk).env("DEVICES", "");
     sandbox.run("verify-device").exits(3).says("adb is not on PATH").says("--emulate");
-    sandbox.run("verify-device --emulate").exits(3).says("qemu-user");
+    sandbox.run("verify-device --emulate --syscalls").exits(3).says("qemu-user");
 
     let sdk = tempfile::tempdir_in(&*STAND_INS).unwrap();
     let tools = sdk.path().join("platform-tools");

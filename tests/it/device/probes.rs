@@ -143,3 +143,21 @@ fn what_qemu_ignores_is_refused() {
     ran.exits(3).says("qemu 10.0.0 does not give pages of 16384 bytes");
     sandbox.run(&format!("{EMULATE} --syscalls")).exits(3).says("qemu logged no system call");
 }
+
+#[test]
+fn a_starter_without_its_filter_is_unproven_and_its_notice_is_not_judged() {
+    let sandbox =
+        project("[[probe]]\nrun = ['tool', 'fail', '0', 'v1.2.3']\nstderr = 'v{{version}}'");
+    let words = "the starter, which got no seccomp filter";
+    sandbox.run(&format!("{EMULATE} --junit probes.xml")).success().says(words);
+    assert!(sandbox.text("probes.xml").contains(words));
+    let ran = sandbox.run(&format!("{EMULATE} --json")).success().says(words);
+    assert_eq!([each(&ran, "/starter_unproven"), each(&ran, "/output")], [["true"], ["v1.2.3"]]);
+}
+
+#[test]
+fn a_path_has_no_version() {
+    let sandbox = project("");
+    sandbox.append("jnipack.toml", "[[probe]]\nrun = ['/bin/sh']\nstdout = '{{version}}'");
+    sandbox.run(EMULATE).exits(2).says("/bin/sh has no version");
+}

@@ -5,6 +5,7 @@
 mod app;
 mod programs;
 mod shell;
+mod starter;
 
 use std::sync::LazyLock;
 

@@ -24,8 +24,8 @@ fn emulate(sandbox: &Sandbox, options: &str) -> Ran {
 fn opencode_serves_and_takes_a_turn_through_adb() {
     let (bed, sandbox, options) = (Testbed::start(), Sandbox::new(), options("opencode"));
     let ran = bed.verify(&sandbox, &format!("{options} --with turn")).success();
-    assert_eq!(each(&ran, "/name"), ["version", "bun", "server", "turn"]);
-    assert_eq!(each(&ran, "/output")[..2], ["opencode v2.2.5", "1.4.0 42"]);
+    assert_eq!(each(&ran, "/name"), ["version", "rg", "bun", "server", "turn"]);
+    assert_eq!(each(&ran, "/output")[..3], ["opencode v2.2.5", "42", "1.4.0 42"]);
     assert_nothing_is_left(&bed, &sandbox);
     let again = bed.verify(&sandbox, &format!("{options} --probe bun")).success();
     assert_eq!(again.json()["pushed"], json!([]));
@@ -44,7 +44,9 @@ fn opencode_serves_on_16_kb_pages_and_handles_its_trapped_calls() {
 
 fn speaks_json_rpc(manifest: &str, probe: &str) {
     let (bed, sandbox, options) = (Testbed::start(), Sandbox::new(), options(manifest));
-    assert_eq!(each(&bed.verify(&sandbox, &options).success(), "/name"), ["version", probe]);
+    let ran = bed.verify(&sandbox, &options).success();
+    assert_eq!(each(&ran, "/name").last().unwrap(), probe);
+    assert!(each(&ran, "/starter_unproven").iter().all(|unproven| unproven == "true"));
     assert_nothing_is_left(&bed, &sandbox);
     let ran = emulate(&sandbox, &format!("{options} --probe {probe}")).success();
     assert_eq!(each(&ran, "/kind"), ["rpc"]);

@@ -61,7 +61,7 @@ fn a_bare_fetch_from_an_empty_cache_stages_an_opencode_that_starts() {
     let sandbox = Sandbox::new();
     let mut fetch = real::jnipack();
     fetch.current_dir(sandbox.path("")).env("JNIPACK_CACHE_DIR", sandbox.cache()).arg("fetch");
-    run(&mut fetch).success().says("`alpine` cannot be obtained, so `portable`").says("5 files");
+    run(&mut fetch).success().says("`alpine` cannot be obtained, so `portable`").says("7 files");
     assert_eq!(sha256(sandbox.read("jniLibs/arm64-v8a/libopencode.so")), OPENCODE);
     sandbox.run("verify").success();
     sandbox.run("fetch").success().says("up to date").says("not the first choice");

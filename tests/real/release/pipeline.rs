@@ -83,7 +83,9 @@ fn the_default_bundle_is_released_under_the_emulator() {
         assert!(notices.contains(owed), "{owed}");
     }
     let totals = &json(&dist.join("size-report.json"))["totals"];
-    assert_eq!(totals["install"], fs::metadata(apk).unwrap().len() + 324_212_938);
+    let starter = crate::support::repository().join("gradle-shim/starter/arm64-v8a/libjnipack.so");
+    let [apk, starter] = [apk, starter].map(|file| fs::metadata(file).unwrap().len());
+    assert_eq!(totals["install"], apk + starter + 328_984_178);
 }
 
 #[test]

@@ -55,7 +55,7 @@ pub struct DeviceArgs {
     /// The device to use [default: ANDROID_SERIAL, else the only one]
     #[arg(long, conflicts_with = "emulate")]
     serial: Option<String>,
-    /// Run under qemu-user on this machine, without a device
+    /// Run on this machine, without a device: under qemu-user for another processor
     #[arg(long)]
     pub emulate: bool,
     /// Which of the manifest's ABIs to probe [default: the device's choice, else the first]
@@ -216,8 +216,9 @@ pub fn text(report: &ProbeReport) -> String {
     if !report.skipped.is_empty() {
         text += &format!("not run: {}\n", report.skipped.join(", "));
     }
-    for context in report.probes.iter().map(|probe| probe.context).collect::<BTreeSet<_>>() {
-        text += &format!("context {context} leaves unproven: {}\n", context.unproven());
+    let limits: BTreeSet<_> = report.probes.iter().map(|it| (it.context, &it.unproven)).collect();
+    for (context, unproven) in limits {
+        text += &format!("context {context} leaves unproven: {unproven}\n");
     }
     text
 }

@@ -36,6 +36,8 @@ pub struct AttemptLog {
     pub steps: Vec<String>,
     pub output: String,
     pub stopped: Stopped,
+    /// The starter said that the kernel refused its filter.
+    pub starter_unproven: bool,
 }
 
 fn ports_in_use(site: &dyn Site) -> Result<Vec<u16>> {
@@ -99,6 +101,7 @@ impl Attempt<'_> {
     ) -> Result<(), ProbeStop> {
         let stopped = running.stop();
         let streams = running.streams();
+        self.log.starter_unproven = streams.take_starter_notices();
         let tails =
             [&streams.stdout, &streams.stderr].map(|stream| self.secrets.tail(&stream.text()));
         self.log.output = tails.join("\n").trim_matches('\n').to_owned();
@@ -132,8 +135,7 @@ impl Attempt<'_> {
             model = Some((script, server, tunnel));
         }
         self.hide_credentials();
-        let mut running =
-            site.start(bundle.invocation(probe, &self.values, site.library_dir(), scratch)?)?;
+        let mut running = site.start(bundle.invocation(probe, &self.values, site, scratch)?)?;
         let mut watch = Watch::new(&mut *running, Instant::now(), self.limit);
         let verdict = driver.run(site, port, &mut self.values, &mut watch);
         self.log.steps = watch.passed;

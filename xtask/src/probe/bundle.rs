@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{
     kinds::driver,
     report::ProbeReport,
-    sites::{Invocation, LocalFile, Phone, Scratch, adb::android::Device},
+    sites::{Invocation, Layout, LocalFile, Phone, Scratch, Site, User, adb::android::Device},
 };
 use crate::{
     android::names::Abi,
@@ -19,13 +19,14 @@ use crate::{
         staged::Staged,
         verify,
     },
-    checks::role::Launch,
+    checks::{role::Launch, starter},
     context::Context,
     project::{
         Project,
-        plan::{Folders, Template},
+        manifest::FileSpec,
+        plan::{Folders, ProgramPlan, Template},
         probes::{
-            Probe,
+            Probe, program_names,
             values::{BASE_VERSION, VERSION, Values},
         },
         record::{Record, Recorded},
@@ -34,6 +35,7 @@ use crate::{
         error::{Error, Result},
         files,
         finding::Finding,
+        text::base_name,
     },
 };
 
@@ -113,25 +115,60 @@ impl<'a> ProbedBundle<'a> {
         Ok((files.into_iter().flatten().collect(), findings.into_iter().flatten().collect()))
     }
 
-    fn program(&self, probe: &Probe) -> Result<&Recorded> {
-        self.files().find(|file| file.name.as_str() == probe.program).ok_or_else(|| {
-            Error::usage(format!("{} is not among the files for {}", probe.program, self.abi))
-                .hint("choose other probes with --probe, or another --runtime or --abi")
+    /// The file that the probe names, itself or by a command. None for a path.
+    fn spec(&self, probe: &Probe) -> Option<&FileSpec> {
+        let specs = self.project.manifest.bundle(self.record.runtime.as_ref());
+        let is_named = |spec: &FileSpec| program_names(spec).any(|name| name == probe.program);
+        specs.into_iter().find(|spec| spec.abi == self.abi && is_named(spec))
+    }
+
+    fn not_staged(&self, probe: &Probe) -> Error {
+        Error::usage(format!("{} is not among the files for {}", probe.program, self.abi))
+            .hint("choose other probes with --probe, or another --runtime or --abi")
+    }
+
+    fn program_plan(&self, probe: &Probe) -> Result<&ProgramPlan> {
+        let plan = self.record.plans.get(&self.abi).ok_or_else(|| self.not_staged(probe))?;
+        if probe.names_path() {
+            return plan.any_path.as_ref().ok_or_else(|| {
+                Error::usage(format!("only the starter can run {}", probe.program))
+                    .hint(format!("add a Linux program for {} with `starter` on", self.abi))
+            });
+        }
+        let spec = self.spec(probe).ok_or_else(|| self.not_staged(probe))?;
+        plan.programs.get(&probe.program).ok_or_else(|| {
+            if self.launch(spec).is_some() {
+                return Error::check(format!("{} needs a loader, and none is staged", spec.name))
+                    .hint("add a `[[runtime]]` with musl's loader");
+            }
+            Error::usage(format!("{} is not a program", spec.name))
+                .hint("name a program first in the probe's `run`")
         })
+    }
+
+    fn launch(&self, spec: &FileSpec) -> Option<Launch> {
+        self.record.file(self.abi, &spec.name)?.launch
     }
 
     /// The values that follow from the lock.
     pub fn values(&self, probe: &Probe) -> Result<Values> {
         let mut values = Values::default();
-        let program = self.program(probe)?;
-        let specs = self.project.manifest.bundle(self.record.runtime.as_ref());
-        let spec = specs.iter().find(|spec| (spec.abi, &spec.name) == (self.abi, &program.name));
-        match spec.and_then(|spec| spec.version_in(&self.project.lock.entry(spec)?.package)) {
+        let needs_version = probe.uses(VERSION) || probe.uses(BASE_VERSION);
+        if probe.names_path() {
+            if needs_version {
+                return Err(Error::usage(format!("{} has no version", probe.program))
+                    .hint("write the version out, or start a file or a command"));
+            }
+            return Ok(values);
+        }
+        let program = self.spec(probe).ok_or_else(|| self.not_staged(probe))?;
+        let locked = self.project.lock.entry(program);
+        match locked.and_then(|locked| program.version_in(&locked.package)) {
             Some(version) => {
                 values.set(BASE_VERSION, version.split(['-', '+']).next());
                 values.set(VERSION, version);
             }
-            None if probe.uses(VERSION) || probe.uses(BASE_VERSION) => {
+            None if needs_version => {
                 return Err(Error::usage(format!(
                     "the source of {} gives no version",
                     program.name
@@ -148,31 +185,20 @@ impl<'a> ProbedBundle<'a> {
         &self,
         probe: &Probe,
         values: &Values,
-        libs: &str,
+        site: &dyn Site,
         scratch: Scratch,
     ) -> Result<Invocation> {
-        let program = self.program(probe)?;
-        let plan = &self.record.plans[&self.abi];
-        let start = plan.programs.get(program.name.as_str()).ok_or_else(|| {
-            if program.launch.is_some() {
-                return Error::check(format!(
-                    "{} needs a loader, and none is staged",
-                    program.name
-                ))
-                .hint("add a `[[runtime]]` with musl's loader");
-            }
-            Error::usage(format!("{} is not a program", program.name))
-                .hint("name a program first in the probe's `run`")
-        })?;
-        let folders = Folders {
-            libs,
-            home: &scratch.home,
-            tmp: &scratch.tmp,
-            links: &scratch.links,
-            ..Folders::default()
-        };
-        let fill = |text: &Template| text.fill(&folders);
+        let start = self.program_plan(probe)?;
+        let User { uid, gid } = site.user();
+        let Scratch { root, home, tmp, links, .. } = &scratch;
+        // Only the app's launcher has a DNS forwarder.
+        let placeholders =
+            Folders { libs: site.library_dir(), home, tmp, links, root, dns: 0, uid, gid };
+        let fill = |text: &Template| text.fill(&placeholders);
         let mut words: Vec<_> = start.argv.iter().map(fill).collect();
+        let uses_starter = words.first().is_some_and(|word| base_name(word) == starter::FILE_NAME);
+        words.extend(probe.names_path().then(|| probe.program.clone()));
+        let launch = self.spec(probe).and_then(|spec| self.launch(spec));
         words.extend(probe.arguments.iter().map(|word| values.fill(word)));
         let mut env: BTreeMap<_, _> =
             start.env.iter().map(|(name, value)| (name.to_string(), fill(value))).collect();
@@ -182,9 +208,10 @@ impl<'a> ProbedBundle<'a> {
             folder: fill(&start.cwd),
             env,
             unset: start.unset.clone(),
-            links: plan.links.iter().map(|(link, file)| (fill(link), fill(file))).collect(),
+            layout: Layout::of(&self.record.plans[&self.abi], &placeholders),
             input: driver(&probe.kind).input(values),
-            executes_itself: program.launch == Some(Launch::FromLibraryDir),
+            executes_itself: launch == Some(Launch::FromLibraryDir),
+            uses_starter,
             scratch,
         })
     }

@@ -104,7 +104,7 @@ impl Failure {
         let refusal =
             r"(?m)^(.*(?:: cannot load |Not a valid dynamic program|: Could not open ').*)$";
         captured(refusal, output).first().map(|line| {
-            let fix = "run `jnipack verify`. A program that starts itself again needs `interpreter`, \
+            let fix = "run `jnipack verify`. A program that starts itself again needs the starter, \
                        and one that links to Android's own libraries needs a device";
             Failure::new(Reason::NotStarted, format!("the loader refused: {line}"), fix)
         })

@@ -138,8 +138,8 @@ pub fn run(
     let report = bundle.report_on(phone, device, &folder);
     let report = ProbeReport { package: Some(name.to_string()), findings, ..report };
     let mut session = Session::new(context, &bundle, options, report);
-    let shell = Shell::new(phone, folder);
-    session.run_on(&if package.debuggable { shell.run_as(&name)? } else { shell }, &probes)?;
+    let shell = Shell::new(phone, folder, package.debuggable.then_some(&name))?;
+    session.run_on(&shell, &probes)?;
     if let Some(launch) = &app.launch {
         let app_id = package.app_id.ok_or_else(|| {
             Error::environment(format!("`dumpsys package` gives no user id for {name}"))

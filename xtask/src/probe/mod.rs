@@ -36,7 +36,8 @@ use crate::{
 
 /// Where the probes will run.
 enum Machine {
-    Emulator(Qemu, Emulation, Abi),
+    /// With no qemu, programs run natively.
+    Emulator(Option<Qemu>, Emulation, Abi),
     Phone(Phone),
 }
 
@@ -55,7 +56,7 @@ fn connect(project: &Project, options: &ProbeOptions) -> Result<Machine> {
                 ))
                 .hint("leave it out, or choose that ABI with --abi"));
             }
-            Ok(Machine::Emulator(Qemu::find(abi)?, *emulation, abi))
+            Ok(Machine::Emulator(Qemu::find_if_needed(abi, *emulation)?, *emulation, abi))
         }
     }
 }
@@ -86,8 +87,8 @@ pub fn run(
             let bundle = ProbedBundle::staged(context, project, libs, abi)?;
             let (files, findings) = bundle.local_files(libs)?;
             let device = Device { page_size: emulation.page_size, ..Device::default() };
-            let report =
-                ProbeReport { qemu: Some(qemu.version()?), device, findings, ..bundle.report() };
+            let version = qemu.as_ref().map(Qemu::version).transpose()?;
+            let report = ProbeReport { qemu: version, device, findings, ..bundle.report() };
             let mut session = Session::new(context, &bundle, options, report);
             let site = sites::sandbox::site(qemu, &files, emulation)?;
             session.run_on(&*site, &options.chosen(project)?)?;
@@ -117,7 +118,7 @@ fn pushed(
             ProbeReport { pushed: Some(pushed), ..bundle.report_on(phone, device, &folder) };
         let mut session =
             Session::new(context, &bundle, options, ProbeReport { findings, ..report });
-        session.run_on(&Shell::new(phone, folder.clone()), &options.chosen(project)?)?;
+        session.run_on(&Shell::new(phone, folder.clone(), None)?, &options.chosen(project)?)?;
         Ok(session.finish())
     });
     if options.clean

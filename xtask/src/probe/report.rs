@@ -30,8 +30,7 @@ pub enum Sandbox {
 }
 
 impl Sandbox {
-    /// What a pass here does not show.
-    pub fn unproven(self) -> &'static str {
+    fn unproven(self) -> &'static str {
         match self {
             Sandbox::Emulator => {
                 "all of Android: its kernel, seccomp filter, SELinux rules, installer and DNS"
@@ -43,6 +42,12 @@ impl Sandbox {
             Sandbox::App => "other devices and Android releases, and life in the background",
         }
     }
+}
+
+/// What a pass in `context` does not show.
+pub fn unproven(context: Sandbox, starter_unproven: bool) -> String {
+    let starter = "; and the starter, which got no seccomp filter and so mapped no path";
+    [context.unproven(), if starter_unproven { starter } else { "" }].concat()
 }
 
 impl fmt::Display for Sandbox {
@@ -80,7 +85,9 @@ pub struct ProbeResult {
     pub name: String,
     pub kind: &'static str,
     pub context: Sandbox,
-    pub unproven: &'static str,
+    pub unproven: String,
+    /// The kernel refused the starter's filter, as qemu-user does.
+    pub starter_unproven: bool,
     pub outcome: Outcome,
     pub seconds: f64,
     /// The requests or calls that passed, as the manifest writes them.

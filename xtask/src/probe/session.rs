@@ -8,7 +8,7 @@ use super::{
     bundle::ProbedBundle,
     failure::{Failure, Reason},
     kinds::driver,
-    report::{Outcome, ProbeReport, ProbeResult, Sandbox},
+    report::{Outcome, ProbeReport, ProbeResult, Sandbox, unproven},
     secrets::Secrets,
     sites::{Phone, Site, interrupt, random_token},
 };
@@ -106,7 +106,7 @@ impl<'a> Session<'a> {
         };
         let started = Instant::now();
         let verdict = run(&mut attempt);
-        let AttemptLog { steps, output, stopped } = attempt.log;
+        let AttemptLog { steps, output, stopped, starter_unproven } = attempt.log;
         let failure = match verdict {
             Ok(failure) => failure,
             Err(error) => {
@@ -130,7 +130,8 @@ impl<'a> Session<'a> {
             name: probe.name.clone(),
             kind: driver(&probe.kind).name(),
             context,
-            unproven: context.unproven(),
+            unproven: unproven(context, starter_unproven),
+            starter_unproven,
             outcome: Outcome::of(failure.as_ref()),
             seconds: started.elapsed().as_millis() as f64 / 1000.0,
             steps,

@@ -70,7 +70,7 @@ pub fn unpack(apk: &Path, record: &Record, folder: &Path) -> Result<()> {
 pub fn probes(project: &Project, report: &ProbeReport) -> Result<Outcome> {
     report.verdict()?;
     let names: Vec<_> = report.probes.iter().map(|probe| probe.name.as_str()).collect();
-    let place = if report.qemu.is_some() { "under the emulator" } else { "in a device's shell" };
+    let place = if report.serial.is_none() { "under the emulator" } else { "in a device's shell" };
     let mut detail = format!("{} {place}: {}", report.abi, names.join(", "));
     if !report.skipped.is_empty() {
         detail += &format!("; not run: {}", report.skipped.join(", "));

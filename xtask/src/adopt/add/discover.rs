@@ -108,6 +108,12 @@ impl Contents {
         base_name(path)
     }
 
+    /// What a program may be called on PATH: by its file's name, and as an npm package's `bin` says.
+    pub fn command_names<'a>(&'a self, native: &'a Native) -> impl Iterator<Item = &'a str> {
+        let from_npm = native.member.iter().flat_map(|member| self.json.bin_names(member));
+        std::iter::once(self.file_name(native)).chain(from_npm)
+    }
+
     /// The library that answers a DT_NEEDED name: by its file's name or a link's, else by SONAME.
     pub fn library(&self, needed: &str) -> Option<&Native> {
         let named = self.listing.paths().filter(|path| base_name(path) == needed);

@@ -13,7 +13,7 @@ pub use self::discover::AddRequest;
 use self::{
     closure::{Draft, file_from},
     discover::{Contents, Native, discover},
-    naming::free_name,
+    naming::{free_commands, free_name},
 };
 use super::ignore::IgnoreFile;
 use crate::{
@@ -237,8 +237,15 @@ fn add_chosen(
             return Err(Error::usage(format!("the manifest already has a {}", file.name))
                 .hint("choose another --name"));
         }
+        let is_program =
+            native.facts.is_program && soname.is_none() && !native.facts.is_loader_of(Libc::Musl);
+        // Commands are the starter's, which leaves programs built for Android alone.
+        if is_program && native.facts.libc != Libc::Bionic {
+            file.commands =
+                free_commands(&draft.project.manifest, file.abi, contents.command_names(native));
+        }
         draft.add(&file)?;
-        if native.facts.is_program && soname.is_none() && !native.facts.is_loader_of(Libc::Musl) {
+        if is_program {
             programs.push((upstream, file.name));
         }
     }

@@ -1,8 +1,13 @@
-//! Chooses `lib*.so` names that nothing else has.
+//! Chooses `lib*.so` names and commands that nothing else has.
+
+use std::collections::BTreeSet;
 
 use crate::{
-    android::{libraries, names::LibName},
-    project::manifest::{FileSpec, Manifest},
+    android::{
+        libraries,
+        names::{Abi, LibName},
+    },
+    project::manifest::{CommandName, FileSpec, Manifest},
     support::text::base_name,
 };
 
@@ -29,4 +34,16 @@ pub fn free_name(manifest: &Manifest, file: &FileSpec, upstream: &str) -> LibNam
         major.into_iter().chain(2u32..).map(|it| LibName::suggest(&format!("{stem}-{it}")));
     let mut names = other_abis.map(|other| other.name.clone()).chain([plain]).chain(numbered);
     names.find(is_free).expect("there are more numbers than files")
+}
+
+/// Those of `names` that can be commands, and that no other file of the ABI offers.
+pub fn free_commands<'a>(
+    manifest: &Manifest,
+    abi: Abi,
+    names: impl Iterator<Item = &'a str>,
+) -> Vec<CommandName> {
+    let others = manifest.files.iter().filter(|other| other.abi == abi);
+    let mut taken: BTreeSet<_> = others.flat_map(|other| other.commands.clone()).collect();
+    let commands = names.filter_map(|name| name.parse::<CommandName>().ok());
+    commands.filter(|command| taken.insert(command.clone())).collect()
 }

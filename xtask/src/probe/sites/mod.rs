@@ -1,7 +1,8 @@
-//! Places where a program can be started, watched and stopped: a device through adb, or qemu.
+//! Places where a program can be started, watched and stopped: a device through adb, or this machine.
 
 pub mod adb;
 pub mod interrupt;
+mod layout;
 mod process;
 pub mod sandbox;
 
@@ -17,6 +18,7 @@ pub use self::{
         phone::{Phone, Tunnel},
         shell::Shell,
     },
+    layout::Layout,
     process::Streams,
     sandbox::qemu::{Emulation, Qemu},
 };
@@ -49,7 +51,8 @@ pub struct LocalFile {
 /// The folders of one start of a program. The site makes them, and removes them afterwards.
 pub struct Scratch {
     id: String,
-    root: String,
+    folder: String,
+    pub root: String,
     pub home: String,
     pub tmp: String,
     pub links: String,
@@ -59,9 +62,10 @@ impl Scratch {
     fn under(parent: &str) -> Scratch {
         let id = random_token();
         // Programs put Unix sockets in here, whose paths must be short.
-        let root = format!("{parent}/jnipack-{}", &id[..8]);
-        let [home, tmp, links] = ["home", "tmp", "links"].map(|name| format!("{root}/{name}"));
-        Scratch { id, root, home, tmp, links }
+        let folder = format!("{parent}/jnipack-{}", &id[..8]);
+        let [root, home, tmp, links] =
+            ["root", "home", "tmp", "links"].map(|name| format!("{folder}/{name}"));
+        Scratch { id, folder, root, home, tmp, links }
     }
 }
 
@@ -73,17 +77,25 @@ pub struct Invocation {
     pub folder: String,
     pub env: BTreeMap<String, String>,
     pub unset: Vec<VariableName>,
-    /// Each link, and the file that it leads to.
-    pub links: Vec<(String, String)>,
+    pub layout: Layout,
     /// All of its input; None to keep stdin open for `Running::send`.
     pub input: Option<String>,
-    /// It may start itself again by its own path.
+    /// It has `interpreter`, and so is known to start itself again by its own path.
     pub executes_itself: bool,
+    pub uses_starter: bool,
+}
+
+/// Whom a site's programs run as.
+#[derive(Clone, Copy)]
+pub struct User {
+    pub uid: u32,
+    pub gid: u32,
 }
 
 pub trait Site {
     fn sandbox(&self) -> Sandbox;
     fn library_dir(&self) -> &str;
+    fn user(&self) -> User;
     fn scratch(&self) -> Scratch;
     fn start(&self, invocation: Invocation) -> Result<Box<dyn Running + '_>>;
     fn listeners(&self) -> Result<Vec<Listener>>;

@@ -67,6 +67,11 @@ impl Stream {
 }
 
 impl Streams {
+    /// Cuts out the starter's notices that the kernel refused its filter, and says if there were any.
+    pub fn take_starter_notices(&mut self) -> bool {
+        std::iter::from_fn(|| self.stderr.take_marked("jnipack: no seccomp filter")).count() > 0
+    }
+
     pub fn both(&self) -> String {
         let both = [self.stdout.text(), self.stderr.text()];
         both.iter().map(|text| text.trim_end()).collect::<Vec<_>>().join("\n").trim().to_owned()

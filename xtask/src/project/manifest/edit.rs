@@ -93,6 +93,7 @@ impl Editor {
             (file.source.kind().key(), Some(Value::from(""))),
             ("member", text(&file.member)),
             ("provides", (!file.provides.is_empty()).then(|| texts(&file.provides))),
+            ("commands", (!file.commands.is_empty()).then(|| texts(&file.commands))),
             ("version", text(&file.version)),
             ("license", text(&file.license)),
             ("source-code", text(&file.source_code)),

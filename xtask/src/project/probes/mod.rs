@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-pub use self::table::ProbeTable;
+pub use self::table::{ProbeTable, program_names};
 use self::{command::CommandProbe, expect::Expect, http::HttpProbe, rpc::RpcProbe};
 use super::plan::VariableName;
 
@@ -27,7 +27,7 @@ pub type ProbeText = String;
 #[derive(Debug, Clone)]
 pub struct Probe {
     pub name: String,
-    /// The name of the staged file that it starts.
+    /// What it starts: a staged file's name, a command or an absolute path.
     pub program: String,
     pub arguments: Vec<ProbeText>,
     pub env: BTreeMap<VariableName, ProbeText>,
@@ -61,6 +61,10 @@ impl Probe {
     /// Whether any of its texts has `{{name}}`.
     pub fn uses(&self, name: &str) -> bool {
         self.placeholders.contains(name)
+    }
+
+    pub fn names_path(&self) -> bool {
+        self.program.starts_with('/')
     }
 
     pub fn server(&self) -> Option<&HttpProbe> {

@@ -64,6 +64,11 @@ fn span_of<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
     value.as_ref().map(Spanned::span)
 }
 
+/// What a probe's `run` may call the file.
+pub fn program_names(file: &FileSpec) -> impl Iterator<Item = &str> {
+    std::iter::once(file.name.as_str()).chain(file.commands.iter().map(|name| name.as_str()))
+}
+
 impl ProbeTable {
     pub fn parse_all(tables: Vec<ProbeTable>, files: &[FileSpec]) -> Result<Vec<Probe>, Mistake> {
         let mut probes: Vec<Probe> = Vec::new();
@@ -178,15 +183,20 @@ impl ProbeTable {
 
     fn program(&self, files: &[FileSpec]) -> Result<String, Mistake> {
         let program = self.run.get_ref().first().map_or("", |name| name.get_ref());
+        if program.starts_with('/') && !program.contains('\0') {
+            return Ok(program.to_owned());
+        }
         let mut names: Vec<_> =
-            files.iter().filter(|file| !file.data).map(|file| file.name.as_str()).collect();
+            files.iter().filter(|file| !file.data).flat_map(program_names).collect();
         if names.contains(&program) {
             return Ok(program.to_owned());
         }
         names.sort_unstable();
         names.dedup();
         let fix = match nearest(program, names, 1)[..] {
-            [name] => format!("give a file's `name`, then each argument: `[\"{name}\", \"-V\"]`"),
+            [name] => format!(
+                "give a file's `name` or a command, then each argument: `[\"{name}\", \"-V\"]`"
+            ),
             _ => "add the program as a `[[file]]` first".to_owned(),
         };
         Err(Mistake::new(self.run.span(), format!("no program is named `{program}`"), fix))

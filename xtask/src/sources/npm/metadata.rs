@@ -71,11 +71,22 @@ impl Dist {
 #[serde(default, rename_all = "camelCase")]
 pub struct PackageJson {
     license: serde_json::Value,
+    bin: serde_json::Value,
     pub optional_dependencies: BTreeMap<String, String>,
 }
 
 impl PackageJson {
     pub const PATH: &str = "package/package.json";
+
+    /// The names under which npm would put this member of the archive on PATH.
+    pub fn bin_names<'a>(&'a self, member: &'a str) -> impl Iterator<Item = &'a str> {
+        let is_it =
+            |path: &str| member.strip_prefix("package/") == Some(path.trim_start_matches("./"));
+        let entries = self.bin.as_object().into_iter().flatten();
+        entries
+            .filter(move |(_, path)| path.as_str().is_some_and(is_it))
+            .map(|(name, _)| name.as_str())
+    }
 
     pub fn license(&self) -> Option<String> {
         self.license.as_str().or(self.license["type"].as_str()).map(str::to_owned)

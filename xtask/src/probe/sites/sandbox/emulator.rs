@@ -1,4 +1,4 @@
-//! Programs under qemu-user on this machine.
+//! Programs on this machine: natively, or under qemu-user.
 
 use std::{
     io::{BufRead, BufReader},
@@ -12,7 +12,9 @@ use std::{
 };
 
 use fs_err::os::unix::fs::symlink;
-use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
+use rustix::process::{
+    Resource, Rlimit, Signal, getegid, geteuid, set_parent_process_death_signal, setrlimit,
+};
 use tempfile::TempDir;
 
 use super::{binfmt, family::Family, page_size, qemu::QUERY_TIMEOUT};
@@ -22,8 +24,8 @@ use crate::{
         report::Sandbox,
         seccomp::Trace,
         sites::{
-            Emulation, GRACE, Invocation, LocalFile, MARK, Qemu, Running, Scratch, Site, Stopped,
-            Streams, Tunnel,
+            Emulation, GRACE, Invocation, Layout, LocalFile, MARK, Qemu, Running, Scratch, Site,
+            Stopped, Streams, Tunnel, User,
             adb::android::{self, Listener},
             process::{Limit, Process, TICK},
         },
@@ -31,8 +33,10 @@ use crate::{
     support::error::{Error, Result},
 };
 
+const HOST_CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
+
 pub struct Emulator {
-    qemu: Qemu,
+    qemu: Option<Qemu>,
     emulation: Emulation,
     folder: TempDir,
     library_dir: String,
@@ -40,6 +44,20 @@ pub struct Emulator {
 
 fn make_executable(path: &Path) -> Result<()> {
     Ok(fs_err::set_permissions(path, PermissionsExt::from_mode(0o755))?)
+}
+
+fn is_plain_executable(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o100 != 0)
+}
+
+fn create(layout: &Layout) -> Result<()> {
+    layout.folders.iter().try_for_each(fs_err::create_dir_all)?;
+    layout.links.iter().try_for_each(|(link, target)| symlink(target, link))?;
+    layout.files.iter().try_for_each(|(path, text)| fs_err::write(path, text))?;
+    if let Some(path) = &layout.certificates {
+        fs_err::write(path, fs_err::read(HOST_CERTIFICATES).unwrap_or_default())?;
+    }
+    Ok(())
 }
 
 /// The page size that `command`, which ends in the meter's path, finds. None if it cannot run.
@@ -50,66 +68,76 @@ fn measure(command: &mut Command) -> Option<u32> {
 }
 
 impl Emulator {
-    pub fn new(qemu: Qemu, files: &[LocalFile], emulation: Emulation) -> Result<Emulator> {
+    pub fn new(qemu: Option<Qemu>, files: &[LocalFile], emulation: Emulation) -> Result<Emulator> {
         let folder = tempfile::Builder::new()
             .prefix("jnipack-")
             .permissions(PermissionsExt::from_mode(0o700))
             .tempdir()?;
         let libs = folder.path().join("lib");
         fs_err::create_dir(&libs)?;
+        // Android's installer makes every file executable, and a CI artifact loses the bit. The
+        // starter executes only files that really lie beside it, so it is all links or all copies.
+        let can_link = qemu.is_some() && files.iter().all(|file| is_plain_executable(&file.path));
         for LocalFile { name, path, .. } in files {
             let place = libs.join(name.as_str());
-            // Android's installer makes every file executable; a CI artifact loses the bit.
-            if fs_err::metadata(path)?.permissions().mode() & 0o100 == 0 {
+            if can_link {
+                symlink(std::path::absolute(path)?, place)?;
+            } else {
                 fs_err::copy(path, &place)?;
                 make_executable(&place)?;
-            } else {
-                symlink(std::path::absolute(path)?, place)?;
             }
         }
         let emulator =
             Emulator { qemu, emulation, folder, library_dir: libs.display().to_string() };
-        emulation.page_size.map_or(Ok(()), |size| emulator.require_page_size(size))?;
+        if let Some((qemu, size)) = emulator.qemu.as_ref().zip(emulation.page_size) {
+            emulator.require_page_size(qemu, size)?;
+        }
         Ok(emulator)
     }
 
-    fn meter(&self) -> Result<PathBuf> {
+    fn meter(&self, qemu: &Qemu) -> Result<PathBuf> {
         let path = self.folder.path().join("page-size");
-        fs_err::write(&path, page_size::meter(self.qemu.abi))?;
+        fs_err::write(&path, page_size::meter(qemu.abi))?;
         make_executable(&path).map(|()| path)
     }
 
     /// Later releases of qemu accept the option and ignore it, so a program is asked what it sees.
-    fn require_page_size(&self, wanted: u32) -> Result<()> {
-        let mut command = Command::new(self.qemu.path());
-        if measure(command.args(["-p", &wanted.to_string()]).arg(self.meter()?)) == Some(wanted) {
+    fn require_page_size(&self, qemu: &Qemu, wanted: u32) -> Result<()> {
+        let mut command = Command::new(qemu.path());
+        if measure(command.args(["-p", &wanted.to_string()]).arg(self.meter(qemu)?)) == Some(wanted)
+        {
             return Ok(());
         }
-        let version = self.qemu.version()?;
+        let version = qemu.version()?;
         Err(Error::environment(format!("qemu {version} does not give pages of {wanted} bytes"))
             .hint("use qemu 7.2, as in Debian 12, or a device or Android emulator with such pages"))
     }
 
     /// qemu leaves `execve` to the kernel, which must then know how to run this ABI.
-    fn let_it_execute_itself(&self, command: &mut Command) -> Result<()> {
-        let meter = self.meter()?;
+    /// False if it cannot be told.
+    fn let_it_execute_itself(&self, qemu: &Qemu, command: &mut Command) -> Result<bool> {
+        let meter = self.meter(qemu)?;
         if measure(&mut Command::new(&meter)).is_some() {
-            return Ok(());
+            return Ok(true);
         }
         let mut trial = Command::new(&meter);
-        binfmt::register_for(&mut trial, &self.qemu, self.folder.path())?;
+        binfmt::register_for(&mut trial, qemu, self.folder.path())?;
         if measure(&mut trial).is_none() {
-            return Err(Error::environment(format!(
-                "the program starts itself again, and this kernel does not run {} programs",
-                self.qemu.abi.arch()
-            ))
-            .hint(
-                "register qemu with binfmt_misc (`apt install qemu-user-static binfmt-support`), \
-                   or allow user namespaces on Linux 6.7 or later",
-            ));
+            return Ok(false);
         }
-        binfmt::register_for(command, &self.qemu, self.folder.path())
+        binfmt::register_for(command, qemu, self.folder.path()).map(|()| true)
     }
+}
+
+fn no_binfmt(qemu: &Qemu) -> Error {
+    Error::environment(format!(
+        "the program starts itself again, and this kernel does not run {} programs",
+        qemu.abi.arch()
+    ))
+    .hint(
+        "register qemu with binfmt_misc (`apt install qemu-user-static binfmt-support`), \
+         or allow user namespaces on Linux 6.7 or later",
+    )
 }
 
 impl Site for Emulator {
@@ -121,30 +149,47 @@ impl Site for Emulator {
         &self.library_dir
     }
 
+    fn user(&self) -> User {
+        User { uid: geteuid().as_raw(), gid: getegid().as_raw() }
+    }
+
     fn scratch(&self) -> Scratch {
         Scratch::under(&self.folder.path().display().to_string())
     }
 
     fn start(&self, invocation: Invocation) -> Result<Box<dyn Running + '_>> {
-        let Invocation { scratch, words, folder, env, links, input, executes_itself, .. } =
-            invocation;
-        [&scratch.home, &scratch.tmp, &scratch.links]
-            .iter()
-            .try_for_each(fs_err::create_dir_all)?;
-        links.iter().try_for_each(|(link, file)| symlink(file, link))?;
-        let mut command = Command::new(self.qemu.path());
+        let Invocation {
+            scratch,
+            words,
+            folder,
+            env,
+            layout,
+            input,
+            executes_itself,
+            uses_starter,
+            ..
+        } = invocation;
+        create(&layout)?;
+        let qemu = self.qemu.iter().map(|qemu| qemu.path().as_os_str());
+        let mut words = qemu.chain(words.iter().map(AsRef::as_ref));
+        let mut command = Command::new(words.next().unwrap_or_default());
         command.args(words).current_dir(folder).env_clear();
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.envs(env).env(MARK, &scratch.id);
         // As variables, these also reach the qemu of each child.
         command.envs(self.emulation.page_size.map(|size| ("QEMU_PAGESIZE", size.to_string())));
-        let traces = self.emulation.trace_syscalls.then(|| Path::new(&scratch.root).join("traces"));
+        let traces =
+            self.emulation.trace_syscalls.then(|| Path::new(&scratch.folder).join("traces"));
         if let Some(traces) = &traces {
             fs_err::create_dir(traces)?;
             command.env("QEMU_STRACE", "1").env("QEMU_LOG_FILENAME", traces.join("%d"));
         }
-        if executes_itself {
-            self.let_it_execute_itself(&mut command)?;
+        if let Some(qemu) = self.qemu.as_ref().filter(|_| executes_itself || uses_starter) {
+            let can_execute = self.let_it_execute_itself(qemu, &mut command)?;
+            // Most programs under the starter never execute themselves, so they go on without.
+            if executes_itself && !can_execute {
+                return Err(no_binfmt(qemu));
+            }
         }
         let leave_nothing = || {
             setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;

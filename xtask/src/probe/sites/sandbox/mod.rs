@@ -16,11 +16,15 @@ use crate::support::error::Result;
 
 /// A site whose library folder holds `files` and nothing else.
 #[cfg(target_os = "linux")]
-pub fn site(qemu: Qemu, files: &[LocalFile], emulation: Emulation) -> Result<Box<dyn Site>> {
+pub fn site(
+    qemu: Option<Qemu>,
+    files: &[LocalFile],
+    emulation: Emulation,
+) -> Result<Box<dyn Site>> {
     Ok(Box::new(emulator::Emulator::new(qemu, files, emulation)?))
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn site(qemu: Qemu, _: &[LocalFile], _: Emulation) -> Result<Box<dyn Site>> {
-    unreachable!("no qemu for {} is found on this system", qemu.abi)
+pub fn site(_: Option<Qemu>, _: &[LocalFile], _: Emulation) -> Result<Box<dyn Site>> {
+    unreachable!("qemu is needed on this system, and is never found")
 }

@@ -31,6 +31,13 @@ pub struct Emulation {
 }
 
 impl Qemu {
+    /// None if this machine's own processor and kernel can do all that is asked.
+    pub fn find_if_needed(abi: Abi, emulation: Emulation) -> Result<Option<Qemu>> {
+        let is_native = cfg!(target_os = "linux") && abi.arch() == std::env::consts::ARCH;
+        let needed = !is_native || emulation.page_size.is_some() || emulation.trace_syscalls;
+        needed.then(|| Qemu::find(abi)).transpose()
+    }
+
     pub fn find(abi: Abi) -> Result<Qemu> {
         if !cfg!(target_os = "linux") {
             return Err(Error::environment("qemu-user runs only on Linux")
