@@ -6,6 +6,7 @@ set -euo pipefail
 mkdir -p "$1" && cd "$1"
 dir=$PWD arch=$2
 
+# shellcheck disable=SC2016 # apt expands these.
 mirror=$(apt-get indextargets --no-release-info --format '$(SITE) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ { print $1 }')
 mkdir -p apt/lists/partial apt/cache debs system/{bin,etc,lib64}
 echo "deb [arch=$arch] $mirror bookworm main" >apt/sources.list

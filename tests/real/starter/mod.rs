@@ -5,4 +5,8 @@ mod app;
 mod differential;
 mod differential_trees;
 mod kernels;
+mod programs;
+mod programs_arm64;
+mod programs_cases;
+mod programs_phone;
 mod rules;

@@ -1,0 +1,2 @@
+import { factor } from "./factor";
+console.log(6 * factor);
