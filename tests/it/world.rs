@@ -51,6 +51,16 @@ member = "carrier.libs/libstdc++.so.6"
 provides = ["libstdc++.so.6"]
 "#;
 
+/// Its size changes with every build of it, so totals are worked out from this.
+pub fn starter() -> &'static [u8] {
+    include_bytes!("../../gradle-shim/starter/arm64-v8a/libjnipack.so")
+}
+
+/// The starter and `others` bytes, as reports show them.
+pub fn kib_with_starter(others: usize) -> String {
+    format!("{:.1} KiB", (others + starter().len()) as f64 / 1024.0)
+}
+
 pub fn tool(version: &str) -> Elf {
     Elf::program().needs("libstdc++.so.6").payload([version.as_bytes(), &noise(50_000)].concat())
 }

@@ -5,6 +5,8 @@ use std::{fs, io::Cursor, path::PathBuf};
 use super::*;
 use crate::support::run;
 
+const STARTER: &str = "lib/arm64-v8a/libjnipack.so";
+
 fn cached_files(sandbox: &Sandbox) -> Vec<PathBuf> {
     let folder = fs::read_dir(sandbox.cache().join("v1/derived/deflate")).into_iter().flatten();
     folder.map(|entry| entry.unwrap().path()).collect()
@@ -25,6 +27,7 @@ fn the_apk_is_the_base_the_record_and_the_libraries() {
 
     let mut expected = base_entries();
     expected.push(entry(RECORD, true, sandbox.read("jniLibs/jnipack.json")));
+    expected.push(entry(STARTER, false, crate::world::starter()));
     for name in ["libldmusl.so", "libtool.so", "libzlib.so"] {
         let content = sandbox.read(&format!("input/{name}"));
         expected.push(entry(&format!("lib/arm64-v8a/{name}"), false, content));
@@ -48,7 +51,7 @@ fn the_apk_is_the_base_the_record_and_the_libraries() {
     assert_eq!(result["app"]["version_name"], "1.2");
     assert_eq!(result["app"]["launcher_activity"], "com.example.app.Main");
     assert_eq!(
-        result["libraries"][1]["compressed_size"],
+        result["libraries"][2]["compressed_size"],
         new.by_name(PROGRAM).unwrap().compressed_size()
     );
 }
@@ -70,7 +73,7 @@ fn old_libraries_and_signatures_are_dropped_and_the_apps_own_stay() {
 
     let new = unzipped(&sandbox.read("app.apk"));
     let names: Vec<_> = new[4..].iter().map(|(name, ..)| name.as_str()).collect();
-    let ours = [RECORD, "lib/arm64-v8a/libldmusl.so", PROGRAM, "lib/arm64-v8a/libz1.so"];
+    let ours = [RECORD, STARTER, "lib/arm64-v8a/libldmusl.so", PROGRAM, "lib/arm64-v8a/libz1.so"];
     assert_eq!(names, [&own[..], &ours].concat());
     assert!(new.contains(&entry(PROGRAM, false, sandbox.read("input/libtool.so"))));
 }
@@ -257,7 +260,7 @@ fn runs_at_the_same_time_share_one_cache() {
         }
     });
     assert!(outputs.iter().all(|out| sandbox.read(out) == sandbox.read("a.apk")));
-    assert_eq!(cached_files(&sandbox).len(), 3);
+    assert_eq!(cached_files(&sandbox).len(), 4);
 }
 
 #[test]

@@ -63,6 +63,19 @@ fn a_folder_without_the_starter_passes_with_a_warning_and_never_ships() {
     sandbox.run("apk --unsigned --out app.apk").success().says("libjnipack.so");
 }
 
+/// With no note in the cache, `fetch` replaces only a record that it could write again byte for byte.
+#[test]
+fn a_record_with_the_starter_opens_whole() {
+    let record = include_str!("../../fixtures/records/starter-1.json");
+    let fetch_over = |text: &str| {
+        let sandbox = first_format();
+        sandbox.write("staged/jnipack.json", text);
+        sandbox.run("fetch --locked --offline").success().never_says("damaged")
+    };
+    fetch_over(record).never_says("is kept as");
+    fetch_over(&record.replace("\"any_path\"", "\"unknown\"")).says("is kept as");
+}
+
 #[test]
 fn a_newer_format_asks_for_an_upgrade_and_is_kept() {
     for (name, old, new) in [

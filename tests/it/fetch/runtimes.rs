@@ -13,7 +13,7 @@ fn assert_falls_back(world: &World, cause: &str) {
     let ran = world.run("fetch").success();
     ran.says("runtime `alpine` cannot be obtained, so `spare`").says(cause).never_says("retrying");
     let staged = files_below(&world.path("jniLibs/arm64-v8a"));
-    assert_eq!(staged, ["libldmusl.so", "libspare.so", "libtool.so"]);
+    assert_eq!(staged, ["libjnipack.so", "libldmusl.so", "libspare.so", "libtool.so"]);
     assert_eq!(world.read("jniLibs/arm64-v8a/libldmusl.so"), loader("debian"));
 }
 
@@ -84,6 +84,6 @@ fn nothing_to_do_keeps_the_runtime_and_stays_off_the_network() {
 
     world.run("fetch --runtime alpine").success().says("removed");
     let staged = files_below(&world.path("jniLibs/arm64-v8a"));
-    assert_eq!(staged, ["libldmusl.so", "libstdcxx.so", "libtool.so"]);
+    assert_eq!(staged, ["libjnipack.so", "libldmusl.so", "libstdcxx.so", "libtool.so"]);
     assert_eq!(world.run("fetch").success().stderr, "");
 }

@@ -85,7 +85,7 @@ fn only_recorded_files_are_removed() {
 fn verify_and_fetch_see_a_change_whatever_the_timestamps_say() {
     let world = World::new();
     world.run("fetch").success();
-    world.run("verify").success().says("verified 3 files");
+    world.run("verify").success().says("verified 4 files");
     let modified = world.path(STAGED_TOOL).metadata().unwrap().modified().unwrap();
     let mut bytes = world.read(STAGED_TOOL);
     *bytes.last_mut().unwrap() ^= 1;

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use crate::support::{
     Sandbox,
     elf::{Elf, Placement},
-    repository,
 };
 
 const STAGED: &str = "jniLibs/arm64-v8a/libjnipack.so";
@@ -32,8 +31,7 @@ fn own_words(program: &Value) -> String {
 fn a_linux_program_starts_through_it_by_file_and_by_command() {
     let sandbox = project(Elf::program(), "commands = ['tool']");
     let plan = fetch_plan(&sandbox);
-    let committed = repository().join("gradle-shim/starter/arm64-v8a/libjnipack.so");
-    assert_eq!(sandbox.read(STAGED), std::fs::read(committed).unwrap());
+    assert_eq!(sandbox.read(STAGED), crate::world::starter());
     assert!(!sandbox.text("jnipack.lock").contains("libjnipack"));
     assert_eq!(own_words(&plan["programs"]["libtool.so"]), "-- {libs}/libtool.so");
     assert_eq!(own_words(&plan["programs"]["tool"]), "--argv0 tool -- /usr/bin/tool");

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     support::{Sandbox, elf::Elf, keys::SigningKey, repository},
-    world::{STAGED_TOOL, World, tool},
+    world::{STAGED_TOOL, World, kib_with_starter, starter, tool},
 };
 
 /// Fields whose numbers follow the clock.
@@ -24,7 +24,15 @@ fn redact_numbers(value: &mut Value, keys: &[&str]) {
                 if field.is_number() && keys.contains(&key.as_str()) {
                     *field = "[NUMBER]".into();
                 }
-                redact_numbers(field, keys);
+                let beyond_starter =
+                    field.as_u64().and_then(|bytes| bytes.checked_sub(starter().len() as u64));
+                match (key.as_str(), beyond_starter) {
+                    ("size", Some(0)) => *field = "[STARTER]".into(),
+                    ("disk" | "used" | "over", Some(rest)) => {
+                        *field = format!("[STARTER] + {rest}").into()
+                    }
+                    _ => redact_numbers(field, keys),
+                }
             }
         }
         _ => {}
@@ -130,7 +138,7 @@ fn report() {
     sandbox.append("jnipack.toml", "[budget]\ntotal = \"1 MiB\"\n");
     sandbox.run("fetch").success();
     succeeds(&sandbox, "report", "report --baseline old.json", &PACKED_SIZES[1..]);
-    sandbox.write("README.md", "<!-- jnipack:size total -->1 MB<!-- /jnipack:size -->\n");
+    sandbox.write("README.md", "<!-- jnipack:size libtool.so -->1 MB<!-- /jnipack:size -->\n");
     fails(&sandbox, "report", "report --check", 1);
 }
 
@@ -138,7 +146,7 @@ fn report() {
 fn release() {
     let sandbox = staged();
     succeeds(&sandbox, "release", "release --out dist --unsigned", PACKED_SIZES);
-    sandbox.append("jnipack.toml", "[budget]\ntotal = \"1 KiB\"\n");
+    sandbox.append("jnipack.toml", "[budget.files]\n\"libtool.so\" = 432\n");
     let ran = sandbox.run("release --out dist --unsigned --json").exits(1);
     compare("release-fails", redacted(&sandbox, ran.json(), PACKED_SIZES));
 }
@@ -217,7 +225,7 @@ fn completions() {
 fn without_json_results_go_to_stdout_and_errors_to_stderr() {
     let sandbox = staged();
     for line in ["fetch --out other", "inspect jniLibs", "report"] {
-        sandbox.run(line).success().stdout_has("1.0 KiB");
+        sandbox.run(line).success().stdout_has(&kib_with_starter(1056));
     }
     for line in ["verify", "inspect jniLibs", "report", "cache", "completions bash", "--help"] {
         let ran = sandbox.run(line).success().stderr_is_empty();

@@ -14,7 +14,7 @@ fn each_budget_holds_to_the_byte() {
     let totals = &sandbox.run("report --json").json()["totals"];
     for (key, name, used) in [
         ("files.\"libtool.so\"", "libtool.so", 102_400),
-        ("total", "total", 122_880),
+        ("total", "total", on_disk()),
         ("download", "download", totals["download"].as_u64().unwrap()),
         ("install", "install", totals["install"].as_u64().unwrap()),
     ] {
@@ -30,10 +30,14 @@ fn every_overshoot_is_given_and_the_report_is_still_printed() {
     let sandbox = project();
     set(&sandbox, "total = \"100 KiB\"\n[budget.files]\n\"libtool.so\" = \"90 kB\"");
     let ran = sandbox.run("report --format markdown").exits(1);
-    assert!(ran.stdout.contains("**over by 20.0 KiB**"), "{}", ran.stdout);
+    assert!(
+        ran.stdout.contains(&format!("**over by {}**", kib_with_starter(20 << 10))),
+        "{}",
+        ran.stdout
+    );
     ran.says("2 budgets exceeded").says("libtool.so is over by 12.1 KiB (12400 bytes)");
     let report = sandbox.run("report --json").exits(1).json();
-    assert_eq!(item(&report["budgets"], "budget", "total")["over"], 20_480);
+    assert_eq!(item(&report["budgets"], "budget", "total")["over"], 20_480 + starter().len());
 }
 
 #[test]

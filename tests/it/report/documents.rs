@@ -13,6 +13,13 @@ fn inline(marker: &str) -> String {
 fn the_table_comes_from_the_lock_and_names_its_runtime() {
     let sandbox = project();
     sandbox.write("README.md", format!("# Größe\n\n{BLOCK}\nEnd"));
+    sandbox.run("report --write README.md").success();
+    let table = sandbox.text("README.md");
+    let row = table.lines().find(|line| line.starts_with("| `libjnipack.so` |")).unwrap();
+    assert!(row.contains("`jnipack`") && row.contains(&kib_with_starter(0)), "{row}");
+    assert!(table.contains(&format!("**{}**", kib_with_starter(120 << 10))), "{table}");
+
+    edit(&sandbox, "jnipack.toml", "version", "starter = false\nversion");
     sandbox.run("report --write README.md").success().says("updated README.md");
     assert_eq!(
         sandbox.text("README.md"),
@@ -39,8 +46,8 @@ fn inline_markers_give_one_figure() {
     let sandbox = project();
     for (marker, figure) in [
         ("size libtool.so", "100.0 KiB"),
-        ("size total", "120.0 KiB"),
-        ("size total runtime=second abi=arm64-v8a", "130.0 KiB"),
+        ("size total", &kib_with_starter(120 << 10)),
+        ("size total runtime=second abi=arm64-v8a", &kib_with_starter(130 << 10)),
         ("version libldmusl.so", "1.2.5"),
         ("runtime", "first"),
     ] {
@@ -95,7 +102,7 @@ fn unnamed_documents_are_the_listed_ones_or_else_those_with_markers() {
     sandbox.append("jnipack.toml", "[report]\ndocs = [\"site/index.md\"]\n");
     let mut from_below = sandbox.command("report --write");
     crate::support::run(from_below.current_dir(sandbox.path("docs"))).success();
-    assert!(sandbox.text("site/index.md").contains("120.0 KiB"));
+    assert!(sandbox.text("site/index.md").contains(&kib_with_starter(120 << 10)));
     assert_eq!(sandbox.text("README.md"), BLOCK);
 }
 
@@ -128,5 +135,5 @@ fn a_linked_document_stays_a_link() {
     std::os::unix::fs::symlink("docs/index.md", sandbox.path("README.md")).unwrap();
     sandbox.run("report --write").success();
     assert!(sandbox.path("README.md").is_symlink());
-    assert!(sandbox.text("docs/index.md").contains("120.0 KiB"));
+    assert!(sandbox.text("docs/index.md").contains(&kib_with_starter(120 << 10)));
 }

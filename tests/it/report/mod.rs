@@ -12,7 +12,10 @@ use std::io::{Cursor, Write};
 use serde_json::Value;
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use crate::support::{Sandbox, elf::Elf};
+use crate::{
+    support::{Sandbox, elf::Elf},
+    world::{kib_with_starter, starter},
+};
 
 /// Bytes that do not compress.
 fn noise(length: usize) -> Vec<u8> {
@@ -62,6 +65,11 @@ fn project() -> Sandbox {
     sandbox.write("jnipack.toml", MANIFEST);
     sandbox.run("fetch").success();
     sandbox
+}
+
+/// What `project` stages, with the starter.
+fn on_disk() -> u64 {
+    (120 << 10) + starter().len() as u64
 }
 
 fn edit(sandbox: &Sandbox, file: &str, from: &str, to: &str) {

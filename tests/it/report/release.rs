@@ -60,6 +60,10 @@ fn the_folder_holds_a_signed_apk_and_sums_of_everything() {
     let tool = item(&sbom["components"], "name", "libtool.so");
     assert_eq!(tool["hashes"][0]["content"], sha256(sandbox.read("input/tool")));
     assert!(tool["purl"].as_str().unwrap().starts_with("pkg:generic/tool@1.0.0?checksum=sha256:"));
+    let own = item(&sbom["components"], "name", "libjnipack.so");
+    assert_eq!(own["hashes"][0]["content"], sha256(starter()));
+    assert_eq!(own["licenses"][0]["expression"], "MIT OR Apache-2.0");
+    assert!(sandbox.text("dist/THIRD-PARTY-NOTICES.md").contains("own starter"));
 }
 
 #[test]
@@ -79,6 +83,7 @@ fn another_machine_makes_the_same_bytes() {
 #[test]
 fn a_failed_gate_leaves_nothing_behind() {
     type Spoil = fn(&Sandbox);
+    let fresh = format!("+Is <!-- jnipack:size total -->{}", kib_with_starter(120 << 10));
     let cases: [(&str, i32, &str, Spoil); 6] = [
         ("fetch", 2, "lock", |it| fs::remove_file(it.path("jnipack.lock")).unwrap()),
         ("fetch", 1, "input/tool", |it| it.write("input/tool", Elf::program().build())),
@@ -87,9 +92,9 @@ fn a_failed_gate_leaves_nothing_behind() {
         }),
         ("apk", 1, "not a zip", |it| it.write("base.apk", "text")),
         ("budgets", 1, "total is over by 1 B", |it| {
-            it.append("jnipack.toml", "[budget]\ntotal = 122879")
+            it.append("jnipack.toml", &format!("[budget]\ntotal = {}", on_disk() - 1))
         }),
-        ("docs", 1, "+Is <!-- jnipack:size total -->120.0 KiB", |it| it.write("README.md", STALE)),
+        ("docs", 1, &fresh, |it| it.write("README.md", STALE)),
     ];
     for (gate, code, words, spoil) in cases {
         let sandbox = project();

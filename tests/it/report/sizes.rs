@@ -13,7 +13,9 @@ fn a_staged_folder_foretells_the_apk_to_the_byte() {
     let report = sandbox.run("report --json").success().json();
     sandbox.run("apk --unsigned --out app.apk").success();
     let tool = packed(&sandbox, "app.apk", "lib/arm64-v8a/libtool.so");
-    let download = tool + packed(&sandbox, "app.apk", "lib/arm64-v8a/libldmusl.so");
+    let download = tool
+        + packed(&sandbox, "app.apk", "lib/arm64-v8a/libldmusl.so")
+        + packed(&sandbox, "app.apk", "lib/arm64-v8a/libjnipack.so");
 
     let file = &report["files"][0];
     assert_eq!((&file["name"], &file["version"]), (&"libtool.so".into(), &"1.0.0".into()));
@@ -23,7 +25,7 @@ fn a_staged_folder_foretells_the_apk_to_the_byte() {
     assert_eq!(report["runtime"], "first");
     assert_eq!(
         report["totals"],
-        serde_json::json!({ "disk": 122_880, "download": download, "install": download + 122_880 })
+        serde_json::json!({ "disk": on_disk(), "download": download, "install": download + on_disk() })
     );
 }
 
@@ -53,7 +55,7 @@ fn every_byte_of_an_apk_is_in_one_row() {
     assert_eq!(rows.map(|row| row["apk_size"].as_u64().unwrap()).sum::<u64>(), download);
     assert_eq!(report["totals"]["download"], download);
     // A phone extracts one ABI's libraries, ours and the others'.
-    assert_eq!(report["totals"]["install"], download + 122_880 + 8000);
+    assert_eq!(report["totals"]["install"], download + on_disk() + 8000);
     sandbox.run("report --apk app.apk").success().says("x86_64/libsqlite.so").says("Dex");
 }
 
@@ -65,6 +67,7 @@ fn the_lock_names_the_files_of_an_apk_without_a_record() {
     let report = sandbox.run("report --apk app.apk --json").success().json();
     assert_eq!(report["runtime"], "second");
     assert_eq!(item(&report["files"], "name", "libldmusl.so")["version"], "1.2.6");
+    assert_eq!(item(&report["files"], "name", "libjnipack.so")["origin"], "jnipack");
 }
 
 #[test]

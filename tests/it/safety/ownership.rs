@@ -214,7 +214,7 @@ fn concurrent_edits_lose_nothing() {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     let staged = sandbox.run("fetch --locked --json").success().json();
-    assert_eq!(staged["files"].as_array().unwrap().len(), 7);
+    assert_eq!(staged["files"].as_array().unwrap().len(), 8);
 }
 
 #[test]

@@ -96,7 +96,8 @@ impl<'a> Stage<'a> {
         self.previous.as_ref()?.file(abi, name)
     }
 
-    /// Where the store has no note, as after it was emptied, the lock can confirm a download's bytes.
+    /// Where the store has no note, as after it was emptied, the lock can confirm a download's bytes,
+    /// and jnipack's own copy the starter's.
     fn is_ours(&self, old: &Recorded, found: Occupant, lock: &Lock) -> bool {
         self.folder.wrote(&Layout::Folder.path(old), found)
             || old.role == Role::Starter

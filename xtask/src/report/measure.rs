@@ -26,6 +26,7 @@ use crate::{
         Project,
         lock::Locked,
         record::{FileOrigin, Record, Recorded},
+        starter,
     },
     support::{
         digest::{Content, Sha256},
@@ -75,6 +76,7 @@ struct Provenance<'a> {
     project: &'a Project,
     /// Absent from an APK that Gradle built without the plugin.
     record: Option<Record>,
+    starter_name: LibName,
 }
 
 impl Provenance<'_> {
@@ -84,7 +86,8 @@ impl Provenance<'_> {
         match &self.record {
             Some(record) => record.files.iter().map(|it| (it.abi, &it.name)).find(is_at_path),
             None => {
-                self.project.manifest.files.iter().map(|it| (it.abi, &it.name)).find(is_at_path)
+                let listed = self.project.manifest.files.iter().map(|it| (it.abi, &it.name));
+                listed.chain(Abi::ALL.map(|abi| (abi, &self.starter_name))).find(is_at_path)
             }
         }
     }
@@ -110,7 +113,8 @@ impl Provenance<'_> {
             let spec = self.project.manifest.files.iter().find(|spec| locked.is_for(spec))?;
             Some((spec.version_in(&locked.package), locked.package.public().into()))
         });
-        let (version, origin) = recorded.or(locked).unzip();
+        let carried = (bytes[..] == *starter::bytes(abi)).then_some((None, FileOrigin::Jnipack));
+        let (version, origin) = recorded.or(locked).or(carried).unzip();
         Ok(File {
             name: name.clone(),
             abi,
@@ -154,7 +158,7 @@ pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<SizeReport> {
     let record = package
         .record()
         .map_err(|error| error.hint("build the APK again with this release of jnipack"))?;
-    let provenance = Provenance { project, record };
+    let provenance = Provenance { project, record, starter_name: starter::name() };
     let mut ours = Vec::new();
     let mut others = Vec::new();
     for entry in archive.entries.iter().filter(|entry| !entry.name.ends_with('/')) {
