@@ -20,8 +20,24 @@ fn first_release() -> Sandbox {
 }
 
 #[test]
+fn an_old_shim_cannot_use_the_starter() {
+    let sandbox = first_release();
+    let staged = || files_below(&sandbox.path("app/src/main/jniLibs"));
+    let before = staged();
+    sandbox.run("fetch --locked").exits(2).says(UPDATE);
+    assert_eq!(staged(), before);
+    sandbox.run("init --update").success();
+    sandbox.run("fetch --locked").success().never_says(UPDATE);
+    assert!(staged().contains(&"arm64-v8a/libjnipack.so".to_owned()));
+}
+
+#[test]
 fn an_old_shim_is_noticed_and_refused_once_it_would_start_a_program_wrongly() {
     let sandbox = first_release();
+    let version = "version = \"1.0.0\"";
+    let manifest = sandbox.text("jnipack.toml");
+    sandbox
+        .write("jnipack.toml", manifest.replace(version, &format!("{version}\nstarter = false")));
     sandbox.run("verify").success();
     sandbox.run("fetch --locked").success().says(UPDATE);
     sandbox.run("doctor").says(UPDATE);
@@ -58,7 +74,6 @@ fn an_old_launcher_inside_an_app_is_refused_wherever_its_source_is() {
     let sandbox = first_release();
     let old_launcher = sandbox.read(LAUNCHER);
     std::fs::remove_dir_all(sandbox.path("jnipack")).unwrap();
-    sandbox.append("jnipack.toml", ENV);
     sandbox.run("fetch").success();
     sandbox.run("apk --unsigned --out app.apk").success();
     let mut app = ZipWriter::new_append(Cursor::new(sandbox.read("app.apk"))).unwrap();

@@ -31,6 +31,13 @@ fn small_project() -> Sandbox {
     ])
 }
 
+/// For the file that a manifest names `libtool.so`.
+fn turn_off_the_starter(sandbox: &Sandbox) {
+    let manifest = sandbox.text("jnipack.toml");
+    let name = "name = \"libtool.so\"";
+    sandbox.write("jnipack.toml", manifest.replace(name, &format!("{name}\nstarter = false")));
+}
+
 /// The small project, staged, with aapt2's base.apk and an EC key.
 fn staged_project(min_sdk: u32) -> Sandbox {
     let sandbox = small_project();

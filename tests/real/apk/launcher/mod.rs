@@ -74,6 +74,15 @@ fn start(sandbox: &Sandbox, wrapper: &str, libraries: &str, program: &str) -> Ra
     java(sandbox, &format!("Start '{wrapper}' '{libraries}' private {RECORD} {program} --version"))
 }
 
+fn installed_without_the_starter() -> Sandbox {
+    let sandbox = small_project();
+    turn_off_the_starter(&sandbox);
+    sandbox.run("fetch").success();
+    sandbox.run("apk --unsigned --out app.apk").success();
+    install(&sandbox, "arm64-v8a");
+    sandbox
+}
+
 #[test]
 fn opencode_starts_and_starts_again_after_its_folder_has_moved() {
     let sandbox = real::sandbox("opencode");
@@ -83,18 +92,17 @@ fn opencode_starts_and_starts_again_after_its_folder_has_moved() {
     let version = |folder| start(&sandbox, "qemu-aarch64-static", folder, "libopencode.so");
     version("installed").success().says("opencode v2.2.5");
 
-    let (moved, link) = ("~~updated== app", sandbox.path("private/links/libstdc++.so.6"));
+    let moved = "~~updated== app";
+    let link = sandbox.path("private/root/usr/lib/libstdc++.so.6");
     fs::rename(sandbox.path("installed"), sandbox.path(moved)).unwrap();
     assert!(link.is_symlink() && !link.exists());
     version(moved).success().says("opencode v2.2.5");
-    assert_eq!(fs::read_link(link).unwrap(), sandbox.path(moved).join("libstdcxx.so"));
+    assert_eq!(link.canonicalize().unwrap(), sandbox.path(moved).join("libstdcxx.so"));
 }
 
 #[test]
 fn the_command_follows_the_record_and_faults_name_their_fix() {
-    let sandbox = staged_project(28);
-    sandbox.run("apk --unsigned --out app.apk").success();
-    install(&sandbox, "arm64-v8a");
+    let sandbox = installed_without_the_starter();
     sandbox.write("show", "#!/bin/sh\necho \"run $* in $PWD\"\nenv\n");
     fs::set_permissions(sandbox.path("show"), fs::Permissions::from_mode(0o755)).unwrap();
     let [show, libs, private] =
@@ -111,6 +119,8 @@ fn the_command_follows_the_record_and_faults_name_their_fix() {
         .says(&format!("\nBUN_TMPDIR={private}/tmp\n"));
     assert!(!sandbox.path("private/links/libold.so.1").is_symlink());
     start("libzlib.so").exits(1).says("does not list libzlib.so as a program");
+    start("/bin/sh").exits(1).says("only the starter can start a path");
+    assert!(!sandbox.path("private/root").exists());
 
     let record = sandbox.text(RECORD);
     let mut direct: serde_json::Value = serde_json::from_str(&record).unwrap();
@@ -133,45 +143,79 @@ fn the_command_follows_the_record_and_faults_name_their_fix() {
 /// The output of fixtures/device/start.c, with each site's folders named as the plan names them.
 fn with_placeholders(output: &str) -> String {
     let value = |name| output.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-    let (links, libs) = value("LD_LIBRARY_PATH=").split_once(':').unwrap();
-    let named = output.trim().replace(links, "{links}").replace(libs, "{libs}");
+    let mut named = output.trim().to_owned();
+    if let Some((links, _)) = value("LD_LIBRARY_PATH=").split_once(':') {
+        named = named.replace(links, "{links}");
+    }
+    if let Some(libs) = value("argument=").strip_suffix("/libtool.so") {
+        named = named.replace(libs, "{libs}");
+    }
     named.replace(value("HOME="), "{home}").replace(value("TMPDIR="), "{tmp}")
 }
 
-#[test]
-fn the_launcher_adb_and_the_emulator_start_a_program_alike() {
+/// fixtures/device/start.c as an installed app's program, with `keys` in its entry.
+fn installed_reporter(keys: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
     let source = repository().join("tests/fixtures/device/start.c");
     let flags = ["-static", "-Wall", "-Werror", "-Wl,-z,max-page-size=16384", "-o", "tool"];
     run(sandbox.program("gcc").args(flags).arg(source)).success();
-    sandbox.write(
-        "jnipack.toml",
-        r#"abi = "x86_64"
+    let manifest = r#"abi = "x86_64"
         env.MODE = "{tmp}/it's $1 {other}"
-        file = [{ name = "libtool.so", path = "tool", provides = ["libtool.so.1"] }]
-        probe = [{ run = ["libtool.so", "--version"] }]"#,
-    );
+        probe = [{ run = ["libtool.so", "--version"] }]
+        [[file]]
+        name = "libtool.so"
+        path = "tool"
+        provides = ["libtool.so.1"]"#;
+    sandbox.write("jnipack.toml", format!("{manifest}\n{keys}\n"));
     sandbox.run("fetch").success();
     sandbox.run("apk --unsigned --out app.apk").success();
     install(&sandbox, "x86_64");
     sandbox.env("LD_PRELOAD", "libm.so.6");
+    sandbox
+}
 
-    let expected = "argument={libs}/libtool.so\nargument=--version\nHOME={home}\nTMPDIR={tmp}\n\
-        BUN_TMPDIR={tmp}\nLD_LIBRARY_PATH={links}:{libs}\nLD_PRELOAD=unset\n\
-        MODE={tmp}/it's $1 {other}\nlink={libs}/libtool.so\ncwd={home}";
-    let launched = start(&sandbox, "env", "installed", "libtool.so").success();
-    assert_eq!(with_placeholders(&launched.stdout), expected);
-    let through_adb = Testbed::start().verify(&sandbox, "--json");
-    for probed in [through_adb, sandbox.run("verify-device --emulate --json")] {
-        assert_eq!(with_placeholders(&each(&probed.success(), "/output")[0]), expected);
+#[test]
+fn the_launcher_adb_and_the_emulator_start_a_program_alike() {
+    let by_starter = "USER=app\nSHELL=/bin/sh\n\
+        PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/system/bin\nexe={libs}/libtool.so";
+    for (keys, library_path, rest) in
+        [("", "unset", by_starter), ("starter = false", "{links}:{libs}", "link={libs}/libtool.so")]
+    {
+        let expected = [
+            "argument={libs}/libtool.so\nargument=--version",
+            "HOME={home}\nTMPDIR={tmp}\nBUN_TMPDIR={tmp}",
+            &format!("LD_LIBRARY_PATH={library_path}"),
+            "LD_PRELOAD=unset\nMODE={tmp}/it's $1 {other}",
+            rest,
+            "cwd={home}",
+        ]
+        .join("\n");
+        let sandbox = installed_reporter(keys);
+        let launched = start(&sandbox, "env", "installed", "libtool.so").success();
+        assert_eq!(with_placeholders(&launched.stdout), expected);
+        let through_adb = Testbed::start().verify(&sandbox, "--json");
+        for probed in [through_adb, sandbox.run("verify-device --emulate --json")] {
+            assert_eq!(with_placeholders(&each(&probed.success(), "/output")[0]), expected);
+        }
     }
 }
 
 #[test]
+fn a_program_starts_by_its_command_or_by_a_path() {
+    let sandbox = installed_reporter("commands = ['tool']");
+    let start = |program: &str| start(&sandbox, "env", "installed", program);
+    start("tool").success().says("argument=tool\nargument=--version\n").says("exe=/usr/bin/tool\n");
+    start("/bin/tool").success().says("argument=/bin/tool\nargument=--version\n");
+    start("tol").exits(1).says("it has [libtool.so, tool]");
+
+    sandbox.write("private/home/script", "#!/usr/bin/tool -x\n");
+    tool(&sandbox, "chmod 755 private/home/script").success();
+    start("./script").success().says("argument=-x\nargument=./script\nargument=--version\n");
+}
+
+#[test]
 fn the_first_launcher_starts_a_program_from_a_new_record_as_before() {
-    let sandbox = staged_project(28);
-    sandbox.run("apk --unsigned --out app.apk").success();
-    install(&sandbox, "arm64-v8a");
+    let sandbox = installed_without_the_starter();
     compile(&["tests/fixtures/app-1/jnipack/java"], &sandbox.path("classes"));
     let libs = sandbox.path("installed").display().to_string();
     let start =
