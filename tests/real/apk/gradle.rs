@@ -102,6 +102,10 @@ fn the_script_fetches_packs_and_verifies_from_groovy_and_kotlin() {
     let staged = "jniLibs/arm64-v8a/libtool.so";
     let skipped_release = format!("assembleRelease bundleRelease {skipping}");
     build.gradle(&skipped_release).success();
+    project.write("jniLibs/arm64-v8a/libjnipack.so", "overwritten");
+    build.gradle(&skipped_release).exits(1).says("pinned: arm64-v8a/libjnipack.so.");
+    fs::remove_file(project.path("jniLibs/arm64-v8a/libjnipack.so")).unwrap();
+    build.gradle("jnipackFetch").success().says(":groovy:jnipackFetch\n");
     project.write(staged, "overwritten");
     build.gradle(&skipped_release).exits(1).says("pinned: arm64-v8a/libtool.so.");
     build.gradle(both).success().says(":groovy:jnipackFetch\n");
