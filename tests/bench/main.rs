@@ -7,6 +7,8 @@ mod apk;
 mod device;
 mod fetch;
 mod inspect;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod starter;
 mod timing;
 
 fn main() {
@@ -16,6 +18,8 @@ fn main() {
         ("inspect", inspect::run),
         ("apk", apk::run),
         ("device", device::run),
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        ("starter", starter::run),
     ];
     for (name, run) in benchmarks {
         if asked.is_empty() || asked.iter().any(|asked| asked == name) {

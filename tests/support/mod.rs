@@ -117,7 +117,11 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
-        let mut sandbox = Sandbox { root: tempfile::tempdir().unwrap(), env: Vec::new() };
+        Sandbox::beneath(&std::env::temp_dir())
+    }
+
+    pub fn beneath(parent: &Path) -> Self {
+        let mut sandbox = Sandbox { root: tempfile::tempdir_in(parent).unwrap(), env: Vec::new() };
         fs::create_dir(sandbox.path("")).unwrap();
         fs::create_dir(sandbox.home()).unwrap();
         let home = sandbox.home();
