@@ -12,6 +12,7 @@ use crate::{
 };
 
 const ROUNDS: usize = 7;
+const LIBS: &str = "jniLibs/x86_64";
 const LIBRARIES: [(&str, &str); 4] = [
     ("ld-musl-x86_64.so.1", "libldmusl.so"),
     ("libstdc++.so.6", "libstdcxx.so"),
@@ -61,9 +62,12 @@ fn write_files(sandbox: &Sandbox) {
 }
 
 fn write_roots(sandbox: &Sandbox) {
-    let libs = sandbox.path("libs");
-    let staged = real::staged("opencode").join("x86_64");
-    support::run(sandbox.program("cp").arg("-r").arg(staged).arg(&libs)).success();
+    let libs = sandbox.path(LIBS);
+    for kind in ["toml", "lock"] {
+        let source = repository().join(format!("tests/app/default.{kind}"));
+        fs::copy(source, sandbox.path(&format!("jnipack.{kind}"))).unwrap();
+    }
+    support::run(real::jnipack().current_dir(sandbox.path("")).arg("fetch")).success();
     let starter = libs.join("libjnipack.so");
     fs::copy(repository().join("gradle-shim/starter/x86_64/libjnipack.so"), &starter).unwrap();
     fs::set_permissions(starter, fs::Permissions::from_mode(0o755)).unwrap();
@@ -89,8 +93,9 @@ pub fn run() {
     write_files(&sandbox);
     write_roots(&sandbox);
 
-    let quoted = |name| shlex::try_quote(sandbox.path(name).to_str().unwrap()).unwrap().into_owned();
-    let [libs, bundle, machine] = ["libs", "bundle", "machine"].map(quoted);
+    let quoted =
+        |name| shlex::try_quote(sandbox.path(name).to_str().unwrap()).unwrap().into_owned();
+    let [libs, bundle, machine] = [LIBS, "bundle", "machine"].map(quoted);
     let started = format!("{libs}/libjnipack.so --root {bundle} --");
     let opencode = format!("{libs}/libopencode.so --version");
     let loaded = format!("{libs}/libldmusl.so --library-path {bundle}/usr/lib {opencode}");

@@ -53,9 +53,11 @@ fn compiled_cases(arch: Arch, libc: Libc) -> PathBuf {
             Libc::DynamicMusl => gcc
                 .args(["-nostdinc", "-nostdlib", "-pie", "-isystem"])
                 .arg(musl(arch, "include"))
-                .args(["Scrt1.o", "libc.so"].map(|name| musl(arch, "lib").join(name)))
+                .arg(musl(arch, "lib").join("Scrt1.o"))
+                .arg("-L")
+                .arg(musl(arch, "lib"))
                 .arg(format!("-Wl,--dynamic-linker=/lib/ld-musl-{}.so.1", machine(arch)))
-                .arg("-lgcc"),
+                .args(["-lc", "-lgcc"]),
         };
         run(gcc.args(["-O1", "-o"]).arg(folder.join("cases"))).success();
     });
