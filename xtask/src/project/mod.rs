@@ -1,6 +1,7 @@
 //! Finds the manifest and its lock, and knows where their relative paths start.
 
 pub mod budget;
+mod command;
 pub mod embedded;
 pub mod lock;
 pub mod manifest;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    manifest::CommandName,
+    command::CommandName,
     plan::{LaunchPlan, LaunchSettings, PlannedFile},
 };
 use crate::{

@@ -1,6 +1,5 @@
 //! The manifest: which files a bundle holds and where they come from.
 
-mod command;
 mod edit;
 mod parse;
 #[cfg(test)]
@@ -10,7 +9,8 @@ use std::{fmt, str::FromStr};
 
 use url::Url;
 
-pub use self::{command::CommandName, edit::Editor};
+pub use self::edit::Editor;
+pub use super::command::CommandName;
 use super::{
     budget::{Budgets, ReportSettings},
     probes::Probe,

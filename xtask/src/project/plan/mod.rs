@@ -13,7 +13,7 @@ pub use self::{
     program::ProgramPlan,
     template::{Folders, Template, VariableName},
 };
-use super::manifest::CommandName;
+use super::command::CommandName;
 use crate::{
     android::names::{Abi, LibName, Soname},
     checks::role::{Launch, Role},

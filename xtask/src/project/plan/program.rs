@@ -8,7 +8,7 @@ use crate::{
         role::{Launch, Role},
         starter,
     },
-    project::manifest::CommandName,
+    project::command::CommandName,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

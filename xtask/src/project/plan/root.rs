@@ -7,7 +7,7 @@ use crate::{
         role::Role,
         starter::{self, MERGED_FOLDERS},
     },
-    project::manifest::CommandName,
+    project::command::CommandName,
 };
 
 pub const USER: &str = "app";
