@@ -109,7 +109,9 @@ pub fn run() {
             runs: 2,
             prints: "opencode v",
             starter: format!("{started} {opencode}"),
-            proot: format!("{proot} {loaded}"),
+            proot: format!(
+                "env LD_LIBRARY_PATH={bundle}/usr/lib {proot} -b {libs}/libldmusl.so:/lib/ld-musl-x86_64.so.1 {opencode}"
+            ),
             plain: loaded,
         },
         Job {
