@@ -59,3 +59,6 @@ ROUTINE(raw_signal_entry)
     ldp x0, x1, [sp], 32
     mov x5, 0
     br x16
+
+ROUTINE(raw_resume)
+    ret

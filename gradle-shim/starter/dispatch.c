@@ -1,4 +1,6 @@
 /* The one SIGSYS handler, for the starter's filter and Android's alike. */
+#include <linux/signal.h>
+
 #include "starter.h"
 
 /* A call that nothing serves gets ENOSYS, as from a kernel that lacks it. */
@@ -29,11 +31,19 @@ void on_trap(int signal, siginfo_t *info, struct ucontext *context) {
         return;
     }
     /* The return from the trap installs it, and a vfork child then inherits it. */
-    if (!context->uc_stack.ss_size && call.number != __NR_exit) give_stack(&context->uc_stack);
+    bool had_stack = context->uc_stack.ss_size;
+    if (!had_stack && call.number != __NR_exit) give_stack(&context->uc_stack);
+    unsigned long held_before = signals_held_back();
     long result = serve(&call);
     if (result == RESTART) {
         PC(context) -= CALL_INSTRUCTION_SIZE;
     } else {
         RESULT(context) = result;
+    }
+    /* sigreturn is a quarter of a trap's cost, and needed only to install a mask or a stack. */
+    bool changes_signals = call.number == __NR_rt_sigprocmask || call.number == __NR_sigaltstack;
+    if (had_stack && !changes_signals && !(context->uc_stack.ss_flags & SS_AUTODISARM) &&
+        signals_held_back() == held_before) {
+        raw_resume(&context->uc_mcontext);
     }
 }

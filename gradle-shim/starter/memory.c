@@ -6,9 +6,9 @@
 /* No page is smaller. */
 #define GRAIN 4096ul
 
-/* rt_sigprocmask reads its set before it refuses an unknown operation. */
+/* setrlimit reads its 16 bytes before it refuses an unknown resource, and no filter looks at it. */
 static bool can_read_page(uintptr_t address) {
-    return address >= GRAIN && CALL(rt_sigprocmask, -1, address & -8ul, 0, 8) != -EFAULT;
+    return address >= GRAIN && CALL(setrlimit, -1, address & -16ul) != -EFAULT;
 }
 
 /* Adds zero to a word, atomically, and wakes nobody. */

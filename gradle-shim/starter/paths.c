@@ -8,8 +8,9 @@ static const char ANDROID[] = "apex\0data\0dev\0linkerconfig\0mnt\0odm\0proc\0pr
 #define LIBRARIES_LINK ".jnipack-libs"
 
 static bool starts_with_one_of(const char *path, const char *names) {
-    for (; *names; names += length(names) + 1) {
-        if (below(path, names)) return true;
+    while (*names) {
+        if (*names == *path && below(path, names)) return true;
+        while (*names++) {}
     }
     return false;
 }

@@ -67,6 +67,10 @@ void deliver_sent_sigsys(siginfo_t *info, struct ucontext *context) {
     }
 }
 
+static unsigned long held_back;
+
+unsigned long signals_held_back(void) { return __atomic_load_n(&held_back, __ATOMIC_RELAXED); }
+
 /* A signal that finds the starter waiting on the program's behalf is sent again, to arrive once the
  * program is back at its own call. Thread cancellation and garbage collectors look at where it was. */
 static bool hold_back(int signal, siginfo_t *info, struct ucontext *context) {
@@ -76,6 +80,7 @@ static bool hold_back(int signal, siginfo_t *info, struct ucontext *context) {
     if (handlers[signal].flags & SA_NODEFER) change_mask(SIG_BLOCK, BIT(signal));
     if (send_to_self(signal, info) < 0) return false;
     MASK(context) |= BIT(signal);
+    __atomic_fetch_add(&held_back, 1, __ATOMIC_RELAXED);
     if (is_before_call) {
         PC(context) = (uintptr_t)raw_wait_return;
         RESULT(context) = RESTART;

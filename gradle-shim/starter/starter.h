@@ -86,6 +86,8 @@ void on_trap(int signal, siginfo_t *info, struct ucontext *context);
 /* signals.c */
 void install_trap_handler(void);
 void block_signals(void);
+/* How many signals have been blocked until the return from a trap, in any thread. */
+unsigned long signals_held_back(void);
 /* For a SIGSYS that some process sent. */
 void deliver_sent_sigsys(siginfo_t *info, struct ucontext *context);
 

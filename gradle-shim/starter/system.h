@@ -34,6 +34,9 @@ long raw_set_stack(const stack_t *stack, long cookie);
 _Noreturn void raw_exit_thread(long status, uint64_t *owner, long cookie);
 _Noreturn void raw_enter(uintptr_t *stack, uintptr_t entry);
 void raw_signal_return(void);
+/* x86_64 only: goes back to a trapped call as sigreturn would, but with the mask and the signal stack
+ * as they are. It returns if it cannot. On arm64 no register is free to jump through. */
+void raw_resume(const struct sigcontext *registers);
 void raw_signal_entry(void);
 
 #define WITH_COOKIE(raw, number, a, b, c, d, e, ...) \

@@ -63,3 +63,37 @@ ROUTINE(raw_signal_entry)
     xor %eax, %eax
     xor %r9d, %r9d
     jmp *%r11
+
+/* The offsets are those of struct sigcontext, and of the kernel's note in the saved FPU state. */
+ROUTINE(raw_resume)
+    xor %eax, %eax
+    rdsspq %rax
+    test %rax, %rax
+    jnz 1f /* A shadow stack needs the kernel. */
+    mov 184(%rdi), %rcx
+    cmpl $0x46505853, 464(%rcx)
+    jne 1f
+    mov 472(%rcx), %eax
+    mov 476(%rcx), %edx
+    xrstor64 (%rcx)
+    pushq 136(%rdi)
+    popfq
+    mov %rdi, %rcx
+    mov 0(%rcx), %r8
+    mov 8(%rcx), %r9
+    mov 16(%rcx), %r10
+    mov 32(%rcx), %r12
+    mov 40(%rcx), %r13
+    mov 48(%rcx), %r14
+    mov 56(%rcx), %r15
+    mov 64(%rcx), %rdi
+    mov 72(%rcx), %rsi
+    mov 80(%rcx), %rbp
+    mov 88(%rcx), %rbx
+    mov 96(%rcx), %rdx
+    mov 104(%rcx), %rax
+    /* Any system call overwrites these two. */
+    mov 128(%rcx), %r11
+    mov 120(%rcx), %rsp
+    jmp *%r11
+1:  ret

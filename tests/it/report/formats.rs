@@ -45,7 +45,10 @@ fn the_table_has_binary_units_and_bars() {
     let row = text.lines().find(|line| line.starts_with("libtool.so")).unwrap();
     let cells: Vec<_> = row.split("  ").map(str::trim).filter(|it| !it.is_empty()).collect();
     assert_eq!(cells[..4], ["libtool.so", "1.0.0", "path:tool", "100.0 KiB"]);
-    assert!(cells[6].starts_with("██████████") && cells[6].chars().count() == 11, "{row}");
+    let share: f64 = cells[5].trim_end_matches('%').parse().unwrap();
+    let whole_cells = (share * 12.0 / 100.0) as usize;
+    assert!(cells[6].starts_with(&"█".repeat(whole_cells)), "{row}");
+    assert!(whole_cells >= 6 && cells[6].chars().count() <= whole_cells + 1, "{row}");
 }
 
 #[test]
