@@ -6,7 +6,7 @@ use clap::{ArgGroup, builder::TypedValueParser, value_parser};
 
 use super::output::{Output, findings_text, table};
 use crate::{
-    android::{manifest::PackageName, names::Abi},
+    android::{api_level::ApiLevel, manifest::PackageName, names::Abi},
     bundle::inputs::Inputs,
     context::Context,
     probe::{
@@ -61,6 +61,9 @@ pub struct DeviceArgs {
     /// Which of the manifest's ABIs to probe [default: the device's choice, else the first]
     #[arg(long)]
     abi: Option<Abi>,
+    /// The Android release whose rules apply [default: min-sdk]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(21..=99))]
+    api: Option<u32>,
     /// Emulate pages of this size; refused if qemu does not honour it
     #[arg(long, requires = "emulate", conflicts_with = "serial", value_name = "BYTES", value_parser = page_sizes())]
     page_size: Option<u32>,
@@ -106,6 +109,7 @@ impl DeviceArgs {
                 Target::Device { serial: self.serial, timeout: self.adb_timeout }
             },
             abi: self.abi,
+            api: self.api.map(ApiLevel),
             app: None,
             only: self.only,
             with: self.with,

@@ -212,6 +212,7 @@ impl<'a> ProbedBundle<'a> {
             input: driver(&probe.kind).input(values),
             executes_itself: launch == Some(Launch::FromLibraryDir),
             uses_starter,
+            extra_certificates: String::new(),
             scratch,
         })
     }

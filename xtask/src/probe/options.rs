@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::sites::Emulation;
 use crate::{
-    android::{manifest::PackageName, names::Abi},
+    android::{api_level::ApiLevel, manifest::PackageName, names::Abi},
     project::{
         Project,
         probes::{Probe, values::DNS_NAME},
@@ -15,6 +15,8 @@ use crate::{
 pub struct ProbeOptions {
     pub target: Target,
     pub abi: Option<Abi>,
+    /// The release whose rules apply; None for `min-sdk`.
+    pub api: Option<ApiLevel>,
     /// Probes an app's extracted files, in place of the staged ones.
     pub app: Option<ProbedApp>,
     /// The probes to run; empty for all that are not optional.

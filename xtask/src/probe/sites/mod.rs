@@ -1,9 +1,11 @@
 //! Places where a program can be started, watched and stopped: a device through adb, or this machine.
 
 pub mod adb;
+pub mod enforced;
 pub mod interrupt;
 mod layout;
 mod process;
+pub mod refusals;
 pub mod sandbox;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
@@ -83,6 +85,8 @@ pub struct Invocation {
     /// It has `interpreter`, and so is known to start itself again by its own path.
     pub executes_itself: bool,
     pub uses_starter: bool,
+    /// PEM that the program trusts beside the site's own roots.
+    pub extra_certificates: String,
 }
 
 /// Whom a site's programs run as.
@@ -94,6 +98,13 @@ pub struct User {
 
 pub trait Site {
     fn sandbox(&self) -> Sandbox;
+    fn enforcement(&self) -> enforced::Enforcement {
+        enforced::Enforcement::default()
+    }
+    /// Runs a program on this process's own input, output and terminal, and gives its exit status.
+    fn attach(&self, _: Invocation) -> Result<u8> {
+        Err(crate::support::error::Error::usage("this site runs only probes"))
+    }
     fn library_dir(&self) -> &str;
     fn user(&self) -> User;
     fn scratch(&self) -> Scratch;
@@ -124,6 +135,7 @@ pub struct Stopped {
     /// Something outlived the grace period.
     pub needed_sigkill: bool,
     pub trace: Option<Trace>,
+    pub refusals: Vec<refusals::Refusal>,
 }
 
 /// The first of `names` that is an executable file in one of PATH's folders, or else in `further`.

@@ -212,7 +212,7 @@ impl Running for Supervised<'_> {
                 Err(Error::environment(format!("SIGKILL did not end the processes{pids}"))
                     .hint("restart the device"))
             }
-            None => Ok(Stopped { needed_sigkill: how == "killed", trace: None }),
+            None => Ok(Stopped { needed_sigkill: how == "killed", ..Stopped::default() }),
         }
     }
 

@@ -1,0 +1,29 @@
+//! Which of an app's rules a site puts on a program.
+
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AppRule {
+    /// An Android-shaped root, with none of a Linux host's files or programs.
+    AndroidRoot,
+    SeccompFilter,
+    NoExecInData,
+    NoHardLinks,
+    NoRouteNetlink,
+    UnlistableParents,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct NotEnforced {
+    pub rule: AppRule,
+    pub why: String,
+    /// How to allow it, if the user can.
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Enforcement {
+    pub enforced: Vec<AppRule>,
+    pub not_enforced: Vec<NotEnforced>,
+}

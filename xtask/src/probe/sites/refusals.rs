@@ -1,0 +1,61 @@
+//! What an app's rules refused a program, from the log that the starter or `confine` keeps.
+
+use std::collections::BTreeSet;
+
+use crate::android::{names::Abi, syscalls::Syscall};
+
+/// In the root. The starter appends to it only if it exists, which in an app it never does.
+pub const FILE_NAME: &str = ".jnipack-refusals";
+/// A site need read no more of it.
+pub const MAX_SIZE: u64 = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Refusal {
+    /// Android's filter raised SIGSYS in a program without the starter. The call's name or number.
+    Trapped(String),
+    /// The starter answered ENOSYS, which most programs take in their stride.
+    Unavailable(String),
+    /// An execve of a file that the app wrote.
+    Exec(String),
+    HardLink(String),
+    RouteNetlink,
+    /// An open that got EACCES, as for a parent of the app's folder.
+    Denied(String),
+    /// A path in /etc, /tmp or /usr, which a program without the starter does not find.
+    Missing(String),
+}
+
+/// In the order in which each last happened. `abi` is the one whose numbers the log has.
+pub fn parse(log: &str, abi: Abi) -> Vec<Refusal> {
+    let call = |number: &str| {
+        let known = number.parse().ok().and_then(|number| Syscall::numbered(abi, number));
+        known.map_or(number, |call| call.name).to_owned()
+    };
+    let refusal = |line: &str| match line.split_once(' ')? {
+        ("sigsys", number) => Some(Refusal::Trapped(call(number))),
+        ("enosys", number) => Some(Refusal::Unavailable(call(number))),
+        ("exec", path) => Some(Refusal::Exec(path.into())),
+        ("link", path) => Some(Refusal::HardLink(path.into())),
+        ("netlink", _) => Some(Refusal::RouteNetlink),
+        ("denied", path) => Some(Refusal::Denied(path.into())),
+        ("missing", path) => Some(Refusal::Missing(path.into())),
+        _ => None,
+    };
+    let mut seen = BTreeSet::new();
+    let latest_first = log.lines().rev().filter_map(refusal);
+    let mut refusals: Vec<_> = latest_first.filter(|one| seen.insert(one.clone())).collect();
+    refusals.reverse();
+    refusals
+}
+
+#[test]
+fn each_refusal_stands_once_where_it_last_happened() {
+    let log = "enosys 436\nexec /a b\nsigsys 9999\nnoise\nenosys 436\nnetlink route\n";
+    let expected = [
+        Refusal::Exec("/a b".into()),
+        Refusal::Trapped("9999".into()),
+        Refusal::Unavailable("close_range".into()),
+        Refusal::RouteNetlink,
+    ];
+    assert_eq!(parse(log, Abi::Arm64), expected);
+}
