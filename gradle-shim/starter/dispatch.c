@@ -15,7 +15,9 @@ long serve(const struct call *call) {
     if (result == NOT_MINE) result = serve_socket_call(call);
     if (result == NOT_MINE) result = serve_terminal_call(call);
     if (result == NOT_MINE) result = serve_identity_call(call);
-    return result == NOT_MINE ? -ENOSYS : result;
+    if (result != NOT_MINE) return result;
+    note_unavailable(call->number);
+    return -ENOSYS;
 }
 
 void on_trap(int signal, siginfo_t *info, struct ucontext *context) {

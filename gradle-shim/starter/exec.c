@@ -7,11 +7,13 @@
 #define MAX_SCRIPTS 5
 #define MAX_LINKS 40
 #define MAX_WORDS (768 << 10)
-#define FIRST_WORD (SPARE_WORDS + 2 * MAX_SCRIPTS + 2)
+#define MAX_EMULATOR_WORDS 24
+#define FIRST_WORD (SPARE_WORDS + MAX_EMULATOR_WORDS + 2 * MAX_SCRIPTS + 4)
+#define EMULATOR_FILE "/.jnipack-emulator"
 #define X_OK 1
 
-/* The folders that Android lets an app execute from, beside its library folder. */
-static const char SYSTEM_FOLDERS[] = "/apex\0/data/app\0/odm\0/product\0/system\0/system_ext\0/vendor\0";
+/* The folders that Android lets an app execute from, beside those of installed apps. */
+static const char SYSTEM_FOLDERS[] = "/apex\0/odm\0/product\0/system\0/system_ext\0/vendor\0";
 
 /* Too large for a signal stack. A vfork child leaves it mapped in its parent, so it is used again. */
 struct workspace {
@@ -21,6 +23,7 @@ struct workspace {
     struct place place;
     char target[PATH_MAX];
     char joined[2 * PATH_MAX];
+    char emulator[2 * PATH_MAX];
     char heads[MAX_SCRIPTS + 1][HEAD_SIZE + 1];
     const char *words[FIRST_WORD + MAX_WORDS + STATE_ENTRIES + 4];
 };
@@ -97,13 +100,48 @@ static long open_program(struct workspace *space, long folder, const char *path)
     return fd;
 }
 
-static bool may_execute(struct workspace *space, long fd) {
-    if (settings.run_downloaded) return true;
-    if (real_path_of(fd, space->target) < 0) return false;
+static bool is_in_system(const char *real) {
     for (const char *folder = SYSTEM_FOLDERS; *folder; folder += length(folder) + 1) {
-        if (below(space->target, folder)) return true;
+        if (below(real, folder)) return true;
     }
-    return below(space->target, settings.libraries);
+    return false;
+}
+
+static bool may_execute(const char *real) {
+    return settings.run_downloaded || is_in_system(real) || below(real, "/data/app") || below(real, settings.libraries);
+}
+
+/* `verify-device --emulate` leaves qemu's command in the root, as words that each end in a NUL.
+ * Returns their size: 0 in an app, which has no such file. */
+static long read_emulator(struct workspace *space) {
+    put(put(space->emulator, settings.root), EMULATOR_FILE);
+    long fd = CALL(openat, AT_FDCWD, space->emulator, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) return 0;
+    long size = CALL(read, fd, space->emulator, sizeof space->emulator);
+    CALL(close, fd);
+    return size > 0 && !space->emulator[size - 1] ? size : 0;
+}
+
+/* Puts the emulator in the program's place, as binfmt_misc would. */
+static long open_emulator(struct workspace *space, long size) {
+    struct launch *launch = &space->launch;
+    const char *name = *launch->argv;
+    *launch->argv = launch->exe;
+    *--launch->argv = name;
+    *--launch->argv = "-0";
+    int words = 0;
+    for (const char *word = space->emulator + size; word-- > space->emulator;) {
+        if (word > space->emulator && word[-1]) continue;
+        if (++words > MAX_EMULATOR_WORDS) return -E2BIG;
+        *--launch->argv = word;
+    }
+    CALL(close, launch->program);
+    space->place.folder = AT_FDCWD;
+    space->place.path = space->emulator;
+    launch->program = open_executable(&space->place);
+    if (launch->program < 0) return launch->program;
+    if (real_path_of(launch->program, space->target) < 0 || !may_execute(space->target)) return -EACCES;
+    return elf_kind(launch->program) == ELF_NATIVE ? 0 : -ENOEXEC;
 }
 
 static bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -131,9 +169,16 @@ static long open_loader(struct workspace *space) {
     struct launch *launch = &space->launch;
     enum elf_kind kind = elf_kind(launch->program);
     if (kind == ELF_UNUSABLE) return -ENOEXEC;
-    if (!may_execute(space, launch->program)) return -EACCES;
+    char *real = space->target;
+    if (real_path_of(launch->program, real) < 0 || !may_execute(real)) {
+        note_refusal("exec", launch->exe);
+        return -EACCES;
+    }
     if ((launch->is_32_bit = kind == ELF_32_BIT)) return 0;
-    long result = read_loader_path(launch->program, launch->loader_path);
+    long emulator_size = kind == ELF_NATIVE && is_in_system(real) ? 0 : read_emulator(space);
+    if (kind == ELF_FOREIGN && !emulator_size) return -ENOEXEC;
+    long result = emulator_size ? open_emulator(space, emulator_size) : 0;
+    if (result == 0) result = read_loader_path(launch->program, launch->loader_path);
     if (result < 0 || !*launch->loader_path) return result;
     launch->loader = locate(&space->place, AT_FDCWD, (long)launch->loader_path, FOLLOW)
                          ?: open_executable(&space->place);

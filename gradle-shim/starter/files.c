@@ -45,6 +45,7 @@ static NOINLINE long open_file(const long *arg) {
     if (result == -ELOOP && link_size(&place) == BUNDLED) {
         return CALL(openat, place.folder, place.path, flags & ~O_NOFOLLOW, arg[3]);
     }
+    if (result == -EACCES) note_refusal("denied", unmapped(place.path));
     return result;
 }
 
@@ -134,6 +135,7 @@ static NOINLINE long with_two_paths(const struct call *call) {
     if (is_link && result == -EACCES && is_new_semaphore(&from) && is_shared_memory(&to)) {
         return link_semaphore(&from, &to);
     }
+    if (is_link && result == -EACCES) note_refusal("link", unmapped(to.path));
     return result;
 }
 

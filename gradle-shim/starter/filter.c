@@ -70,6 +70,9 @@ long install_filter(void) {
         load(&filter, HIGH(WITH_POINTER[i].argument));
         if_equal(&filter, 0, TO_ALLOW, TO_TRAP);
     }
+    if_equal(&filter, __NR_socket, 0, 2);
+    load(&filter, LOW(0));
+    if_equal(&filter, AF_NETLINK, TO_TRAP, TO_ALLOW);
     if_equal(&filter, __NR_ioctl, 0, TO_ALLOW);
     load(&filter, LOW(1));
     for (size_t i = 0; i < COUNT(TERMINAL_REQUESTS); i++) {

@@ -22,7 +22,8 @@ enum elf_kind elf_kind(long fd) {
     if (header.e_ident[EI_CLASS] == ELFCLASS32) return ELF_32_BIT;
     bool is_program = header.e_type == ET_EXEC || header.e_type == ET_DYN;
     bool has_segments = header.e_phentsize == sizeof(Elf64_Phdr) && header.e_phnum - 1ul < MAX_SEGMENTS;
-    return is_program && has_segments && header.e_machine == ELF_MACHINE ? ELF_NATIVE : ELF_UNUSABLE;
+    if (!is_program || !has_segments) return ELF_UNUSABLE;
+    return header.e_machine == ELF_MACHINE ? ELF_NATIVE : ELF_FOREIGN;
 }
 
 long read_loader_path(long fd, char path[PATH_MAX]) {

@@ -174,6 +174,11 @@ static long receive_message(const long *arg) {
     return result ?: size;
 }
 
+static long noting_netlink(long result) {
+    if (result == -EACCES) note_refusal("netlink", "route");
+    return result;
+}
+
 static NOINLINE long with_address_in(const struct call *call) {
     const long *arg = call->arg;
     struct destination to;
@@ -183,7 +188,8 @@ static NOINLINE long with_address_in(const struct call *call) {
         return finish(&to, result ?: raw_wait(arg[0], arg[1], arg[2], arg[3], to.pointer, size, __NR_sendto));
     }
     long result = translate(&to, arg[1], arg[2], call->number == __NR_bind ? ENTRY : FOLLOW);
-    return finish(&to, result ?: raw_wait(arg[0], to.pointer, to.address.size, 0, 0, OWN, call->number));
+    result = finish(&to, result ?: raw_wait(arg[0], to.pointer, to.address.size, 0, 0, OWN, call->number));
+    return to.address.local.family == AF_NETLINK ? noting_netlink(result) : result;
 }
 
 static NOINLINE long with_address_out(const struct call *call) {
@@ -208,6 +214,7 @@ static NOINLINE long with_address_out(const struct call *call) {
 
 long serve_socket_call(const struct call *call) {
     switch (call->number) {
+    case __NR_socket: return noting_netlink(CALL(socket, call->arg[0], call->arg[1], call->arg[2]));
     case __NR_bind:
     case __NR_connect:
     case __NR_sendto: return with_address_in(call);

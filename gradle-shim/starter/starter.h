@@ -97,6 +97,10 @@ void give_stack(stack_t *stack);
 long serve_sigaltstack(const struct call *call);
 _Noreturn void exit_thread(long status);
 
+/* refusals.c */
+void note_refusal(const char *kind, const char *subject);
+void note_unavailable(long number);
+
 /* filter.c */
 long install_filter(void);
 
@@ -126,7 +130,7 @@ long prepare_launch(struct launch **launch, const void *owner, const long execve
 long execute(const void *owner, const long execveat_arg[5]);
 
 /* load.c */
-enum elf_kind { ELF_NATIVE, ELF_32_BIT, ELF_UNUSABLE };
+enum elf_kind { ELF_NATIVE, ELF_FOREIGN, ELF_32_BIT, ELF_UNUSABLE };
 enum elf_kind elf_kind(long fd);
 /* An empty path for a program that names no loader. */
 long read_loader_path(long fd, char path[PATH_MAX]);

@@ -61,6 +61,8 @@ static inline long reserve_memory(uintptr_t at, size_t size, int access) {
     return map_memory(at, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
+#define AF_NETLINK 16
+
 /* A trapped call. */
 struct call {
     long number;

@@ -3,6 +3,7 @@
 pub mod api_level;
 pub mod bundle_config;
 pub mod container;
+pub mod filter;
 pub mod installer;
 pub mod libraries;
 pub mod manifest;

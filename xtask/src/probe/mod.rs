@@ -3,6 +3,7 @@
 mod attempt;
 mod bundle;
 pub mod chat;
+pub mod confine;
 pub mod failure;
 mod installed;
 pub mod junit;
