@@ -106,7 +106,7 @@ pub fn run() {
         Job {
             name: "opencode --version",
             target: 1.1,
-            runs: 2,
+            runs: 6,
             prints: "opencode v",
             starter: format!("{started} {opencode}"),
             proot: format!(
