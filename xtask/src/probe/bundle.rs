@@ -115,28 +115,28 @@ impl<'a> ProbedBundle<'a> {
         Ok((files.into_iter().flatten().collect(), findings.into_iter().flatten().collect()))
     }
 
-    /// The file that the probe names, itself or by a command. None for a path.
-    fn spec(&self, probe: &Probe) -> Option<&FileSpec> {
+    /// The file that has this name or command. None for a path.
+    fn spec(&self, program: &str) -> Option<&FileSpec> {
         let specs = self.project.manifest.bundle(self.record.runtime.as_ref());
-        let is_named = |spec: &FileSpec| program_names(spec).any(|name| name == probe.program);
+        let is_named = |spec: &FileSpec| program_names(spec).any(|name| name == program);
         specs.into_iter().find(|spec| spec.abi == self.abi && is_named(spec))
     }
 
-    fn not_staged(&self, probe: &Probe) -> Error {
-        Error::usage(format!("{} is not among the files for {}", probe.program, self.abi))
+    fn not_staged(&self, program: &str) -> Error {
+        Error::usage(format!("{program} is not among the files for {}", self.abi))
             .hint("choose other probes with --probe, or another --runtime or --abi")
     }
 
-    fn program_plan(&self, probe: &Probe) -> Result<&ProgramPlan> {
-        let plan = self.record.plans.get(&self.abi).ok_or_else(|| self.not_staged(probe))?;
-        if probe.names_path() {
+    fn program_plan(&self, program: &str) -> Result<&ProgramPlan> {
+        let plan = self.record.plans.get(&self.abi).ok_or_else(|| self.not_staged(program))?;
+        if program.starts_with('/') {
             return plan.any_path.as_ref().ok_or_else(|| {
-                Error::usage(format!("only the starter can run {}", probe.program))
+                Error::usage(format!("only the starter can run {program}"))
                     .hint(format!("add a Linux program for {} with `starter` on", self.abi))
             });
         }
-        let spec = self.spec(probe).ok_or_else(|| self.not_staged(probe))?;
-        plan.programs.get(&probe.program).ok_or_else(|| {
+        let spec = self.spec(program).ok_or_else(|| self.not_staged(program))?;
+        plan.programs.get(program).ok_or_else(|| {
             if self.launch(spec).is_some() {
                 return Error::check(format!("{} needs a loader, and none is staged", spec.name))
                     .hint("add a `[[runtime]]` with musl's loader");
@@ -161,7 +161,7 @@ impl<'a> ProbedBundle<'a> {
             }
             return Ok(values);
         }
-        let program = self.spec(probe).ok_or_else(|| self.not_staged(probe))?;
+        let program = self.spec(&probe.program).ok_or_else(|| self.not_staged(&probe.program))?;
         let locked = self.project.lock.entry(program);
         match locked.and_then(|locked| program.version_in(&locked.package)) {
             Some(version) => {
@@ -188,7 +188,21 @@ impl<'a> ProbedBundle<'a> {
         site: &dyn Site,
         scratch: Scratch,
     ) -> Result<Invocation> {
-        let start = self.program_plan(probe)?;
+        let mut invocation = self.bare_invocation(&probe.program, site, scratch)?;
+        invocation.words.extend(probe.arguments.iter().map(|word| values.fill(word)));
+        let env = probe.env.iter().map(|(name, value)| (name.to_string(), values.fill(value)));
+        invocation.env.extend(env);
+        Ok(Invocation { input: driver(&probe.kind).input(values), ..invocation })
+    }
+
+    /// What the plan alone says, with no arguments. `program` is a file's name, a command or a path.
+    pub fn bare_invocation(
+        &self,
+        program: &str,
+        site: &dyn Site,
+        scratch: Scratch,
+    ) -> Result<Invocation> {
+        let start = self.program_plan(program)?;
         let User { uid, gid } = site.user();
         let Scratch { root, home, tmp, links, .. } = &scratch;
         // Only the app's launcher has a DNS forwarder.
@@ -197,19 +211,17 @@ impl<'a> ProbedBundle<'a> {
         let fill = |text: &Template| text.fill(&placeholders);
         let mut words: Vec<_> = start.argv.iter().map(fill).collect();
         let uses_starter = words.first().is_some_and(|word| base_name(word) == starter::FILE_NAME);
-        words.extend(probe.names_path().then(|| probe.program.clone()));
-        let launch = self.spec(probe).and_then(|spec| self.launch(spec));
-        words.extend(probe.arguments.iter().map(|word| values.fill(word)));
-        let mut env: BTreeMap<_, _> =
+        words.extend(program.starts_with('/').then(|| program.to_owned()));
+        let launch = self.spec(program).and_then(|spec| self.launch(spec));
+        let env: BTreeMap<_, _> =
             start.env.iter().map(|(name, value)| (name.to_string(), fill(value))).collect();
-        env.extend(probe.env.iter().map(|(name, value)| (name.to_string(), values.fill(value))));
         Ok(Invocation {
             words,
             folder: fill(&start.cwd),
             env,
             unset: start.unset.clone(),
             layout: Layout::of(&self.record.plans[&self.abi], &placeholders),
-            input: driver(&probe.kind).input(values),
+            input: None,
             executes_itself: launch == Some(Launch::FromLibraryDir),
             uses_starter,
             extra_certificates: String::new(),

@@ -101,8 +101,9 @@ pub trait Site {
     fn enforcement(&self) -> enforced::Enforcement {
         enforced::Enforcement::default()
     }
-    /// Runs a program on this process's own input, output and terminal, and gives its exit status.
-    fn attach(&self, _: Invocation) -> Result<u8> {
+    /// Runs a program on this process's own input, output and terminal. Gives its exit status, and
+    /// what was found when all that it started had been stopped.
+    fn attach(&self, _: Invocation) -> Result<(u8, Stopped)> {
         Err(crate::support::error::Error::usage("this site runs only probes"))
     }
     fn library_dir(&self) -> &str;
