@@ -6,19 +6,23 @@ use super::{
     bundle::ProbedBundle,
     failure::{End, Failure, SIGSYS_STATUS},
     kinds::{driver, http},
-    model::{ModelLog, ScriptedModel},
+    model::ScriptedModel,
+    network,
     secrets::Secrets,
-    sites::{AppProcess, PASSWORD_EXTRA, Phone, Running, Site, Stopped},
-    watch::{ProbeStop, TICK, Watch},
+    sites::{AppProcess, PASSWORD_EXTRA, Phone, Running, Site, Stopped, Streams},
+    watch::{ProbeStop, StepAnswer, TICK, Watch},
 };
 use crate::{
     project::probes::{
-        ModelScript, Probe,
+        Probe, ProbeKind,
         http::{HttpProbe, Port},
-        values::{HOME, LIBS, MODEL_URL, PORT, TMP, Values},
+        values::{DNS_NAME, HOME, LIBS, MODEL_HTTPS_URL, PORT, TMP, Values},
     },
     support::error::{Error, Result},
 };
+
+/// In characters.
+const MAX_ANSWER: usize = 120;
 
 pub struct Attempt<'a> {
     pub probe: &'a Probe,
@@ -34,6 +38,8 @@ pub struct Attempt<'a> {
 #[derive(Default)]
 pub struct AttemptLog {
     pub steps: Vec<String>,
+    /// Each is one short line, without secrets.
+    pub answers: Vec<StepAnswer>,
     pub output: String,
     pub stopped: Stopped,
     /// The starter said that the kernel refused its filter.
@@ -68,29 +74,48 @@ fn reserve_port(probe: &Probe, site: &dyn Site) -> Result<Option<u16>> {
     }
 }
 
-fn check_model(script: &ModelScript, log: ModelLog, values: &Values) -> Result<(), ProbeStop> {
-    let verdict = match log.tool_result {
-        Some(result) => script
-            .result
-            .check_text(&result, values)
-            .map_err(|why| format!("the tool's result {why}")),
-        None if log.requests == 0 => Err("the scripted model was never asked".to_owned()),
-        None if log.offered_tools.contains(&script.tool) => {
-            Err(format!("the model got no result from the tool `{}`", script.tool))
-        }
-        None => Err(format!(
-            "the model was offered no tool `{}`, only {:?}",
-            script.tool, log.offered_tools
-        )),
-    };
-    Ok(verdict.map_err(Failure::wrong_answer)?)
-}
-
 impl Attempt<'_> {
     fn hide_credentials(&mut self) {
         if let Some(token) = driver(&self.probe.kind).secret(&self.values) {
             self.secrets.add(&token);
         }
+    }
+
+    fn note_answer(&mut self, step: &str, answer: &str) {
+        // Secrets are hidden first, so that the cut leaves no part of one.
+        let shown = self.secrets.shown(answer.trim());
+        let mut answer = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+        if let Some((end, _)) = answer.char_indices().nth(MAX_ANSWER) {
+            answer.replace_range(end.., "…");
+        }
+        if !answer.is_empty() {
+            self.log.answers.push(StepAnswer { step: step.to_owned(), answer });
+        }
+    }
+
+    fn note_steps(&mut self, passed: Vec<StepAnswer>) {
+        for StepAnswer { step, answer } in passed {
+            self.note_answer(&step, &answer);
+            self.log.steps.push(step);
+        }
+    }
+
+    /// What can be judged only once the program has stopped.
+    fn check_afterwards(
+        &mut self,
+        streams: &Streams,
+        model: Option<&ScriptedModel>,
+    ) -> Result<(), ProbeStop> {
+        driver(&self.probe.kind).check_output(streams, &self.values)?;
+        if let ProbeKind::Command(_) = self.probe.kind {
+            self.note_answer("stdout", &streams.stdout.text());
+            self.note_answer("stderr", &streams.stderr.text());
+        }
+        if let Some(model) = model {
+            let result = model.check(&self.values).map_err(Failure::wrong_answer)?;
+            self.note_answer("the tool's result", &result);
+        }
+        Ok(())
     }
 
     /// Stops the program. If the device is lost meanwhile, that error replaces the verdict.
@@ -126,26 +151,25 @@ impl Attempt<'_> {
         if let Some(port) = port {
             self.values.set(PORT, port);
         }
-        let mut model = None;
-        if let Some(script) = &probe.model {
-            let server = ScriptedModel::listen()?;
-            let tunnel = site.reverse(server.port)?;
-            self.values.set(MODEL_URL, format!("http://127.0.0.1:{}/v1", tunnel.port));
-            server.play(script.tool.clone(), self.values.fill_json(&script.arguments));
-            model = Some((script, server, tunnel));
-        }
+        let model = probe.model.as_ref();
+        let model =
+            model.map(|script| ScriptedModel::start(script, site, &mut self.values)).transpose()?;
         self.hide_credentials();
-        let mut running = site.start(bundle.invocation(probe, &self.values, site, scratch)?)?;
+        let mut invocation = bundle.invocation(probe, &self.values, site, scratch)?;
+        if let Some(model) = model.as_ref().filter(|_| probe.uses(MODEL_HTTPS_URL)) {
+            model.introduce(site, &mut invocation);
+        }
+        if let Some(name) = self.values.text(DNS_NAME).filter(|_| probe.uses(DNS_NAME)) {
+            network::require_dns(site, &invocation, name)?;
+        }
+        let mut running = site.start(invocation)?;
         let mut watch = Watch::new(&mut *running, Instant::now(), self.limit);
         let verdict = driver.run(site, port, &mut self.values, &mut watch);
-        self.log.steps = watch.passed;
-        let verdict = self.stop(&mut *running, verdict).and_then(|()| {
-            driver.check_output(running.streams(), &self.values)?;
-            model
-                .iter()
-                .try_for_each(|(script, server, _)| check_model(script, server.log(), &self.values))
-        });
-        let failure = match verdict {
+        self.note_steps(watch.passed);
+        let verdict = self
+            .stop(&mut *running, verdict)
+            .and_then(|()| self.check_afterwards(running.streams(), model.as_ref()));
+        let mut failure = match verdict {
             Ok(()) => return Ok(None),
             Err(ProbeStop::Error(error)) => return Err(error),
             Err(ProbeStop::Failed(failure) | ProbeStop::Unauthorized(failure)) => failure,
@@ -156,6 +180,9 @@ impl Attempt<'_> {
                     .unwrap_or_else(|| Failure::of_end(end, self.sdk))
             }
         };
+        if let Some(why) = model.as_ref().and_then(ScriptedModel::tls_failure) {
+            failure.cause = format!("{}\n{why}", failure.cause);
+        }
         Ok(Some(failure))
     }
 
@@ -174,7 +201,7 @@ impl Attempt<'_> {
             self.values.set(PORT, port);
             http::run_steps(server, phone.forward(port)?.port, &mut self.values, &mut watch)
         });
-        self.log.steps = watch.passed;
+        self.note_steps(watch.passed);
         let failure = match self.stop(&mut app, verdict) {
             Ok(()) => return Ok(None),
             Err(ProbeStop::Error(error)) => return Err(error),

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::{
     kinds::driver,
+    network,
     report::ProbeReport,
     sites::{Invocation, Layout, LocalFile, Phone, Scratch, Site, User, adb::android::Device},
 };
@@ -205,9 +206,9 @@ impl<'a> ProbedBundle<'a> {
         let start = self.program_plan(program)?;
         let User { uid, gid } = site.user();
         let Scratch { root, home, tmp, links, .. } = &scratch;
-        // Only the app's launcher has a DNS forwarder.
+        let dns = network::dns_port(site)?;
         let placeholders =
-            Folders { libs: site.library_dir(), home, tmp, links, root, dns: 0, uid, gid };
+            Folders { libs: site.library_dir(), home, tmp, links, root, dns, uid, gid };
         let fill = |text: &Template| text.fill(&placeholders);
         let mut words: Vec<_> = start.argv.iter().map(fill).collect();
         let uses_starter = words.first().is_some_and(|word| base_name(word) == starter::FILE_NAME);

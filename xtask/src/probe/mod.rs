@@ -9,6 +9,7 @@ mod installed;
 pub mod junit;
 pub mod kinds;
 pub mod model;
+pub mod network;
 mod options;
 pub mod report;
 pub mod seccomp;

@@ -2,75 +2,110 @@
 
 use std::{
     collections::BTreeSet,
-    io::Read,
     sync::{Arc, Mutex},
 };
 
 use serde_json::Value;
-use tiny_http::{Header, Request, Response, Server};
+use ureq::http::StatusCode;
 
-use super::chat;
+use super::{
+    chat,
+    network::{
+        self, MODEL_HOST,
+        certificates::ServerIdentity,
+        server::{LoopbackServer, Request, Response},
+    },
+    sites::{Invocation, Site, Tunnel},
+};
 use crate::{
-    project::probes::MAX_OUTPUT,
-    support::error::{Error, Result},
+    project::probes::{
+        ModelScript,
+        values::{MODEL_HTTPS_URL, MODEL_URL, Values},
+    },
+    support::error::Result,
 };
 
-#[derive(Clone, Default)]
-pub struct ModelLog {
-    pub requests: usize,
-    pub offered_tools: BTreeSet<String>,
-    pub tool_result: Option<String>,
+#[derive(Default)]
+struct ModelLog {
+    requests: usize,
+    offered_tools: BTreeSet<String>,
+    tool_result: Option<String>,
 }
 
-pub struct ScriptedModel {
-    server: Arc<Server>,
+pub struct ScriptedModel<'a> {
+    script: &'a ModelScript,
+    server: LoopbackServer,
+    _tunnel: Tunnel<'a>,
+    /// As PEM.
+    authority: String,
     log: Arc<Mutex<ModelLog>>,
-    pub port: u16,
 }
 
-fn answer(mut request: Request, tool: &str, arguments: &Value, log: &Mutex<ModelLog>) {
-    let is_chat =
-        request.url().split('?').next().is_some_and(|it| it.ends_with("/chat/completions"));
-    let body = serde_json::from_reader::<_, Value>(request.as_reader().take(MAX_OUTPUT as u64));
-    let response = match body {
-        Ok(body) if is_chat => {
+fn answer(request: Request, tool: &str, arguments: &Value, log: &Mutex<ModelLog>) -> Response {
+    match serde_json::from_slice::<Value>(&request.body) {
+        Ok(body) if request.path.ends_with("/chat/completions") => {
             let mut log = log.lock().expect("no holder panics");
             log.requests += 1;
             log.offered_tools.extend(chat::tools(&body));
             log.tool_result = log.tool_result.take().or(chat::tool_result(&body));
             let chat::Answer { content_type, body } = chat::answer(&body, tool, arguments);
-            let header = Header::from_bytes("content-type", content_type).expect("ASCII");
-            Response::from_data(body).with_header(header)
+            Response { status: StatusCode::OK, content_type, body }
         }
-        _ => Response::from_data("only /v1/chat/completions is scripted").with_status_code(404),
-    };
-    // A program that hangs up fails its probe by what it does next.
-    request.respond(response).ok();
-}
-
-impl ScriptedModel {
-    pub fn listen() -> Result<ScriptedModel> {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
-        let port = listener.local_addr()?.port();
-        let server = Server::from_listener(listener, None).map_err(Error::environment)?;
-        Ok(ScriptedModel { server: Arc::new(server), log: Arc::default(), port })
-    }
-
-    pub fn play(&self, tool: String, arguments: Value) {
-        let server = self.server.clone();
-        let log = self.log.clone();
-        std::thread::spawn(move || {
-            server.incoming_requests().for_each(|it| answer(it, &tool, &arguments, &log));
-        });
-    }
-
-    pub fn log(&self) -> ModelLog {
-        self.log.lock().expect("no holder panics").clone()
+        _ => Response {
+            status: StatusCode::NOT_FOUND,
+            content_type: "text/plain",
+            body: "only /v1/chat/completions is scripted".into(),
+        },
     }
 }
 
-impl Drop for ScriptedModel {
-    fn drop(&mut self) {
-        self.server.unblock();
+impl<'a> ScriptedModel<'a> {
+    /// Serves `script` to the programs of `site`, and adds its addresses to `values`.
+    pub fn start(script: &'a ModelScript, site: &'a dyn Site, values: &mut Values) -> Result<Self> {
+        let server = LoopbackServer::listen()?;
+        let tunnel = site.reverse(server.port)?;
+        values.set(MODEL_URL, format!("http://127.0.0.1:{}/v1", tunnel.port));
+        values.set(MODEL_HTTPS_URL, format!("https://{MODEL_HOST}:{}/v1", tunnel.port));
+        let ServerIdentity { tls, authority } = ServerIdentity::generate(MODEL_HOST)?;
+        let log = Arc::<Mutex<ModelLog>>::default();
+        let written_log = log.clone();
+        let tool = script.tool.clone();
+        let arguments = values.fill_json(&script.arguments);
+        server.serve(tls, move |request| answer(request, &tool, &arguments, &written_log))?;
+        Ok(ScriptedModel { script, server, _tunnel: tunnel, authority, log })
+    }
+
+    /// Lets the program reach it by name over HTTPS.
+    pub fn introduce(&self, site: &dyn Site, invocation: &mut Invocation) {
+        network::introduce_model(site, invocation, &self.authority);
+    }
+
+    /// What went wrong with HTTPS, if that kept every request from the model.
+    pub fn tls_failure(&self) -> Option<String> {
+        let is_unasked = self.log.lock().expect("no holder panics").requests == 0;
+        let why = self.server.handshake_failure().filter(|_| is_unasked)?;
+        Some(format!(
+            "the program gave up its TLS handshake with the scripted model ({why}): \
+             it must trust the CA bundle that SSL_CERT_FILE names"
+        ))
+    }
+
+    /// The tool's result if it is the expected one, or else why the turn failed.
+    pub fn check(&self, values: &Values) -> Result<String, String> {
+        let ModelScript { tool, result: expected, .. } = self.script;
+        let log = self.log.lock().expect("no holder panics");
+        match &log.tool_result {
+            Some(result) => match expected.check_text(result, values) {
+                Ok(()) => Ok(result.clone()),
+                Err(why) => Err(format!("the tool's result {why}")),
+            },
+            None if log.requests == 0 => Err("the scripted model was never asked".to_owned()),
+            None if log.offered_tools.contains(tool) => {
+                Err(format!("the model got no result from the tool `{tool}`"))
+            }
+            None => {
+                Err(format!("the model was offered no tool `{tool}`, only {:?}", log.offered_tools))
+            }
+        }
     }
 }

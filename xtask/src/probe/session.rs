@@ -106,7 +106,7 @@ impl<'a> Session<'a> {
         };
         let started = Instant::now();
         let verdict = run(&mut attempt);
-        let AttemptLog { steps, output, stopped, starter_unproven } = attempt.log;
+        let AttemptLog { steps, output, stopped, starter_unproven, .. } = attempt.log;
         let failure = match verdict {
             Ok(failure) => failure,
             Err(error) => {

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+
 use super::{
     failure::{End, Failure, Reason},
     sites::{Running, interrupt},
@@ -9,6 +11,17 @@ use super::{
 use crate::support::error::Error;
 
 pub const TICK: Duration = Duration::from_millis(20);
+
+/// How long a server must outlive its last answer.
+const AFTER_LAST_ANSWER: Duration = Duration::from_millis(250);
+
+/// What the program answered to a step that passed.
+#[derive(Debug, Clone, Serialize)]
+pub struct StepAnswer {
+    /// A request or a call as the manifest writes it, `stdout`, `stderr`, or the model's tool.
+    pub step: String,
+    pub answer: String,
+}
 
 /// Why a probe went no further.
 pub enum ProbeStop {
@@ -37,7 +50,7 @@ pub struct Watch<'a, R: ?Sized> {
     started: Instant,
     limit: Duration,
     /// The steps that have passed.
-    pub passed: Vec<String>,
+    pub passed: Vec<StepAnswer>,
 }
 
 impl<'a, R: Running + ?Sized> Watch<'a, R> {
@@ -75,11 +88,22 @@ impl<'a, R: Running + ?Sized> Watch<'a, R> {
         Ok(())
     }
 
-    /// After the last step: a server may have been asked to end, but not to crash.
-    pub fn require_no_crash(&mut self) -> Result<(), ProbeStop> {
-        match self.running.poll(Duration::ZERO)? {
-            None | Some(End::Status(0)) => Ok(()),
-            Some(end) => Err(ProbeStop::Ended(end)),
+    /// After the last step. `may_exit` allows status 0, for a step that may have asked for that.
+    pub fn require_alive(&mut self, may_exit: bool) -> Result<(), ProbeStop> {
+        let until = Instant::now() + AFTER_LAST_ANSWER;
+        while Instant::now() < until {
+            interrupt::check()?;
+            match self.running.poll(TICK)? {
+                None => {}
+                Some(End::Status(0)) if may_exit => break,
+                Some(End::Status(0)) => {
+                    let cause = "the server exited with status 0 after its last answer";
+                    let fix = "if the last step asks it to, give that step `may-exit = true`";
+                    return Err(Failure::new(Reason::Exited, cause, fix).into());
+                }
+                Some(end) => return Err(ProbeStop::Ended(end)),
+            }
         }
+        Ok(())
     }
 }

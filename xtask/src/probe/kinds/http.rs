@@ -14,7 +14,7 @@ use crate::{
     probe::{
         failure::Failure,
         sites::{Running, Site},
-        watch::{ProbeStop, TICK, Watch},
+        watch::{ProbeStop, StepAnswer, TICK, Watch},
     },
     project::probes::{
         http::{HttpProbe, HttpStep, Port},
@@ -157,18 +157,20 @@ pub fn run_steps(
 ) -> Result<(), ProbeStop> {
     for (index, step) in probe.steps.iter().enumerate() {
         let label = step.request.to_string();
-        let mut awaited = format!("an answer to {label}");
-        loop {
+        let unanswered = format!("a complete answer to {label}");
+        let mut awaited = unanswered.clone();
+        let answer = loop {
             // Longer than the probe's deadline, whose timeout message says more.
             let timeout = watch.time_left() + 2 * EXIT_DELAY;
             let replies = loopback::send(request(probe, step, port, values), timeout);
             let reply = await_reply(&replies, &awaited, watch)?;
             let is_unauthorized = step.status != UNAUTHORIZED
                 && matches!(reply, Reply::Answered { status: UNAUTHORIZED, .. });
+            let is_silent = matches!(reply, Reply::Silent(_));
             let (why, is_starting) = match reply {
                 Reply::Answered { status, body } => match check_answer(step, status, &body, values)
                 {
-                    Ok(()) => break,
+                    Ok(()) => break format!("{status} {body}"),
                     Err(why) => (why, index == 0 && matches!(status, 502..=504)),
                 },
                 Reply::Silent(why) => {
@@ -189,8 +191,12 @@ pub fn run_steps(
             }
             awaited = format!("{label} to pass; at the last try, {why}");
             watch.pause(RETRY_AFTER * if is_starting { 1 } else { 4 }, &awaited)?;
-        }
-        watch.passed.push(label);
+            // A try that lasts has reached the server, so an earlier refusal no longer explains it.
+            if is_silent {
+                awaited.clone_from(&unanswered);
+            }
+        };
+        watch.passed.push(StepAnswer { step: label, answer });
     }
-    watch.require_no_crash()
+    watch.require_alive(probe.steps.last().is_some_and(|step| step.may_exit))
 }

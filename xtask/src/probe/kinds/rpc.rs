@@ -9,7 +9,7 @@ use crate::{
     probe::{
         failure::Failure,
         sites::{Running, Site},
-        watch::{ProbeStop, TICK, Watch},
+        watch::{ProbeStop, StepAnswer, TICK, Watch},
     },
     project::probes::{
         rpc::{RpcProbe, RpcStep},
@@ -92,26 +92,27 @@ impl Driver for RpcProbe {
                 message["params"] = values.fill_json(params);
             }
             let mut awaited = format!("an answer to {method}");
-            loop {
+            let answer = loop {
                 if step.notify {
                     watch.running.send(&format!("{message}\n"));
-                    break;
+                    break String::new();
                 }
                 id += 1;
                 message["id"] = id.into();
                 watch.running.send(&format!("{message}\n"));
-                let Err(why) = check_answer(step, &await_answer(id, &awaited, watch)?, values)
-                else {
-                    break;
+                let answer = await_answer(id, &awaited, watch)?;
+                let Err(why) = check_answer(step, &answer, values) else {
+                    break answer.get("result").unwrap_or(&answer["error"]).to_string();
                 };
                 if !step.wait {
                     return Err(Failure::wrong_answer(format!("{method}: {why}")).into());
                 }
                 awaited = format!("{method} to pass; at the last try, {why}");
                 watch.pause(RETRY_AFTER, &awaited)?;
-            }
-            watch.passed.push(method.clone());
+            };
+            watch.passed.push(StepAnswer { step: method.clone(), answer });
         }
-        watch.require_no_crash()
+        // Any call may be a protocol's way to say goodbye.
+        watch.require_alive(true)
     }
 }

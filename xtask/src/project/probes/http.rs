@@ -48,6 +48,8 @@ pub struct HttpStep {
     pub first_event: bool,
     /// Repeats the request until it passes.
     pub wait: bool,
+    /// As the last step, it may have asked the server to exit with status 0.
+    pub may_exit: bool,
 }
 
 /// `GET /api/info`
@@ -71,6 +73,12 @@ impl TryFrom<String> for RequestLine {
                 "`{text}` is not a request: write a method and a path, such as `GET /health`"
             )),
         }
+    }
+}
+
+impl RequestLine {
+    fn only_reads(&self) -> bool {
+        ["GET", "HEAD", "OPTIONS"].contains(&self.method.as_str())
     }
 }
 
@@ -109,6 +117,7 @@ pub(super) struct HttpStepTable {
     first_event: bool,
     #[serde(default)]
     wait: bool,
+    may_exit: Option<bool>,
 }
 
 fn parse_headers(
@@ -198,6 +207,7 @@ impl HttpStep {
         }
         scope.check(&[&table.request.get_ref().path], span.clone())?;
         let step = HttpStep {
+            may_exit: table.may_exit.unwrap_or(!table.request.get_ref().only_reads()),
             request: table.request.into_inner(),
             send: table.send.map(|sent| scope.json(sent)).transpose()?,
             headers: parse_headers(table.headers, scope)?,

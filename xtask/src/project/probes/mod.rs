@@ -34,6 +34,8 @@ pub struct Probe {
     /// Seconds for the whole probe.
     pub timeout: Option<u32>,
     pub optional: bool,
+    /// Under qemu it is too slow to run unless it is asked for by name.
+    pub skip_under_qemu: bool,
     /// Shown as the fix when the program gives a wrong answer or status.
     pub hint: Option<String>,
     pub model: Option<ModelScript>,

@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::{
     ProbeText,
     expect::{Expect, JsonChecks, Pointer},
-    values::{BUILT_IN, MODEL_URL, PORT, placeholders, strings},
+    values::{BUILT_IN, MODEL_HTTPS_URL, MODEL_URL, PORT, placeholders, strings},
 };
 use crate::support::text::Mistake;
 
@@ -28,7 +28,9 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(has_model: bool) -> Scope {
-        let known = BUILT_IN.into_iter().filter(|name| *name != MODEL_URL || has_model);
+        let known = BUILT_IN
+            .into_iter()
+            .filter(|name| has_model || ![MODEL_URL, MODEL_HTTPS_URL].contains(name));
         Scope {
             known: known.map(str::to_owned).collect(),
             used: BTreeSet::new(),
@@ -48,7 +50,7 @@ impl Scope {
         for name in texts.iter().flat_map(|text| placeholders(text)) {
             if !self.known.iter().any(|known| known == name) {
                 let fix = match name {
-                    MODEL_URL => "add a `[probe.model]` table".to_owned(),
+                    MODEL_URL | MODEL_HTTPS_URL => "add a `[probe.model]` table".to_owned(),
                     _ => format!("capture it in an earlier step, or use {}", self.known.join(", ")),
                 };
                 return Err(Mistake::new(span, format!("`{{{{{name}}}}}` has no value here"), fix));

@@ -30,6 +30,8 @@ pub struct ProbeTable {
     timeout: Option<Spanned<u32>>,
     #[serde(default)]
     optional: bool,
+    #[serde(default)]
+    skip_under_qemu: bool,
     hint: Option<String>,
 
     stdin: Option<Spanned<String>>,
@@ -112,6 +114,7 @@ impl ProbeTable {
             env,
             timeout,
             optional: self.optional,
+            skip_under_qemu: self.skip_under_qemu,
             hint: self.hint.take(),
             model,
             kind: self.parse_kind(&mut scope)?,

@@ -13,9 +13,10 @@ pub const LIBS: &str = "libs";
 pub const PASSWORD: &str = "password";
 pub const PORT: &str = "port";
 pub const MODEL_URL: &str = "model-url";
+pub const MODEL_HTTPS_URL: &str = "model-https-url";
 pub const DNS_NAME: &str = "dns-name";
-pub const BUILT_IN: [&str; 9] =
-    [VERSION, BASE_VERSION, HOME, TMP, LIBS, PASSWORD, PORT, MODEL_URL, DNS_NAME];
+pub const BUILT_IN: [&str; 10] =
+    [VERSION, BASE_VERSION, HOME, TMP, LIBS, PASSWORD, PORT, MODEL_URL, MODEL_HTTPS_URL, DNS_NAME];
 
 /// Four opening braces stand for two, so that any text can be written.
 static PLACEHOLDER: LazyLock<Regex> =
@@ -46,6 +47,10 @@ pub struct Values(BTreeMap<String, Value>);
 impl Values {
     pub fn set(&mut self, name: &str, value: impl Into<Value>) {
         self.0.insert(name.to_owned(), value.into());
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.as_str()
     }
 
     fn fill_with(&self, template: &str, escape: impl Fn(&str) -> String) -> String {

@@ -1,0 +1,48 @@
+//! What a program finds on the network: names, trusted roots, and a server for the scripted model.
+
+pub mod certificates;
+mod dns_forwarder;
+mod dns_query;
+pub mod server;
+
+use super::{
+    report::Sandbox,
+    sites::{Invocation, Site},
+};
+use crate::support::error::{Error, Result};
+
+/// The scripted model's name. RFC 6761 keeps `.test` out of the public DNS.
+pub const MODEL_HOST: &str = "model.jnipack.test";
+
+/// `adb reverse` carries only TCP, and resolvers ask over UDP.
+fn has_forwarder(site: &dyn Site) -> bool {
+    site.sandbox() == Sandbox::Emulator
+}
+
+/// The value of `{dns}` at `site`: the forwarder's port, or 0 for none.
+pub fn dns_port(site: &dyn Site) -> Result<u16> {
+    if has_forwarder(site) { dns_forwarder::shared_port() } else { Ok(0) }
+}
+
+/// An error if even a sound program could not look up `name` there.
+pub fn require_dns(site: &dyn Site, invocation: &Invocation, name: &str) -> Result<()> {
+    if has_forwarder(site) || !invocation.uses_starter || name == "localhost" {
+        return Ok(());
+    }
+    Err(Error::environment(format!(
+        "--dns cannot work here: no Linux program that adb starts can look up {name}, \
+         since only the app's launcher forwards DNS on a device"
+    ))
+    .hint("leave out --dns, or try the lookup with --emulate"))
+}
+
+/// Lets the program find `MODEL_HOST`, and trust the certificate that `authority` (PEM) signed.
+pub fn introduce_model(site: &dyn Site, invocation: &mut Invocation, authority: &str) {
+    invocation.extra_certificates.push_str(authority);
+    let hosts = format!("{}/etc/hosts", invocation.scratch.root);
+    if !has_forwarder(site)
+        && let Some((_, text)) = invocation.layout.files.iter_mut().find(|file| file.0 == hosts)
+    {
+        text.push_str(&format!("127.0.0.1 {MODEL_HOST}\n"));
+    }
+}
