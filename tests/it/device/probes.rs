@@ -13,7 +13,7 @@ fn server(steps: &str) -> String {
 fn every_kind_passes_and_names_its_context() {
     let sandbox = project(PASSING);
     let ran = sandbox.run(EMULATE).success().says("5 steps passed").says("not run: turn");
-    ran.says("context emulator leaves unproven: all of Android");
+    ran.says("context emulator leaves unproven: Android's own kernel");
 
     let ran = sandbox.run(&format!("{EMULATE} --with turn --json")).success();
     assert_eq!(each(&ran, "/kind"), ["command", "command", "command", "http", "rpc", "http"]);

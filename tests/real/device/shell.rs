@@ -24,7 +24,7 @@ fn every_kind_passes_through_forwards_and_text_stays_text() {
     assert_nothing_is_left(&bed, &sandbox);
     let ran = bed.verify(&sandbox, "--probe text").success();
     ran.says("Test Bed, serial 192.0.2.2:7555, Android 12, API 31, x86_64, 4 KB pages")
-        .says("context shell leaves unproven: the app's seccomp filter");
+        .says("context shell leaves unproven: the app's own user");
 
     let loopback = |line| bed.command(&sandbox, "readlink", line);
     let ours = crate::support::run(&mut loopback("/proc/self/ns/net")).success().stdout;

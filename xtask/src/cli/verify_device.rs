@@ -17,7 +17,7 @@ use crate::{
         sites::{Adb, Emulation},
     },
     project::probes::MAX_TIMEOUT,
-    support::{atomic, error::Result, units::count},
+    support::{atomic, error::Result, text::one_line, units::count},
 };
 
 /// Start the programs on a device or under emulation, and run the manifest's probes
@@ -58,10 +58,10 @@ pub struct DeviceArgs {
     /// Run on this machine, without a device: under qemu-user for another processor
     #[arg(long)]
     pub emulate: bool,
-    /// Which of the manifest's ABIs to probe [default: the device's choice, else the first]
+    /// Which of the manifest's ABIs to probe [default: the device's choice, else the first; for a release, all]
     #[arg(long)]
     abi: Option<Abi>,
-    /// The Android release whose rules apply [default: min-sdk]
+    /// The Android release whose rules apply [default: min-sdk; for a release, the newest too]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(21..=99))]
     api: Option<u32>,
     /// Emulate pages of this size; refused if qemu does not honour it
@@ -156,7 +156,9 @@ fn heading(report: &ProbeReport) -> String {
         device.android.as_ref().map(|release| format!("Android {release}")),
         device.sdk.map(|sdk| format!("API {sdk}")),
         Some(report.abi.to_string()),
+        report.cpu.clone(),
         device.page_size.map(|size| format!("{} KB pages", size / 1024)),
+        report.enforced_text().map(|_| format!("the rules of {}", ApiLevel(report.api))),
     ];
     let folder = report.library_dir.as_deref().unwrap_or_default();
     let files = match (&report.package, report.pushed.as_deref()) {
@@ -172,9 +174,10 @@ fn indented(prefix: &str, text: &str) -> String {
     text.lines().map(|line| format!("{prefix}{line}").trim_end().to_owned() + "\n").collect()
 }
 
-fn details(probe: &ProbeResult, min_sdk: u32) -> String {
-    let mut text = String::new();
-    if let Some(Failure { code, cause, fix }) = &probe.failure {
+fn details(probe: &ProbeResult, api: u32) -> String {
+    let mut text =
+        if probe.failure.is_none() { indented("| ", &probe.answers_text()) } else { String::new() };
+    if let Some(Failure { code, cause, fix, .. }) = &probe.failure {
         text += &format!("[{}] {cause}\n", <&str>::from(*code));
         if !probe.output.is_empty() {
             text += &format!("last output:\n{}", indented("  | ", &probe.output));
@@ -191,10 +194,10 @@ fn details(probe: &ProbeResult, min_sdk: u32) -> String {
     };
     match probe.syscalls.as_deref() {
         None => text,
-        Some([]) => format!("{text}it made no call that Android traps at API {min_sdk}\n"),
+        Some([]) => format!("{text}it made no call that Android traps at API {api}\n"),
         Some(made) => {
             let rows = table(&made.iter().map(row).collect::<Vec<_>>(), &[1]);
-            format!("{text}calls that Android traps at API {min_sdk}:\n{rows}")
+            format!("{text}calls that Android traps at API {api}:\n{rows}")
         }
     }
 }
@@ -208,18 +211,23 @@ pub fn text(report: &ProbeReport) -> String {
             Outcome::Error => "ERROR",
         };
         let steps = (!probe.steps.is_empty()).then(|| count(probe.steps.len(), "step") + " passed");
-        let name = probe.name.replace('\n', " ");
+        let name = one_line(&probe.name);
         let seconds = format!("{:.1} s", probe.seconds);
         [outcome.to_owned(), name, probe.context.to_string(), seconds, steps.unwrap_or_default()]
     };
     let mut text = heading(report) + &findings_text(&report.findings);
     let rows = table(&report.probes.iter().map(row).collect::<Vec<_>>(), &[3]);
     for (row, probe) in rows.lines().zip(&report.probes) {
-        text += &format!("{row}\n{}", indented("  ", &details(probe, report.min_sdk)));
+        text += &format!("{row}\n{}", indented("  ", &details(probe, report.api)));
     }
     if !report.skipped.is_empty() {
-        text += &format!("not run: {}\n", report.skipped.join(", "));
+        text += &format!("not run: {}\n", one_line(&report.skipped.join(", ")));
     }
+    for abi in &report.unprobed_abis {
+        text += &format!("{abi} was not probed; `--abi {abi}` probes it\n");
+    }
+    text.extend(report.enforced_text().map(|rules| format!("enforced: {rules}\n")));
+    text += &report.not_enforced_text();
     let limits: BTreeSet<_> = report.probes.iter().map(|it| (it.context, &it.unproven)).collect();
     for (context, unproven) in limits {
         text += &format!("context {context} leaves unproven: {unproven}\n");

@@ -176,7 +176,7 @@ impl Attempt<'_> {
             Err(ProbeStop::Ended(end)) => {
                 let log = (end == End::Status(SIGSYS_STATUS)).then(|| running.system_log());
                 log.and_then(|log| Failure::of_log(&log))
-                    .or_else(|| Failure::of_loader(&running.streams().stderr.text()))
+                    .or_else(|| Failure::of_output(&running.streams().stderr.text()))
                     .unwrap_or_else(|| Failure::of_end(end, self.sdk))
             }
         };
@@ -216,7 +216,7 @@ impl Attempt<'_> {
             }
         };
         // The server is the app's child, so only the log can tell how it ended.
-        let logged = Failure::of_log(&app.system_log()).or(Failure::of_loader(&self.log.output));
+        let logged = Failure::of_log(&app.system_log()).or(Failure::of_output(&self.log.output));
         Ok(Some(match logged {
             Some(logged) => {
                 Failure { cause: format!("{}\n{}", logged.cause, failure.cause), ..logged }

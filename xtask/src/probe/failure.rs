@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::seccomp::{self, Call};
 use crate::support::text::some_of;
 
+pub const SIGILL_STATUS: u8 = 132;
 pub const SIGSYS_STATUS: u8 = 159;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +25,7 @@ pub enum Reason {
     MissingSymbol,
     NotStarted,
     Seccomp,
+    PageSize,
     Killed,
     Crashed,
     Exited,
@@ -40,6 +42,7 @@ impl From<Reason> for &'static str {
             Reason::MissingSymbol => "missing-symbol",
             Reason::NotStarted => "not-started",
             Reason::Seccomp => "seccomp",
+            Reason::PageSize => "page-size",
             Reason::Killed => "killed",
             Reason::Crashed => "crashed",
             Reason::Exited => "exited",
@@ -55,12 +58,15 @@ pub struct Failure {
     pub code: Reason,
     pub cause: String,
     pub fix: String,
+    /// The exit status that it was read from.
+    #[serde(skip)]
+    pub status: Option<u8>,
 }
 
-const TRAP_FIX: &str = "raise min-sdk to a release that allows the call, or have the program answer \
-    SIGSYS with ENOSYS; `--emulate --syscalls` lists the calls that it makes";
+const TRAP_FIX: &str = "run it through the starter, which answers such calls, or raise `min-sdk` to \
+    a release that allows the call; `verify-device --emulate` names it";
 
-fn captured(pattern: &str, text: &str) -> Vec<String> {
+pub(super) fn captured(pattern: &str, text: &str) -> Vec<String> {
     let pattern = Regex::new(pattern).expect("a valid pattern");
     let mut found = Vec::new();
     for name in pattern.captures_iter(text).map(|found| found[1].trim().to_owned()).take(1000) {
@@ -73,13 +79,40 @@ fn captured(pattern: &str, text: &str) -> Vec<String> {
 
 impl Failure {
     pub fn new(code: Reason, cause: impl ToString, fix: impl ToString) -> Failure {
-        Failure { code, cause: cause.to_string(), fix: fix.to_string() }
+        Failure { code, cause: cause.to_string(), fix: fix.to_string(), status: None }
     }
 
     pub fn wrong_answer(cause: impl ToString) -> Failure {
         let fix =
             "check that this is the pinned program; if its answer has changed, update the probe";
         Failure::new(Reason::WrongAnswer, cause, fix)
+    }
+
+    /// The failure that the last words of a program or its loader show, if any.
+    pub fn of_output(output: &str) -> Option<Failure> {
+        Failure::of_page_size(output).or_else(|| Failure::of_loader(output)).or_else(|| {
+            let cause = "Go's runtime aborted on SIGSYS: it made a system call that a seccomp \
+                         filter traps";
+            let aborted = output.lines().any(|line| line.starts_with("SIGSYS: bad system call"));
+            aborted.then(|| Failure::new(Reason::Seccomp, cause, TRAP_FIX))
+        })
+    }
+
+    fn of_page_size(output: &str) -> Option<Failure> {
+        let complaint = r"(?imx) ^(.* (?:
+            (?:unsupported|unexpected|incompatible|wrong|bad) \ (?:system\ )? page\ ?size
+            | page\ ?size\ mismatch | smaller\ than\ system\ page\ size
+            | ELF\ load\ command\ .*\ not\ page-aligned
+        ) .*)$";
+        captured(complaint, output).first().map(|line| {
+            let cause = format!(
+                "it was built for another page size, and since Android 15 (API 35) a phone may \
+                 have 16 KB pages: {line}"
+            );
+            let fix = "use a build for 16 KB pages; for jemalloc, that is `--with-lg-page=14` or \
+                       JEMALLOC_SYS_WITH_LG_PAGE=14";
+            Failure::new(Reason::PageSize, cause, fix)
+        })
     }
 
     /// The failure that a loader's messages in `output` show, if any.
@@ -143,12 +176,12 @@ impl Failure {
         };
         let checks = "run `jnipack verify`, and read the last output";
         let (code, meaning, fix) = match status {
-            SIGSYS_STATUS => return Failure::of_sigsys(sdk),
+            SIGSYS_STATUS => return Failure { status: Some(status), ..Failure::of_sigsys(sdk) },
             126 => {
                 (Reason::NotStarted, "it cannot be executed", "check its ABI against the device's")
             }
             127 => (Reason::NotStarted, "it or its interpreter was not found", checks),
-            132 => (
+            SIGILL_STATUS => (
                 Reason::Crashed,
                 "SIGILL, an instruction that this CPU lacks",
                 "use a baseline build",
@@ -169,7 +202,8 @@ impl Failure {
             ),
             _ => (Reason::Exited, "it ended by itself", "read the last output"),
         };
-        Failure::new(code, format!("exit {status}: {meaning}"), fix)
+        let cause = format!("exit {status}: {meaning}");
+        Failure { status: Some(status), ..Failure::new(code, cause, fix) }
     }
 }
 

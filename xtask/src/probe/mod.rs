@@ -4,6 +4,8 @@ mod attempt;
 mod bundle;
 pub mod chat;
 pub mod confine;
+pub mod coverage;
+pub mod explain;
 pub mod failure;
 mod installed;
 pub mod junit;
@@ -18,6 +20,7 @@ mod session;
 pub mod sites;
 #[cfg(test)]
 mod tests;
+pub mod unproven;
 mod watch;
 
 use std::path::Path;
@@ -61,11 +64,6 @@ fn connect(project: &Project, options: &ProbeOptions) -> Result<Machine> {
             Ok(Machine::Emulator(Qemu::find_if_needed(abi, *emulation)?, *emulation, abi))
         }
     }
-}
-
-/// Fails as `run` would for want of probes, a device or qemu, so that no slow work comes first.
-pub fn check_ready(project: &Project, options: &ProbeOptions) -> Result<()> {
-    connect(project, options).map(drop)
 }
 
 /// Names this project's folder on a device.

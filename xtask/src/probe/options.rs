@@ -12,6 +12,7 @@ use crate::{
     support::error::{Error, Result},
 };
 
+#[derive(Clone)]
 pub struct ProbeOptions {
     pub target: Target,
     pub abi: Option<Abi>,
@@ -30,6 +31,7 @@ pub struct ProbeOptions {
     pub clean: bool,
 }
 
+#[derive(Clone)]
 pub enum Target {
     /// `timeout` is in seconds, for each adb call.
     Device {
@@ -39,6 +41,7 @@ pub enum Target {
     Emulator(Emulation),
 }
 
+#[derive(Clone)]
 pub struct ProbedApp {
     pub apk: Option<PathBuf>,
     pub package: Option<PackageName>,
@@ -46,6 +49,7 @@ pub struct ProbedApp {
 }
 
 /// How to reach the server that the app starts.
+#[derive(Clone)]
 pub struct AppLaunch {
     pub port: Option<u16>,
     pub password: Option<String>,

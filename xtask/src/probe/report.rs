@@ -5,16 +5,25 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{
+    explain::Conditions,
     failure::{Failure, Reason},
     junit::{Case, Suite, Verdict},
     seccomp::TracedCall,
-    sites::adb::android::Device,
+    sites::{
+        adb::android::Device,
+        enforced::{Enforcement, NotEnforced},
+    },
+    unproven::{rule_name, rule_names},
 };
 use crate::{
-    android::names::{Abi, LibName, RuntimeName},
+    android::{
+        api_level::ApiLevel,
+        names::{Abi, LibName, RuntimeName},
+    },
     support::{
         error::{Error, Result},
         finding::Finding,
+        text::one_line,
         units::count,
     },
 };
@@ -27,27 +36,6 @@ pub enum Sandbox {
     Shell,
     RunAs,
     App,
-}
-
-impl Sandbox {
-    fn unproven(self) -> &'static str {
-        match self {
-            Sandbox::Emulator => {
-                "all of Android: its kernel, seccomp filter, SELinux rules, installer and DNS"
-            }
-            Sandbox::Shell => "the app's seccomp filter, SELinux rules, user and memory limits",
-            Sandbox::RunAs => {
-                "the app's seccomp filter, and its ban on executing files in the data folder"
-            }
-            Sandbox::App => "other devices and Android releases, and life in the background",
-        }
-    }
-}
-
-/// What a pass in `context` does not show.
-pub fn unproven(context: Sandbox, starter_unproven: bool) -> String {
-    let starter = "; and the starter, which got no seccomp filter and so mapped no path";
-    [context.unproven(), if starter_unproven { starter } else { "" }].concat()
 }
 
 impl fmt::Display for Sandbox {
@@ -92,11 +80,13 @@ pub struct ProbeResult {
     pub seconds: f64,
     /// The requests or calls that passed, as the manifest writes them.
     pub steps: Vec<String>,
+    /// A short line for each of `steps`, or one for a command that printed something.
+    pub answers: Vec<String>,
     pub failure: Option<Failure>,
     /// The last lines of stdout, then of stderr.
     pub output: String,
     pub needed_sigkill: bool,
-    /// The calls that are trapped at `min-sdk`, if they were traced.
+    /// The calls that are trapped at the API level, if they were traced.
     pub syscalls: Option<Vec<TracedCall>>,
 }
 
@@ -106,6 +96,14 @@ pub struct ProbeReport {
     pub runtime: Option<RuntimeName>,
     pub abi: Abi,
     pub min_sdk: u32,
+    /// The level whose rules applied.
+    pub api: u32,
+    /// The emulated processor; None for a real one.
+    pub cpu: Option<String>,
+    #[serde(flatten)]
+    pub enforcement: Enforcement,
+    /// The manifest's other ABIs.
+    pub unprobed_abis: Vec<Abi>,
     pub device: Device,
     pub serial: Option<String>,
     /// qemu's version.
@@ -122,20 +120,65 @@ pub struct ProbeReport {
     pub skipped: Vec<String>,
 }
 
-fn explained(Failure { code, cause, fix }: &Failure) -> String {
+fn explained(Failure { code, cause, fix, .. }: &Failure) -> String {
     format!("[{}] {cause}\nfix: {fix}", <&str>::from(*code))
 }
 
+impl ProbeResult {
+    /// A line for each answer, after its step if it has one.
+    pub fn answers_text(&self) -> String {
+        let line = |(index, answer): (usize, &String)| match self.steps.get(index) {
+            Some(step) => format!("{}: {answer}\n", one_line(step)),
+            None => format!("{answer}\n"),
+        };
+        self.answers.iter().enumerate().map(line).collect()
+    }
+}
+
 impl ProbeReport {
+    pub fn conditions(&self) -> Conditions {
+        Conditions {
+            abi: self.abi,
+            api: ApiLevel(self.api),
+            under_qemu: self.qemu.is_some(),
+            cpu: self.cpu.clone(),
+            page_size: self.device.page_size,
+        }
+    }
+
+    /// A line for each rule that was not enforced, and one for its fix. Rules that share both are
+    /// named together.
+    pub fn not_enforced_text(&self) -> String {
+        let is_alike = |a: &NotEnforced, b: &NotEnforced| a.why == b.why && a.fix == b.fix;
+        let lines = |gaps: &[NotEnforced]| {
+            let NotEnforced { why, fix, .. } = &gaps[0];
+            let rules: Vec<_> = gaps.iter().map(|gap| rule_name(gap.rule)).collect();
+            let fix = fix.as_ref().map(|fix| format!("  fix: {fix}\n")).unwrap_or_default();
+            format!("not enforced: {}: {why}\n{fix}", rules.join(", "))
+        };
+        self.enforcement.not_enforced.chunk_by(is_alike).map(lines).collect()
+    }
+
+    pub fn enforced_text(&self) -> Option<String> {
+        let rules = &self.enforcement.enforced;
+        (!rules.is_empty()).then(|| rule_names(rules.iter().copied()))
+    }
+
     /// An error unless the files are the pinned ones and every probe passed.
     pub fn verdict(&self) -> Result<()> {
         let failures = self.probes.iter().filter_map(|it| Some((&it.name, it.failure.as_ref()?)));
         let mut lines = Vec::new();
-        for (name, Failure { code, cause, fix }) in failures {
+        for (name, Failure { code, cause, fix, .. }) in failures {
             if *code == Reason::NotRun {
-                return Err(Error::environment(cause).about(format!("probe `{name}`")).hint(fix));
+                return Err(Error::environment(cause)
+                    .about(format!("probe `{}`", one_line(name)))
+                    .hint(fix));
             }
-            lines.push(format!("\n  {name}: {}", cause.lines().next().unwrap_or_default()));
+            lines.push(format!(
+                "\n  {}: {}",
+                one_line(name),
+                cause.lines().next().unwrap_or_default()
+            ));
         }
         let files = self.findings.iter().map(|it| format!("\n  {}: {}", it.file, it.cause));
         let what = match (lines.len(), self.findings.len()) {
@@ -157,7 +200,7 @@ impl ProbeReport {
             Verdict::Failed(findings.join("\n"))
         };
         let probe = |probe: &ProbeResult| Case {
-            name: probe.name.clone(),
+            name: one_line(&probe.name),
             class: format!("{}.{}", self.manifest, probe.context),
             seconds: probe.seconds,
             verdict: match &probe.failure {
@@ -168,17 +211,28 @@ impl ProbeReport {
                 Some(failure) => Verdict::Failed(explained(failure)),
             },
             output: format!(
-                "context: {}\nunproven: {}\n{}",
-                probe.context, probe.unproven, probe.output
+                "context: {}\nunproven: {}\n{}{}",
+                probe.context,
+                probe.unproven,
+                if probe.steps.is_empty() { String::new() } else { probe.answers_text() },
+                probe.output
             ),
         };
         let mut cases = vec![Case::untimed("files match their pins", &self.manifest, pins)];
         cases.extend(self.probes.iter().map(probe));
         cases.extend(
-            self.skipped.iter().map(|it| Case::untimed(it, &self.manifest, Verdict::Skipped)),
+            self.skipped
+                .iter()
+                .map(|it| Case::untimed(&one_line(it), &self.manifest, Verdict::Skipped)),
         );
+        let not_enforced =
+            self.not_enforced_text().trim_end().replace("\n  ", "; ").replace('\n', ". ");
         let properties = [
             ("abi", Some(self.abi.to_string())),
+            ("api", Some(self.api.to_string())),
+            ("cpu", self.cpu.clone()),
+            ("enforced", self.enforced_text()),
+            ("not-enforced", Some(not_enforced).filter(|text| !text.is_empty())),
             ("runtime", self.runtime.as_ref().map(ToString::to_string)),
             ("qemu", self.qemu.clone()),
             ("serial", self.serial.clone()),

@@ -6,14 +6,16 @@ use super::{
     AppLaunch, ProbeOptions,
     attempt::{Attempt, AttemptLog},
     bundle::ProbedBundle,
+    explain::{Evidence, explain},
     failure::{Failure, Reason},
     kinds::driver,
-    report::{Outcome, ProbeReport, ProbeResult, Sandbox, unproven},
+    report::{Outcome, ProbeReport, ProbeResult, Sandbox},
     secrets::Secrets,
     sites::{Phone, Site, interrupt, random_token},
+    unproven::unproven,
 };
 use crate::{
-    android::manifest::PackageName,
+    android::{api_level::ApiLevel, manifest::PackageName},
     context::Context,
     project::probes::{
         Probe,
@@ -46,6 +48,10 @@ impl<'a> Session<'a> {
                 .events
                 .notice(&format!("the device has API {sdk}, and min-sdk is {}", report.min_sdk));
         }
+        let asked = options.api.map_or(report.min_sdk, |level| level.0);
+        let api = report.device.sdk.map_or(asked, |own| asked.min(own));
+        let others = bundle.project.manifest.abis.iter().filter(|abi| **abi != report.abi);
+        let report = ProbeReport { api, unprobed_abis: others.copied().collect(), ..report };
         let password = random_token();
         let mut secrets = Secrets::default();
         secrets.add(&password);
@@ -54,6 +60,9 @@ impl<'a> Session<'a> {
 
     pub fn run_on(&mut self, site: &dyn Site, probes: &[&Probe]) -> Result<()> {
         let bundle = self.bundle;
+        if !probes.is_empty() {
+            self.report.enforcement = site.enforcement();
+        }
         probes.iter().try_for_each(|probe| {
             self.record(probe, site.sandbox(), |attempt| attempt.on_site(bundle, site))
         })
@@ -96,12 +105,16 @@ impl<'a> Session<'a> {
         values.set(PASSWORD, self.password.as_str());
         values.set(DNS_NAME, self.options.dns_name.as_deref());
         let seconds = self.options.timeout.or(probe.timeout);
+        let mut conditions = self.report.conditions();
+        if context == Sandbox::App {
+            conditions.api = self.report.device.sdk.map_or(conditions.api, ApiLevel);
+        }
         let mut attempt = Attempt {
             probe,
             values,
             secrets: &mut self.secrets,
             limit: Duration::from_secs(seconds.unwrap_or(DEFAULT_SECONDS).into()),
-            sdk: self.report.device.sdk.unwrap_or(self.report.min_sdk),
+            sdk: conditions.api.0,
             log: AttemptLog::default(),
         };
         let started = Instant::now();
@@ -121,24 +134,37 @@ impl<'a> Session<'a> {
                 Some(Failure::new(code, error.message, fix))
             }
         };
-        let failure = failure.map(|Failure { code, cause, fix }| {
-            let is_its_own = matches!(code, Reason::WrongAnswer | Reason::Exited | Reason::Timeout);
+        let failure = failure.map(|failure| {
+            let is_its_own =
+                matches!(failure.code, Reason::WrongAnswer | Reason::Exited | Reason::Timeout);
             let hint = probe.hint.clone().filter(|_| is_its_own && context != Sandbox::App);
-            Failure { code, cause: self.secrets.shown(&cause), fix: hint.unwrap_or(fix) }
+            Failure { fix: hint.unwrap_or(failure.fix), ..failure }
         });
+        let evidence =
+            Evidence { conditions: &conditions, refusals: &stopped.refusals, output: &output };
+        let failure = explain(failure, &evidence)
+            .map(|failure| Failure { cause: self.secrets.shown(&failure.cause), ..failure });
+        let answers =
+            Vec::from_iter(output.lines().next().filter(|_| steps.is_empty()).map(str::to_owned));
         self.report.probes.push(ProbeResult {
             name: probe.name.clone(),
             kind: driver(&probe.kind).name(),
             context,
-            unproven: unproven(context, starter_unproven),
+            unproven: unproven(
+                context,
+                conditions.under_qemu,
+                &self.report.enforcement,
+                starter_unproven,
+            ),
             starter_unproven,
             outcome: Outcome::of(failure.as_ref()),
             seconds: started.elapsed().as_millis() as f64 / 1000.0,
+            answers,
             steps,
             failure,
             output,
             needed_sigkill: stopped.needed_sigkill,
-            syscalls: stopped.trace.map(|trace| trace.trapped_at(self.report.min_sdk)),
+            syscalls: stopped.trace.map(|trace| trace.trapped_at(conditions.api.0)),
         });
         Ok(())
     }

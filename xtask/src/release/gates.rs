@@ -1,13 +1,16 @@
 //! The gates that check the finished APK and the project around it.
 
-use std::{io::Write, path::Path};
+use std::{collections::BTreeSet, io::Write, path::Path};
 
-use super::steps::Outcome;
+use super::{
+    documents::probed::{AllowedFinding, ProbeRun, Probed},
+    steps::{Outcome, ReleaseObserver},
+};
 use crate::{
     apk::verify,
     bundle::{layout::Place, package::AppPackage, verify::require_clean},
     context::Context,
-    probe::report::ProbeReport,
+    probe::{self, ProbeOptions, coverage::Coverage},
     project::{Project, record::Record},
     report::{budgets, docs, model::SizeReport},
     support::{
@@ -25,7 +28,7 @@ pub fn verify_apk(
     project: &Project,
     apk: &Path,
     signer: Option<Sha256>,
-) -> Result<Outcome> {
+) -> Result<(Vec<AllowedFinding>, Outcome)> {
     let options = verify::VerifyOptions {
         cert_sha256: signer,
         allow_unsigned: signer.is_none(),
@@ -42,13 +45,13 @@ pub fn verify_apk(
         Some(_) => "pins, links, manifest and signature".to_owned(),
         None => "pins, links and manifest; the signature was skipped by --unsigned".to_owned(),
     };
-    let allowed = findings.iter().filter(|it| it.allowed).count();
-    for (number, noun) in [(warnings, "warning"), (allowed, "allowed finding")] {
+    let allowed: Vec<_> = findings.into_iter().filter(|it| it.allowed).map(Into::into).collect();
+    for (number, noun) in [(warnings, "warning"), (allowed.len(), "allowed finding")] {
         if number > 0 {
             detail += &format!("; {}", count(number, noun));
         }
     }
-    Ok(Outcome::passed(detail))
+    Ok((allowed, Outcome::passed(detail)))
 }
 
 /// Lays the APK's bundle out in `folder` as `fetch` would.
@@ -67,17 +70,34 @@ pub fn unpack(apk: &Path, record: &Record, folder: &Path) -> Result<()> {
 }
 
 /// Says what ran and where, but not on which device, so that the release stays reproducible.
-pub fn probes(project: &Project, report: &ProbeReport) -> Result<Outcome> {
-    report.verdict()?;
-    let names: Vec<_> = report.probes.iter().map(|probe| probe.name.as_str()).collect();
-    let place = if report.serial.is_none() { "under the emulator" } else { "in a device's shell" };
-    let mut detail = format!("{} {place}: {}", report.abi, names.join(", "));
-    if !report.skipped.is_empty() {
-        detail += &format!("; not run: {}", report.skipped.join(", "));
+pub fn probes(
+    context: &Context,
+    project: &Project,
+    libs: &Path,
+    options: &ProbeOptions,
+    observer: &dyn ReleaseObserver,
+) -> Result<(Probed, Outcome)> {
+    let coverage = Coverage::plan(project, context.runtime.as_ref(), options)?;
+    for left in &coverage.unprobed {
+        context.events.notice(&format!("{} is not probed: {}", left.abi, left.why));
     }
-    let others = project.manifest.abis.iter().filter(|abi| **abi != report.abi);
-    detail.extend(others.map(|abi| format!("; {abi} was not probed")));
-    Ok(Outcome::passed(detail))
+    let mut probed = Probed { runs: Vec::new(), unprobed_abis: coverage.unprobed };
+    let mut told = BTreeSet::new();
+    for run in &coverage.runs {
+        let mut report = probe::run(context, project, libs, run)?;
+        // The other runs cover those.
+        report.unprobed_abis.clear();
+        observer.probes_ended(&report);
+        let place = format!("{} at API {}", report.abi, report.api);
+        report.verdict().map_err(|error| error.about(place))?;
+        let gaps = report.not_enforced_text();
+        if !gaps.is_empty() && told.insert(gaps.clone()) {
+            context.events.notice(gaps.trim_end());
+        }
+        probed.runs.push(ProbeRun::of(&report));
+    }
+    let outcome = Outcome::passed(probed.summary());
+    Ok((probed, outcome))
 }
 
 pub fn budgets(project: &Project, report: &SizeReport) -> Result<Outcome> {

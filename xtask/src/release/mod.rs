@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 pub use self::steps::{Outcome, ReleaseObserver};
 use self::{
-    documents::{Component, Release, ReleasedApk, notes, notices, sbom},
+    documents::{Component, Release, ReleasedApk, notes, notices, probed::Probed, sbom},
     folder::{Artifact, Draft, SUMMARY},
     steps::{Step, Steps},
 };
@@ -18,7 +18,8 @@ use crate::{
     bundle::verify,
     checks::role::Role,
     context::Context,
-    fetch, probe,
+    fetch,
+    probe::{ProbeOptions, coverage::Coverage},
     project::{Project, record::Record},
     report::{
         self, RELEASED_REPORT, measure,
@@ -41,7 +42,7 @@ pub struct ReleaseOptions {
     pub key: Option<SigningKey>,
     pub cert_sha256: Option<Sha256>,
     /// None skips the probes.
-    pub probes: Option<probe::ProbeOptions>,
+    pub probes: Option<ProbeOptions>,
     pub skip_budgets: bool,
     pub skip_docs: bool,
 }
@@ -65,7 +66,9 @@ fn check_ready(project: &Project, options: &ReleaseOptions) -> Result<()> {
     }
     options.assembly.base.as_deref().map(map_archive).transpose()?;
     match &options.probes {
-        Some(probes) if !project.manifest.probes.is_empty() => probe::check_ready(project, probes),
+        Some(probes) if !project.manifest.probes.is_empty() => {
+            Coverage::plan(project, None, probes).map(drop)
+        }
         _ => Ok(()),
     }
 }
@@ -140,17 +143,16 @@ pub fn release(
         Ok((app, Outcome::passed(detail)))
     })?;
     let apk = draft.path(&app.file);
-    steps.check("verify-apk", || gates::verify_apk(context, project, &apk, signer))?;
-    steps.check("probes", || match &options.probes {
-        None => Ok(Outcome::skipped()),
+    let allowed_findings =
+        steps.make("verify-apk", || gates::verify_apk(context, project, &apk, signer))?;
+    let probes = steps.make("probes", || match &options.probes {
+        None => Ok((Probed::default(), Outcome::skipped())),
         Some(_) if project.manifest.probes.is_empty() => {
-            Ok(Outcome::unused("the manifest has none"))
+            Ok((Probed::default(), Outcome::unused("the manifest has none")))
         }
         Some(probes) => {
             gates::unpack(&apk, &record, &draft.scratch())?;
-            let probed = probe::run(context, project, &draft.scratch(), probes)?;
-            observer.probes_ended(&probed);
-            gates::probes(project, &probed)
+            gates::probes(context, project, &draft.scratch(), probes, observer)
         }
     })?;
     let report = steps.make("budgets", || {
@@ -172,7 +174,7 @@ pub fn release(
     let mut artifacts =
         vec![Artifact { name: app.file.clone(), size: app.size, sha256: app.sha256 }];
     let gates = steps.done.iter().map(|step| step.gate.clone()).collect();
-    let release = Release::new(record.manifest.clone(), record.runtime.clone(), app, gates);
+    let release = Release::new(&record, app, gates, probes, allowed_findings);
     for (name, text) in documents(&release, &report, &components) {
         artifacts.push(draft.write(name, &text)?);
     }

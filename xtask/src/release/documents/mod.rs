@@ -3,19 +3,23 @@
 mod license;
 pub mod notes;
 pub mod notices;
+pub mod probed;
 mod purl;
 pub mod sbom;
 
 use serde::Serialize;
 
-use self::license::License;
+use self::{
+    license::License,
+    probed::{AllowedFinding, Probed},
+};
 use crate::{
     android::names::RuntimeName,
     bundle::layout::Layout,
     project::{
         lock::Locked,
         manifest::{FileSpec, Interpreter},
-        record::Recorded,
+        record::{Record, Recorded},
         starter,
     },
     support::{
@@ -41,6 +45,8 @@ pub struct Release {
     pub runtime: Option<RuntimeName>,
     pub apk: ReleasedApk,
     pub gates: Vec<Gate>,
+    pub probes: Probed,
+    pub allowed_findings: Vec<AllowedFinding>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -85,13 +91,22 @@ impl GateStatus {
 
 impl Release {
     pub fn new(
-        manifest: String,
-        runtime: Option<RuntimeName>,
+        record: &Record,
         apk: ReleasedApk,
         gates: Vec<Gate>,
+        probes: Probed,
+        allowed_findings: Vec<AllowedFinding>,
     ) -> Self {
-        let jnipack = env!("CARGO_PKG_VERSION");
-        Release { release_format: FORMAT, jnipack, manifest, runtime, apk, gates }
+        Release {
+            release_format: FORMAT,
+            jnipack: env!("CARGO_PKG_VERSION"),
+            manifest: record.manifest.clone(),
+            runtime: record.runtime.clone(),
+            apk,
+            gates,
+            probes,
+            allowed_findings,
+        }
     }
 
     pub fn to_json(&self) -> String {

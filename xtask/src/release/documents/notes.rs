@@ -1,12 +1,18 @@
 //! Release notes: versions, sizes and their change, the gates, and what to check a download by.
 
-use super::{Gate, GateStatus, NO_APP, Release};
-use crate::report::{
-    model::SizeReport,
-    render::{
-        escape::code,
-        markdown,
-        view::{self, Align, Row, Table, name, strong, words},
+use super::{
+    Gate, GateStatus, NO_APP, Release,
+    probed::{AllowedFinding, ProbeRun, Probed},
+};
+use crate::{
+    probe::{sites::enforced::AppRule, unproven::rule_names},
+    report::{
+        model::SizeReport,
+        render::{
+            escape::code,
+            markdown,
+            view::{self, Align, Row, Table, name, strong, words},
+        },
     },
 };
 
@@ -24,11 +30,61 @@ fn gates(gates: &[Gate]) -> Table {
     }
 }
 
+fn probes(probed: &Probed) -> Table {
+    let rules = |rules: &[AppRule]| {
+        if rules.is_empty() { words("none") } else { words(rule_names(rules.iter().copied())) }
+    };
+    let row = |run: &ProbeRun| {
+        let cpu = run.cpu.as_ref().map(|cpu| format!(", as {cpu}")).unwrap_or_default();
+        let place = words(format!("{}{cpu}", run.place()));
+        Row::new([
+            name(run.abi),
+            words(run.api),
+            place,
+            rules(&run.enforced),
+            rules(&run.not_enforced),
+        ])
+    };
+    let mut notes = Vec::new();
+    for run in &probed.runs {
+        notes.extend(run.unproven.iter().map(|text| format!("Unproven for {}: {text}.", run.abi)));
+    }
+    notes.dedup();
+    let unprobed = probed.unprobed_abis.iter();
+    notes.extend(unprobed.map(|left| format!("{} was not probed: {}.", left.abi, left.why)));
+    Table {
+        title: vec![words("Probes")],
+        columns: &[
+            ("ABI", Align::Left),
+            ("Rules of", Align::Left),
+            ("Ran", Align::Left),
+            ("Enforced", Align::Left),
+            ("Not enforced", Align::Left),
+        ],
+        rows: probed.runs.iter().map(row).collect(),
+        notes,
+    }
+}
+
+fn allowed_findings(findings: &[AllowedFinding]) -> Table {
+    let row = |finding: &AllowedFinding| {
+        Row::new([name(finding.code), name(&finding.file), words(&finding.cause)])
+    };
+    Table {
+        title: vec![words("Allowed findings")],
+        columns: &[("Finding", Align::Left), ("File", Align::Left), ("Cause", Align::Left)],
+        rows: findings.iter().map(row).collect(),
+        notes: Vec::new(),
+    }
+}
+
 pub fn render(release: &Release, report: &SizeReport) -> String {
     let app = &release.apk;
     let mut tables = vec![view::files(report)];
     tables.extend(report.comparison.iter().map(|comparison| view::changes(report, comparison)));
     tables.push(gates(&release.gates));
+    let optional = [probes(&release.probes), allowed_findings(&release.allowed_findings)];
+    tables.extend(optional.into_iter().filter(|table| !table.rows.is_empty()));
     let sections: String = tables.iter().map(|table| markdown::section(table, 2) + "\n").collect();
     let signer = match app.cert_sha256 {
         Some(sha256) => format!("SHA-256 of the signing certificate: `{sha256}`"),

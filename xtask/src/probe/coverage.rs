@@ -1,0 +1,119 @@
+//! The runs that a release needs: every ABI that can be probed, at the oldest and newest level.
+
+use serde::Serialize;
+
+use super::{Machine, ProbeOptions, Target, connect};
+use crate::{
+    android::{
+        api_level::ApiLevel,
+        names::{Abi, RuntimeName},
+    },
+    project::{
+        Project,
+        probes::{Probe, program_names},
+    },
+    support::error::Result,
+};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct UnprobedAbi {
+    pub abi: Abi,
+    /// It goes into a release, so it names no machine.
+    pub why: &'static str,
+}
+
+#[derive(Default)]
+pub struct Coverage {
+    /// Never empty.
+    pub runs: Vec<ProbeOptions>,
+    pub unprobed: Vec<UnprobedAbi>,
+}
+
+/// Oldest first, and none above the device's own.
+fn levels(asked: Option<ApiLevel>, min_sdk: ApiLevel, device: Option<ApiLevel>) -> Vec<ApiLevel> {
+    if let Some(level) = asked {
+        return vec![level];
+    }
+    let ends = [min_sdk, min_sdk.max(ApiLevel::NEWEST)];
+    let mut levels = ends.map(|level| device.map_or(level, |own| level.min(own))).to_vec();
+    levels.dedup();
+    levels
+}
+
+/// Whether the probe's program is in the bundle for other ABIs alone.
+fn is_for_another(
+    project: &Project,
+    runtime: Option<&RuntimeName>,
+    probe: &Probe,
+    abi: Abi,
+) -> bool {
+    let mut specs = project.manifest.bundle(runtime);
+    specs.retain(|spec| program_names(spec).any(|name| name == probe.program));
+    !specs.is_empty() && specs.iter().all(|spec| spec.abi != abi)
+}
+
+impl Coverage {
+    /// Fails, as a single run would, if no ABI can be probed.
+    pub fn plan(
+        project: &Project,
+        runtime: Option<&RuntimeName>,
+        options: &ProbeOptions,
+    ) -> Result<Coverage> {
+        let chosen = options.chosen(project)?;
+        let device = match options.target {
+            Target::Device { .. } => match connect(project, options)? {
+                Machine::Phone(phone) => Some(phone.describe()?),
+                Machine::Emulator(..) => None,
+            },
+            Target::Emulator(_) => None,
+        };
+        let offered = device.as_ref().map_or(&[][..], |device| &device.abis);
+        let preferred = options.abi(project, offered)?;
+        let own_level = device.as_ref().and_then(|device| device.sdk).map(ApiLevel);
+        let levels = levels(options.api, ApiLevel(project.manifest.min_sdk), own_level);
+        let mut coverage = Coverage::default();
+        for &abi in &project.manifest.abis {
+            let mut run = ProbeOptions { abi: Some(abi), ..options.clone() };
+            let own = chosen.iter().filter(|probe| !is_for_another(project, runtime, probe, abi));
+            run.only = own.map(|probe| probe.name.clone()).collect();
+            run.with.clear();
+            let obstacle = if options.abi.is_some_and(|asked| asked != abi) {
+                Some("--abi left it out")
+            } else if run.only.is_empty() {
+                Some("no probe starts a program of its")
+            } else if device.is_some() {
+                let runs_it = abi == preferred || offered.contains(&abi.to_string());
+                (!runs_it).then_some("the device does not offer it")
+            } else {
+                connect(project, &run).err().map(|_| "no qemu could run it as asked")
+            };
+            match obstacle {
+                Some(why) => coverage.unprobed.push(UnprobedAbi { abi, why }),
+                None => coverage.runs.extend(levels.iter().map(|level| ProbeOptions {
+                    api: Some(*level),
+                    clean: run.clean && levels.last() == Some(level),
+                    ..run.clone()
+                })),
+            }
+        }
+        if coverage.runs.is_empty() {
+            // The plain run's own error says what is missing.
+            connect(project, options)?;
+            coverage.runs.push(options.clone());
+        }
+        Ok(coverage)
+    }
+}
+
+#[test]
+fn the_levels_are_the_two_ends_that_can_be_had() {
+    let at = |asked: Option<u32>, min_sdk, device: Option<u32>| {
+        let levels = levels(asked.map(ApiLevel), ApiLevel(min_sdk), device.map(ApiLevel));
+        levels.into_iter().map(|level| level.0).collect::<Vec<_>>()
+    };
+    assert_eq!(at(None, 28, None), [28, 35]);
+    assert_eq!(at(None, 28, Some(33)), [28, 33]);
+    assert_eq!(at(None, 30, Some(29)), [29]);
+    assert_eq!(at(None, 36, None), [36]);
+    assert_eq!(at(Some(31), 28, None), [31]);
+}

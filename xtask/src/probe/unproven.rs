@@ -1,0 +1,50 @@
+//! What a pass does not show, for each place that a probe runs in.
+
+use super::{
+    report::Sandbox,
+    sites::enforced::{AppRule, Enforcement},
+};
+
+pub fn rule_name(rule: AppRule) -> &'static str {
+    match rule {
+        AppRule::AndroidRoot => "an Android-shaped root",
+        AppRule::SeccompFilter => "the seccomp filter",
+        AppRule::NoExecInData => "no execve in the data folder",
+        AppRule::NoHardLinks => "no hard links",
+        AppRule::NoRouteNetlink => "no route netlink",
+        AppRule::UnlistableParents => "unlistable parent folders",
+    }
+}
+
+pub fn rule_names(rules: impl IntoIterator<Item = AppRule>) -> String {
+    rules.into_iter().map(rule_name).collect::<Vec<_>>().join(", ")
+}
+
+pub fn unproven(
+    context: Sandbox,
+    under_qemu: bool,
+    enforcement: &Enforcement,
+    starter_unproven: bool,
+) -> String {
+    let mut text = match context {
+        Sandbox::Emulator => {
+            "Android's own kernel, SELinux policy, linker, shell, installer, DNS and memory limits"
+        }
+        Sandbox::Shell => "the app's own user, SELinux policy and memory limits",
+        Sandbox::RunAs => "the app's own SELinux domain and memory limits",
+        Sandbox::App => "other devices and Android releases, and life in the background",
+    }
+    .to_owned();
+    if under_qemu {
+        text += "; a real processor; this ABI's own starter and filter, since qemu makes the \
+                 program's calls for it";
+    }
+    if context != Sandbox::App && !enforcement.not_enforced.is_empty() {
+        let rules = enforcement.not_enforced.iter().map(|gap| gap.rule);
+        text += &format!("; the rules that were not enforced ({})", rule_names(rules));
+    }
+    if starter_unproven {
+        text += "; and the starter, which got no seccomp filter and so mapped no path";
+    }
+    text
+}
