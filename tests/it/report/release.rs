@@ -241,3 +241,17 @@ fn format_1_keeps_its_fields() {
     assert_covers(&new, &old);
     assert_eq!(new["release_format"], old["release_format"]);
 }
+
+#[test]
+fn each_allowed_finding_is_named() {
+    let sandbox = project();
+    let copy = "[[file]]\nname = 'libcopy.so'\npath = 'input/tool'\nallow = ['duplicate-file']\n";
+    edit(&sandbox, "jnipack.toml", "[[runtime]]", &format!("{copy}[[runtime]]"));
+    sandbox.run("fetch").success();
+    sandbox.run(UNSIGNED).success();
+    let allowed = &json(&sandbox, "dist/release.json")["allowed_findings"];
+    let file = item(allowed, "code", "duplicate-file")["file"].as_str().unwrap();
+    let notes = sandbox.text("dist/RELEASE-NOTES.md");
+    let row = notes.lines().find(|line| line.contains("`duplicate-file`")).unwrap();
+    assert!(row.contains(file), "{row}");
+}

@@ -17,7 +17,8 @@ fn release(sandbox: &mut Sandbox) -> serde_json::Value {
     sandbox.env("JNIPACK_CACHE_DIR", real::cache());
     let mut release = sandbox.program("unshare");
     release.args(["--net", "--map-root-user", JNIPACK]);
-    run(release.args("release --out dist --emulate --unsigned --offline".split(' '))).success();
+    run(release.args("release --out dist --emulate --unsigned --offline --api 35".split(' ')))
+        .success();
     let summary: serde_json::Value =
         serde_json::from_str(&sandbox.text("dist/release.json")).unwrap();
     let probes = summary["gates"].as_array().unwrap().iter().find(|it| it["name"] == "probes");

@@ -1,13 +1,13 @@
 //! `release` on the default bundle, with qemu and with a real adbd.
 #![cfg(target_os = "linux")]
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, path::Path, process::Command, sync::OnceLock};
 
 use serde_json::Value;
 
 use crate::support::{
     JNIPACK, Ran, Sandbox,
-    device::{Testbed, without_network},
+    device::{Testbed, compile_subject, without_network},
     elf::Elf,
     keys::{SigningKey, keystore},
     real, run, sha256,
@@ -49,7 +49,7 @@ fn the_default_bundle_is_released_under_the_emulator() {
     let sandbox = real::sandbox("opencode");
     let key = key(&sandbox);
     let mut release = without_network(&sandbox, JNIPACK);
-    release.args("release --out dist --emulate --runtime portable".split(' '));
+    release.args("release --out dist --emulate --runtime portable --api 29".split(' '));
     run(release.args(key)).success();
 
     let dist = sandbox.path("dist");
@@ -128,7 +128,7 @@ fn a_device_gets_the_libraries_and_leaves_no_trace_in_the_release() {
     let pushed = bed.data("local/tmp/jnipack/project-arm64-v8a/libldmusl.so");
     assert_eq!(sha256(fs::read(pushed).unwrap()), sha256(loader));
     let probes = &json(&sandbox.path("dist/release.json"))["gates"][4];
-    assert_eq!(probes["detail"], "arm64-v8a in a device's shell: usage");
+    assert_eq!(probes["detail"], "arm64-v8a in a device's shell at API 28 and 35: usage");
 }
 
 #[test]
@@ -142,5 +142,55 @@ fn a_program_that_passes_the_checks_but_does_not_start_is_not_released() {
     sandbox.run("fetch").success();
     let ran = sandbox.run("release --out dist --unsigned --emulate").exits(1);
     ran.says("the release stopped at `probes`").says("FAILED").says("fix:");
+    assert!(!sandbox.path("dist").exists());
+}
+
+/// musl's loader for arm64 and a static glibc program for x86_64, each with a probe.
+fn two_abis(tool_keys: &str) -> Sandbox {
+    let loader = fs::read(real::library("opencode", "libldmusl.so")).unwrap();
+    let flags = ["-Ctarget-feature=+crt-static", "-Clink-arg=-Wl,-z,max-page-size=16384"];
+    static TOOL: OnceLock<Vec<u8>> = OnceLock::new();
+    let tool = TOOL.get_or_init(|| fs::read(compile_subject("released", &flags)).unwrap());
+    let sandbox = Sandbox::with_files(&[
+        ("libldmusl.so", &loader, "abi = 'arm64-v8a'"),
+        ("libtool.so", tool, &format!("abi = 'x86_64'\n{tool_keys}")),
+    ]);
+    let files = sandbox.text("jnipack.toml");
+    let probes = "[[probe]]\nname = 'usage'\nrun = ['libldmusl.so']\nexit = 1\n\
+                  [[probe]]\nname = 'say'\nrun = ['libtool.so', 'say', 'hello']\n";
+    sandbox.write("jnipack.toml", format!("abi = ['arm64-v8a', 'x86_64']\n{files}{probes}"));
+    sandbox.run("fetch").success();
+    sandbox
+}
+
+#[test]
+fn every_abi_is_probed_at_both_levels_and_one_without_qemu_is_named() {
+    let mut sandbox = two_abis("");
+    let runs = |sandbox: &Sandbox, options: &str| {
+        sandbox.run(&format!("release --out dist --unsigned --emulate {options}")).success();
+        let summary = json(&sandbox.path("dist/release.json"));
+        let runs = summary["probes"]["runs"].as_array().unwrap().iter();
+        let line = |run: &Value| format!("{} {} {}", run["abi"], run["api"], run["passed"][0]);
+        runs.map(|run| line(run).replace('"', "")).collect::<Vec<_>>()
+    };
+    let all = ["arm64-v8a 28 usage", "arm64-v8a 35 usage", "x86_64 28 say", "x86_64 35 say"];
+    assert_eq!(runs(&sandbox, ""), all);
+    let notes = sandbox.text("dist/RELEASE-NOTES.md");
+    assert!(notes.contains("the seccomp filter") && notes.contains("a real processor"), "{notes}");
+    assert_eq!(runs(&sandbox, "--abi x86_64 --api 30"), ["x86_64 30 say"]);
+    let ran = sandbox.run("verify-device --emulate --abi x86_64").success();
+    ran.says("stdout: hello").says("arm64-v8a was not probed");
+
+    let nothing = sandbox.path("input");
+    assert_eq!(runs(sandbox.env("PATH", nothing), ""), all[2..]);
+    assert!(sandbox.text("dist/RELEASE-NOTES.md").contains("was not probed: no qemu"));
+    sandbox.run("release --out dist --unsigned --emulate --abi arm64-v8a").exits(3).says("qemu");
+}
+
+#[test]
+fn a_fatal_call_stops_the_release() {
+    let sandbox = two_abis("starter = false");
+    let ran = sandbox.run("release --out dist --unsigned --emulate").exits(1);
+    ran.says("x86_64 at API 28").says("[seccomp]").says("traps set_robust_list");
     assert!(!sandbox.path("dist").exists());
 }

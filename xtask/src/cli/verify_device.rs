@@ -223,6 +223,9 @@ pub fn text(report: &ProbeReport) -> String {
     if !report.skipped.is_empty() {
         text += &format!("not run: {}\n", one_line(&report.skipped.join(", ")));
     }
+    for name in report.skipped_under_qemu.iter().map(|name| one_line(name)) {
+        text += &format!("{name} has `skip-under-qemu`; --with runs it all the same\n");
+    }
     for abi in &report.unprobed_abis {
         text += &format!("{abi} was not probed; `--abi {abi}` probes it\n");
     }

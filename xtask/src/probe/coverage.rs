@@ -2,16 +2,13 @@
 
 use serde::Serialize;
 
-use super::{Machine, ProbeOptions, Target, connect};
+use super::{Machine, ProbeOptions, Target, connect, options::is_for_another_abi};
 use crate::{
     android::{
         api_level::ApiLevel,
         names::{Abi, RuntimeName},
     },
-    project::{
-        Project,
-        probes::{Probe, program_names},
-    },
+    project::Project,
     support::error::Result,
 };
 
@@ -40,18 +37,6 @@ fn levels(asked: Option<ApiLevel>, min_sdk: ApiLevel, device: Option<ApiLevel>) 
     levels
 }
 
-/// Whether the probe's program is in the bundle for other ABIs alone.
-fn is_for_another(
-    project: &Project,
-    runtime: Option<&RuntimeName>,
-    probe: &Probe,
-    abi: Abi,
-) -> bool {
-    let mut specs = project.manifest.bundle(runtime);
-    specs.retain(|spec| program_names(spec).any(|name| name == probe.program));
-    !specs.is_empty() && specs.iter().all(|spec| spec.abi != abi)
-}
-
 impl Coverage {
     /// Fails, as a single run would, if no ABI can be probed.
     pub fn plan(
@@ -74,13 +59,17 @@ impl Coverage {
         let mut coverage = Coverage::default();
         for &abi in &project.manifest.abis {
             let mut run = ProbeOptions { abi: Some(abi), ..options.clone() };
-            let own = chosen.iter().filter(|probe| !is_for_another(project, runtime, probe, abi));
-            run.only = own.map(|probe| probe.name.clone()).collect();
-            run.with.clear();
+            let own =
+                chosen.iter().filter(|probe| !is_for_another_abi(project, runtime, probe, abi));
+            let own: Vec<_> = own.map(|probe| probe.name.clone()).collect();
+            run.with.retain(|name| own.contains(name));
+            if !run.only.is_empty() {
+                run.only.clone_from(&own);
+            }
             let obstacle = if options.abi.is_some_and(|asked| asked != abi) {
                 Some("--abi left it out")
-            } else if run.only.is_empty() {
-                Some("no probe starts a program of its")
+            } else if own.is_empty() {
+                Some("no probe starts one of its programs")
             } else if device.is_some() {
                 let runs_it = abi == preferred || offered.contains(&abi.to_string());
                 (!runs_it).then_some("the device does not offer it")

@@ -4,10 +4,14 @@ use std::path::PathBuf;
 
 use super::sites::Emulation;
 use crate::{
-    android::{api_level::ApiLevel, manifest::PackageName, names::Abi},
+    android::{
+        api_level::ApiLevel,
+        manifest::PackageName,
+        names::{Abi, RuntimeName},
+    },
     project::{
         Project,
-        probes::{Probe, values::DNS_NAME},
+        probes::{Probe, program_names, values::DNS_NAME},
     },
     support::error::{Error, Result},
 };
@@ -59,7 +63,24 @@ fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Whether the bundle has the probe's program for other ABIs alone.
+pub(super) fn is_for_another_abi(
+    project: &Project,
+    runtime: Option<&RuntimeName>,
+    probe: &Probe,
+    abi: Abi,
+) -> bool {
+    let mut specs = project.manifest.bundle(runtime);
+    specs.retain(|spec| program_names(spec).any(|name| name == probe.program));
+    !specs.is_empty() && specs.iter().all(|spec| spec.abi != abi)
+}
+
 impl ProbeOptions {
+    /// Whether the command line asks for this very probe.
+    pub(super) fn names(&self, probe: &Probe) -> bool {
+        self.only.iter().chain(&self.with).any(|name| *name == probe.name)
+    }
+
     /// In the manifest's order, and never none: probing nothing is no pass.
     pub(super) fn chosen<'a>(&self, project: &'a Project) -> Result<Vec<&'a Probe>> {
         let probes = &project.manifest.probes;
@@ -87,8 +108,7 @@ impl ProbeOptions {
             if probe.uses(DNS_NAME) {
                 self.dns_name.is_some()
             } else {
-                self.only.iter().chain(&self.with).any(|name| *name == probe.name)
-                    || (self.only.is_empty() && !probe.optional)
+                self.names(probe) || (self.only.is_empty() && !probe.optional)
             }
         };
         match probes.iter().filter(is_chosen).collect::<Vec<_>>() {

@@ -14,6 +14,7 @@ use super::{
         enforced::{Enforcement, NotEnforced},
     },
     unproven::{rule_name, rule_names},
+    watch::StepAnswer,
 };
 use crate::{
     android::{
@@ -80,8 +81,7 @@ pub struct ProbeResult {
     pub seconds: f64,
     /// The requests or calls that passed, as the manifest writes them.
     pub steps: Vec<String>,
-    /// A short line for each of `steps`, or one for a command that printed something.
-    pub answers: Vec<String>,
+    pub answers: Vec<StepAnswer>,
     pub failure: Option<Failure>,
     /// The last lines of stdout, then of stderr.
     pub output: String,
@@ -118,6 +118,8 @@ pub struct ProbeReport {
     pub probes: Vec<ProbeResult>,
     /// The probes that were not asked for, or that came after an error.
     pub skipped: Vec<String>,
+    /// Those of `skipped` that were left out for their `skip-under-qemu`.
+    pub skipped_under_qemu: Vec<String>,
 }
 
 fn explained(Failure { code, cause, fix, .. }: &Failure) -> String {
@@ -125,13 +127,11 @@ fn explained(Failure { code, cause, fix, .. }: &Failure) -> String {
 }
 
 impl ProbeResult {
-    /// A line for each answer, after its step if it has one.
+    /// A line for each answer.
     pub fn answers_text(&self) -> String {
-        let line = |(index, answer): (usize, &String)| match self.steps.get(index) {
-            Some(step) => format!("{}: {answer}\n", one_line(step)),
-            None => format!("{answer}\n"),
-        };
-        self.answers.iter().enumerate().map(line).collect()
+        let line =
+            |StepAnswer { step, answer }: &StepAnswer| format!("{}: {answer}\n", one_line(step));
+        self.answers.iter().map(line).collect()
     }
 }
 
@@ -214,7 +214,7 @@ impl ProbeReport {
                 "context: {}\nunproven: {}\n{}{}",
                 probe.context,
                 probe.unproven,
-                if probe.steps.is_empty() { String::new() } else { probe.answers_text() },
+                probe.answers_text(),
                 probe.output
             ),
         };

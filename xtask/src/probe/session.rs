@@ -9,6 +9,7 @@ use super::{
     explain::{Evidence, explain},
     failure::{Failure, Reason},
     kinds::driver,
+    options::is_for_another_abi,
     report::{Outcome, ProbeReport, ProbeResult, Sandbox},
     secrets::Secrets,
     sites::{Phone, Site, interrupt, random_token},
@@ -22,7 +23,10 @@ use crate::{
         http::HttpProbe,
         values::{DNS_NAME, PASSWORD},
     },
-    support::error::{ErrorClass, Result},
+    support::{
+        error::{ErrorClass, Result},
+        text::one_line,
+    },
 };
 
 const DEFAULT_SECONDS: u32 = 120;
@@ -63,9 +67,28 @@ impl<'a> Session<'a> {
         if !probes.is_empty() {
             self.report.enforcement = site.enforcement();
         }
-        probes.iter().try_for_each(|probe| {
+        self.suited(probes).iter().try_for_each(|probe| {
             self.record(probe, site.sandbox(), |attempt| attempt.on_site(bundle, site))
         })
+    }
+
+    /// Leaves out the probes of other ABIs and those too slow for qemu, unless they are asked for
+    /// by name or none would be left.
+    fn suited<'p>(&mut self, probes: &[&'p Probe]) -> Vec<&'p Probe> {
+        let ProbeReport { runtime, abi, qemu, .. } = &self.report;
+        let is_own = |probe: &&Probe| {
+            self.options.names(probe)
+                || !is_for_another_abi(self.bundle.project, runtime.as_ref(), probe, *abi)
+        };
+        let own: Vec<_> = probes.iter().copied().filter(is_own).collect();
+        let is_slow =
+            |probe: &&Probe| probe.skip_under_qemu && qemu.is_some() && !self.options.names(probe);
+        let (slow, quick): (Vec<_>, Vec<_>) = own.iter().copied().partition(is_slow);
+        if quick.is_empty() {
+            return if own.is_empty() { probes.to_vec() } else { own };
+        }
+        self.report.skipped_under_qemu = slow.iter().map(|probe| probe.name.clone()).collect();
+        quick
     }
 
     pub fn run_in_app(
@@ -100,7 +123,7 @@ impl<'a> Session<'a> {
         if self.report.probes.iter().any(|earlier| earlier.outcome == Outcome::Error) {
             return Ok(());
         }
-        self.context.events.status(&format!("probing {} ({context})", probe.name));
+        self.context.events.status(&format!("probing {} ({context})", one_line(&probe.name)));
         let mut values = self.bundle.values(probe)?;
         values.set(PASSWORD, self.password.as_str());
         values.set(DNS_NAME, self.options.dns_name.as_deref());
@@ -119,7 +142,7 @@ impl<'a> Session<'a> {
         };
         let started = Instant::now();
         let verdict = run(&mut attempt);
-        let AttemptLog { steps, output, stopped, starter_unproven, .. } = attempt.log;
+        let AttemptLog { steps, output, stopped, starter_unproven, answers } = attempt.log;
         let failure = match verdict {
             Ok(failure) => failure,
             Err(error) => {
@@ -144,8 +167,6 @@ impl<'a> Session<'a> {
             Evidence { conditions: &conditions, refusals: &stopped.refusals, output: &output };
         let failure = explain(failure, &evidence)
             .map(|failure| Failure { cause: self.secrets.shown(&failure.cause), ..failure });
-        let answers =
-            Vec::from_iter(output.lines().next().filter(|_| steps.is_empty()).map(str::to_owned));
         self.report.probes.push(ProbeResult {
             name: probe.name.clone(),
             kind: driver(&probe.kind).name(),

@@ -28,10 +28,10 @@ pub fn unproven(
 ) -> String {
     let mut text = match context {
         Sandbox::Emulator => {
-            "Android's own kernel, SELinux policy, linker, shell, installer, DNS and memory limits"
+            "Android's own kernel, SELinux policy, linker, shell, installer, resolver and memory limits"
         }
-        Sandbox::Shell => "the app's own user, SELinux policy and memory limits",
-        Sandbox::RunAs => "the app's own SELinux domain and memory limits",
+        Sandbox::Shell => "the app's own user, SELinux policy, DNS and memory limits",
+        Sandbox::RunAs => "the app's own SELinux domain, DNS and memory limits",
         Sandbox::App => "other devices and Android releases, and life in the background",
     }
     .to_owned();
