@@ -12,7 +12,7 @@ fn commands(sandbox: &Sandbox, parent: &str) -> Vec<String> {
 fn every_help_has_an_example() {
     let sandbox = Sandbox::new();
     let all = [commands(&sandbox, ""), commands(&sandbox, "cache")].concat();
-    for expected in ["fetch", "cache prune"] {
+    for expected in ["fetch", "run", "cache prune"] {
         assert!(all.iter().any(|command| command.trim() == expected), "{all:?}");
     }
     for command in all {

@@ -158,6 +158,13 @@ fn verify_device() {
 }
 
 #[test]
+fn run() {
+    let sandbox = staged();
+    let ran = sandbox.run("run --json libtool.so").exits(2);
+    compare("run-fails", redacted(&sandbox, ran.json(), &[]));
+}
+
+#[test]
 fn init_and_add() {
     let sandbox = Sandbox::new();
     succeeds(&sandbox, "init", "init --empty", &[]);

@@ -3,7 +3,9 @@
 #![cfg(target_os = "linux")]
 
 mod app;
+mod filter;
 mod programs;
+mod run;
 mod shell;
 mod starter;
 

@@ -39,6 +39,7 @@ fn only_what_differs_is_pushed() {
     assert_eq!(pushed().as_array().unwrap().len(), 3);
     assert_eq!(bed.data("local/tmp/jnipack").metadata().unwrap().permissions().mode() & 0o77, 0);
     assert_eq!(pushed(), json!([]));
+    bed.verify(&sandbox, "--probe text").success().never_says("pushing");
 
     let copy = bed.data(FOLDER).join("libdata.so");
     let modified = copy.metadata().unwrap().modified().unwrap();
@@ -46,7 +47,7 @@ fn only_what_differs_is_pushed() {
     fs::File::open(&copy).unwrap().set_modified(modified).unwrap();
     fs::write(bed.data(FOLDER).join("libstale.so"), "").unwrap();
     assert_eq!(pushed(), json!(["libdata.so"]));
-    assert_eq!((fs::read(copy).unwrap(), names_in(&bed, FOLDER).len()), (b"one".into(), 3));
+    assert_eq!((fs::read(copy).unwrap(), names_in(&bed, FOLDER).len()), (b"one".into(), 4));
 
     bed.verify(&sandbox, "--probe text --clean").success();
     assert_eq!(names_in(&bed, "local/tmp"), [""; 0]);

@@ -14,6 +14,7 @@ mod outdated;
 mod output;
 mod release;
 mod report;
+mod run;
 mod terminal;
 mod update;
 mod usage;
@@ -45,6 +46,7 @@ enum Command {
     Verify(verify::Args),
     Inspect(inspect::Args),
     VerifyDevice(verify_device::Args),
+    Run(run::Args),
     Apk(apk::Args),
     Report(report::Args),
     Release(Box<release::Args>),
@@ -78,6 +80,7 @@ fn dispatch(command: Command, context: &Context, output: &Output) -> Result<()> 
         Command::Verify(args) => verify::run(args, context, output),
         Command::Inspect(args) => inspect::run(args, context, output),
         Command::VerifyDevice(args) => verify_device::run(args, context, output),
+        Command::Run(args) => run::run(args, context, output),
         Command::Apk(args) => apk::run(args, context, output),
         Command::Report(args) => report::run(args, context, output),
         Command::Release(args) => release::run(*args, context, output),

@@ -1,7 +1,7 @@
 //! Results on stdout, as text or as one JSON document; errors on stderr.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     io::{self, Write},
     process::ExitCode,
 };
@@ -23,6 +23,8 @@ pub struct Output {
     json: Option<RefCell<Map<String, Value>>>,
     /// Why a result was lost. The command carries on, and fails at its end.
     failure: RefCell<Option<Error>>,
+    /// The exit code if nothing fails.
+    status: Cell<u8>,
 }
 
 impl Output {
@@ -31,7 +33,17 @@ impl Output {
             command: command.to_owned(),
             json: json.then(RefCell::default),
             failure: RefCell::default(),
+            status: Cell::default(),
         }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json.is_some()
+    }
+
+    /// Passes on another program's status.
+    pub fn exit_with(&self, status: u8) {
+        self.status.set(status);
     }
 
     /// Prints `text`, or with `--json` adds the fields of `result` to the document.
@@ -84,7 +96,7 @@ impl Output {
                 error.hint.as_ref().map(|hint| format!("\n  fix: {hint}")).unwrap_or_default();
             writeln!(io::stderr(), "{}", printable(&format!("error: {error}{hint}"))).ok();
         }
-        errors.last().map_or(ExitCode::SUCCESS, |error| ExitCode::from(error.kind.exit_code()))
+        ExitCode::from(errors.last().map_or(self.status.get(), |error| error.kind.exit_code()))
     }
 }
 

@@ -9,7 +9,10 @@ use super::{
     bundle::{Origin, ProbedBundle},
     report::ProbeReport,
     session::Session,
-    sites::{Phone, Shell, adb::android::InstalledApp},
+    sites::{
+        Phone, Shell,
+        adb::{android::InstalledApp, confinement::Confinement},
+    },
 };
 use crate::{
     android::manifest::{self, PackageName},
@@ -107,6 +110,7 @@ pub fn run(
     let launched = if app.launch.is_some() { for_the_app(&probes)? } else { Vec::new() };
     probes.retain(|probe| !launched.iter().any(|(other, _)| other.name == probe.name));
     let device = phone.describe()?;
+    let level = device.level(options.api, project.manifest.min_sdk, &*context.events)?;
     // An APK of other pins is refused before it replaces the installed app.
     let preferred_abi = options.abi(project, &device.abis)?;
     let mut bundle = ProbedBundle::new(context, project, record.clone(), preferred_abi, origin)?;
@@ -138,7 +142,8 @@ pub fn run(
     let report = bundle.report_on(phone, device, &folder);
     let report = ProbeReport { package: Some(name.to_string()), findings, ..report };
     let mut session = Session::new(context, &bundle, options, report);
-    let shell = Shell::new(phone, folder, package.debuggable.then_some(&name))?;
+    let user = package.debuggable.then_some(&name);
+    let shell = Shell::new(phone, folder, user, Confinement::carried(abi, level))?;
     session.run_on(&shell, &probes)?;
     if let Some(launch) = &app.launch {
         let app_id = package.app_id.ok_or_else(|| {

@@ -14,6 +14,7 @@ pub mod model;
 pub mod network;
 mod options;
 pub mod report;
+pub mod run;
 pub mod seccomp;
 pub mod secrets;
 mod session;
@@ -30,7 +31,11 @@ use self::{
     bundle::ProbedBundle,
     report::ProbeReport,
     session::Session,
-    sites::{Adb, Emulation, Phone, Qemu, Shell, adb::android::Device, interrupt},
+    sites::{
+        Adb, Emulation, Phone, Qemu, Shell,
+        adb::{android::Device, confinement::Confinement},
+        interrupt,
+    },
 };
 use crate::{
     android::names::Abi,
@@ -48,6 +53,10 @@ enum Machine {
 
 fn connect(project: &Project, options: &ProbeOptions) -> Result<Machine> {
     options.chosen(project)?;
+    find_machine(project, options)
+}
+
+fn find_machine(project: &Project, options: &ProbeOptions) -> Result<Machine> {
     match &options.target {
         Target::Device { serial, timeout } => {
             Ok(Machine::Phone(Adb::find()?.with_timeout(*timeout).choose(serial.as_deref())?))
@@ -110,21 +119,22 @@ fn pushed(
 ) -> Result<ProbeReport> {
     let device = phone.describe()?;
     let abi = options.abi(project, &device.abis)?;
+    let level = device.level(options.api, project.manifest.min_sdk, &*context.events)?;
     let bundle = ProbedBundle::staged(context, project, libs, abi)?;
     let (files, findings) = bundle.local_files(libs)?;
     let folder = Phone::library_dir(&project_key(project), abi);
-    let report = phone.sync(&folder, &files, &*context.events).and_then(|pushed| {
+    let report = phone.sync(&folder, &files, abi, &*context.events).and_then(|pushed| {
         let report =
             ProbeReport { pushed: Some(pushed), ..bundle.report_on(phone, device, &folder) };
         let mut session =
             Session::new(context, &bundle, options, ProbeReport { findings, ..report });
-        session.run_on(&Shell::new(phone, folder.clone(), None)?, &options.chosen(project)?)?;
+        let confinement = Confinement::kept_in(&folder, abi, level);
+        let shell = Shell::new(phone, folder.clone(), None, confinement)?;
+        session.run_on(&shell, &options.chosen(project)?)?;
         Ok(session.finish())
     });
-    if options.clean
-        && let Err(error) = phone.remove(&folder)
-    {
-        context.events.notice(&format!("{folder} is still on the device: {error}"));
+    if options.clean {
+        phone.remove(&folder, &*context.events);
     }
     report
 }

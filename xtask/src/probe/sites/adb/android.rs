@@ -14,6 +14,13 @@ pub fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// Whether the kernel or the package manager says that the device is full.
+pub fn is_out_of_space(said: &str) -> bool {
+    ["No space left", "ENOSPC", "not enough space", "Failed to allocate", "Failed to free"]
+        .iter()
+        .any(|sign| said.contains(sign))
+}
+
 /// What the device says of itself. Each part may be missing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Device {

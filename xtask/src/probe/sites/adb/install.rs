@@ -1,5 +1,6 @@
 //! Why `adb install` failed, from the package manager's name or bare number for it.
 
+use super::android::is_out_of_space;
 use crate::{
     android::installer::{INSTALL_FAILURES, InstallFailure},
     support::error::Error,
@@ -9,6 +10,8 @@ use crate::{
 pub fn explain(answer: &str) -> Error {
     let failure = answer.split_once("Failure [").map(|(_, rest)| rest.trim());
     let code = failure.and_then(|failure| failure.split([':', ']']).next());
+    // A device that is too full to begin an install throws an exception, with no code.
+    let code = code.or(is_out_of_space(answer).then_some("INSTALL_FAILED_INSUFFICIENT_STORAGE"));
     let is_it = |reason: &&InstallFailure| {
         code.is_some_and(|code| code == reason.name || code.parse() == Ok(reason.code))
     };
@@ -41,6 +44,11 @@ fn names_and_numbers_are_explained() {
             "another key",
         ),
         ("Failure [INSTALL_FAILED_OLDER_SDK]\n", ErrorClass::Environment, "-12)"),
+        (
+            "java.io.IOException: Requested internal only, but not enough space",
+            ErrorClass::Environment,
+            "no room",
+        ),
         ("Failure [-99]", ErrorClass::Check, "refused it: -99"),
         ("Performing Streamed Install", ErrorClass::Environment, "did not report success"),
     ] {

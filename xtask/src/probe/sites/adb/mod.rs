@@ -3,15 +3,16 @@
 mod activity;
 pub mod android;
 pub mod app;
+pub mod confinement;
 pub mod install;
 pub mod listing;
 pub mod phone;
 pub mod push;
+mod script;
 pub mod shell;
 
 use std::{
     env,
-    ffi::OsStr,
     path::{Path, PathBuf},
     process::Command,
     time::Duration,
@@ -60,10 +61,6 @@ impl Adb {
         &self.path
     }
 
-    pub(super) fn spawn(&self, arguments: &[&OsStr]) -> Result<Process> {
-        Process::spawn(Command::new(self.path()).args(arguments))
-    }
-
     /// `action` is what to call it in an error.
     pub(super) fn finish(action: &str, mut process: Process, limit: Limit) -> Result<Answer> {
         let status = process.finish(limit)?.ok_or_else(|| {
@@ -79,7 +76,7 @@ impl Adb {
     }
 
     pub fn devices(&self) -> Result<Vec<Listed>> {
-        let process = self.spawn(&["devices", "-l"].map(OsStr::new))?;
+        let process = Process::spawn(Command::new(self.path()).args(["devices", "-l"]))?;
         let Answer { succeeded, streams } = Adb::finish("devices", process, self.limit)?;
         listing::devices(&streams.stdout.text()).filter(|_| succeeded).ok_or_else(|| {
             Error::environment(format!("adb cannot list devices: {}", streams.both()))

@@ -1,6 +1,9 @@
 //! One device: scripts that are known to have run to their end, and tunnels to its ports.
 
-use std::ffi::OsStr;
+use std::{
+    ffi::OsStr,
+    process::{Child, Command},
+};
 
 use super::{
     Answer,
@@ -56,14 +59,23 @@ impl Phone {
         &self.listed.serial
     }
 
-    fn spawn(&self, action: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Process> {
-        let mut words: Vec<&OsStr> = Vec::new();
+    fn command(&self, action: &str, arguments: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = Command::new(self.adb.path());
         if self.listed.has_serial() {
-            words.extend(["-s", self.serial()].map(OsStr::new));
+            command.args(["-s", self.serial()]);
         }
-        words.push(action.as_ref());
-        words.extend(arguments.iter().map(AsRef::as_ref));
-        self.adb.spawn(&words)
+        command.arg(action).args(arguments);
+        command
+    }
+
+    fn spawn(&self, action: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Process> {
+        Process::spawn(&mut self.command(action, arguments))
+    }
+
+    /// Starts `command` on this process's own streams, with no escape character.
+    pub(super) fn attach(&self, command: &str, has_terminal: bool) -> Result<Child> {
+        let terminal = if has_terminal { "-t" } else { "-T" };
+        Ok(self.command("shell", &["-e", "none", terminal, command]).spawn()?)
     }
 
     pub(super) fn call(
@@ -108,8 +120,17 @@ impl Phone {
 
     /// Runs `script` to its end, whatever its status.
     pub(super) fn try_script(&self, script: &str, limit: Limit) -> Result<Answer> {
+        self.try_script_as(None, script, limit)
+    }
+
+    pub(super) fn try_script_as(
+        &self,
+        user: Option<&PackageName>,
+        script: &str,
+        limit: Limit,
+    ) -> Result<Answer> {
         let marker = format!("{}:", random_token());
-        let process = self.open_shell(None, &format!("(\n{script}\n)\necho {marker}$?"))?;
+        let process = self.open_shell(user, &format!("(\n{script}\n)\necho {marker}$?"))?;
         let mut streams = Adb::finish("shell", process, limit)?.streams;
         match streams.stdout.take_marked(&marker) {
             Some(status) => Ok(Answer { succeeded: status == "0", streams }),

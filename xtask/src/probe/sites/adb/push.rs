@@ -2,14 +2,21 @@
 
 use std::{collections::BTreeMap, ffi::OsStr};
 
-use super::android::{self, quote};
+use super::{
+    android::{self, quote},
+    confinement,
+};
 use crate::{
     android::names::{Abi, LibName},
-    probe::sites::{LocalFile, Phone},
+    probe::{
+        confine,
+        sites::{LocalFile, Phone},
+    },
     support::{
         digest::Sha256,
         error::{Error, Result},
         events::Events,
+        files,
     },
 };
 
@@ -51,7 +58,7 @@ impl Phone {
         format!("{}/{project}-{abi}", root())
     }
 
-    fn survey(&self, folder: &str, files: &[LocalFile]) -> Result<BTreeMap<String, Sha256>> {
+    fn survey(&self, folder: &str, files: &[&LocalFile]) -> Result<BTreeMap<String, Sha256>> {
         let wanted: Vec<_> = files.iter().map(|file| file.name.as_str()).collect();
         let [root, folder, wanted] = [&root(), folder, &wanted.join(" ")].map(quote);
         let script = format!("root={root} folder={folder} wanted={wanted}{SURVEY}");
@@ -59,21 +66,35 @@ impl Phone {
         Ok(android::hashes(&self.script("keep the files", &script, limit)?))
     }
 
-    /// Makes `folder` hold exactly `files`, and returns those that had to be pushed.
+    /// Makes `folder` hold exactly `bundle` and `confine`. Returns the bundle's files that had to be pushed.
     pub fn sync(
         &self,
         folder: &str,
-        files: &[LocalFile],
+        bundle: &[LocalFile],
+        abi: Abi,
         events: &dyn Events,
     ) -> Result<Vec<LibName>> {
+        let temporary = tempfile::tempdir()?;
+        let path = temporary.path().join(confinement::FILE_NAME);
+        fs_err::write(&path, confine::binary(abi))?;
+        let confine = LocalFile {
+            name: confinement::FILE_NAME.parse().expect("a library's name"),
+            content: files::content(&path)?.expect("it was just written"),
+            path,
+        };
+        let files: Vec<_> = bundle.iter().chain([&confine]).collect();
         let differing = || -> Result<Vec<&LocalFile>> {
-            let there = self.survey(folder, files)?;
+            let there = self.survey(folder, &files)?;
             let differs = |it: &&LocalFile| there.get(it.name.as_str()) != Some(&it.content.sha256);
-            Ok(files.iter().filter(differs).collect())
+            Ok(files.iter().copied().filter(differs).collect())
         };
         let failed = |file: &LocalFile, why: &str| {
-            Error::environment(format!("pushing {} failed: {why}", file.name))
-                .hint("check the device's free space and the connection, and run it again")
+            let fix = if android::is_out_of_space(why) {
+                "free some space on the device; `jnipack report` gives the files' sizes"
+            } else {
+                "check the device's free space and the connection, and run it again"
+            };
+            Error::environment(format!("pushing {} failed: {why}", file.name)).hint(fix)
         };
         let changed = differing()?;
         for file in &changed {
@@ -94,13 +115,17 @@ impl Phone {
         {
             return Err(failed(file, "the copy on the device has another SHA-256"));
         }
-        Ok(changed.into_iter().map(|file| file.name.clone()).collect())
+        let names = changed.into_iter().map(|file| file.name.clone());
+        Ok(names.filter(|name| *name != confine.name).collect())
     }
 
     /// Removes what `sync` put there.
-    pub fn remove(&self, folder: &str) -> Result<()> {
-        let [root, folder] = [&root(), folder].map(quote);
-        let script = format!("rm -rf {folder} {folder}.sha256 && {{ rmdir {root} || true; }}");
-        self.script("remove the files", &script, self.adb.limit.uninterrupted()).map(drop)
+    pub fn remove(&self, folder: &str, events: &dyn Events) {
+        let [root, quoted] = [&root(), folder].map(quote);
+        let script = format!("rm -rf {quoted} {quoted}.sha256 && {{ rmdir {root} || true; }}");
+        if let Err(error) = self.script("remove the files", &script, self.adb.limit.uninterrupted())
+        {
+            events.notice(&format!("{folder} is still on the device: {error}"));
+        }
     }
 }

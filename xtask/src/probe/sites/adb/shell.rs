@@ -1,29 +1,35 @@
 //! Programs on a device, as the shell user or through `run-as`, each under supervise.sh.
 
-use std::time::Duration;
+use std::{
+    io::{self, IsTerminal},
+    process::{Child, ExitStatus},
+    thread,
+    time::{Duration, Instant},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::{
     android::{Listener, quote},
+    confinement::{self, Confinement},
     push::SHELL_TMP,
+    script::{self, Start},
 };
 use crate::{
-    android::manifest::PackageName,
+    android::{manifest::PackageName, names::Abi},
     probe::{
         failure::End,
         report::Sandbox,
         sites::{
-            GRACE, Invocation, Layout, MARK, Phone, Running, Scratch, Site, Stopped, Streams,
-            Tunnel, User,
-            process::{Limit, Process},
+            GRACE, Invocation, Phone, Running, Scratch, Site, Stopped, Streams, Tunnel, User,
+            enforced::Enforcement,
+            interrupt,
+            process::{Limit, Process, TICK},
+            refusals,
         },
     },
     support::error::{Error, Result},
 };
-
-const SUPERVISOR: &str = include_str!("supervise.sh");
-
-/// Android's trusted roots, one to a file. From Android 14 the first takes the second's place.
-const CERTIFICATE_STORES: &str = "/apex/com.android.conscrypt/cacerts /system/etc/security/cacerts";
 
 /// `id` fails for a user without a name.
 const USER_AND_FOLDER: &str =
@@ -36,15 +42,21 @@ pub struct Shell<'a> {
     user: User,
     /// Where scratch folders go.
     writable: String,
+    confinement: Confinement,
+    /// Why the device takes no filter.
+    no_filter: Option<String>,
 }
 
 impl<'a> Shell<'a> {
     /// As the shell user, or else as the user of `app`, which is debuggable, with scratch folders
     /// in its cache.
-    pub fn new(phone: &'a Phone, library_dir: String, app: Option<&PackageName>) -> Result<Self> {
-        let prefix = app.map(|app| format!("run-as {app} ")).unwrap_or_default();
-        let script = format!("{prefix}sh -c {}", quote(USER_AND_FOLDER));
-        let answer = phone.try_script(&script, phone.adb.limit)?;
+    pub fn new(
+        phone: &'a Phone,
+        library_dir: String,
+        app: Option<&PackageName>,
+        confinement: Confinement,
+    ) -> Result<Self> {
+        let answer = phone.try_script_as(app, USER_AND_FOLDER, phone.adb.limit)?;
         if !answer.succeeded {
             return Err(phone.cut_short(&answer.streams));
         }
@@ -54,8 +66,48 @@ impl<'a> Shell<'a> {
                 .hint("use a device with Android 9 or later")
         })?;
         let writable = app.map_or(SHELL_TMP.into(), |_| format!("{folder}/cache"));
-        Ok(Shell { phone, library_dir, app: app.cloned(), user, writable })
+        let trial = confinement.trial(&Scratch::under(&writable));
+        let trial = phone.try_script_as(app, &trial, phone.adb.limit)?;
+        let no_filter = confinement::refusal(trial.streams);
+        Ok(Shell { phone, library_dir, app: app.cloned(), user, writable, confinement, no_filter })
     }
+
+    fn start_of<'b>(&'b self, invocation: &'b Invocation) -> Start<'b> {
+        Start { invocation, confinement: self.no_filter.is_none().then_some(&self.confinement) }
+    }
+
+    fn supervise(&self, script: &str, scratch: &Scratch) -> Result<Supervised<'a>> {
+        Ok(Supervised {
+            phone: self.phone,
+            client: self.phone.open_shell(self.app.as_ref(), script)?,
+            id: scratch.id.clone(),
+            abi: self.confinement.abi,
+            started: None,
+            end: None,
+            stopped: false,
+        })
+    }
+}
+
+/// Waits for `client` until `gives_up`.
+fn wait(client: &mut Child, gives_up: impl Fn() -> bool) -> io::Result<Option<ExitStatus>> {
+    loop {
+        let status = client.try_wait()?;
+        if status.is_some() || gives_up() {
+            return Ok(status);
+        }
+        thread::sleep(TICK);
+    }
+}
+
+/// adb exits as the program did, unless it dies itself, as when its output is closed.
+fn exit_status(status: Option<ExitStatus>) -> Result<u8> {
+    #[cfg(unix)]
+    if let Some(signal) = status.and_then(|it| std::os::unix::process::ExitStatusExt::signal(&it)) {
+        return Ok(128 + signal as u8);
+    }
+    let code = status.and_then(|status| status.code()?.try_into().ok());
+    code.ok_or_else(|| Error::environment("adb gave no exit status").hint("run it again"))
 }
 
 fn user_and_folder(text: &str) -> Option<(User, &str)> {
@@ -64,60 +116,42 @@ fn user_and_folder(text: &str) -> Option<(User, &str)> {
     Some((user, lines.next()?))
 }
 
-fn line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
-    words.into_iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
-}
-
-/// Commands that create `layout`, and stop at the first failure.
-fn creation(layout: &Layout) -> String {
-    let Layout { folders, links, files, certificates } = layout;
-    let mut steps = vec!["umask 077".to_owned(), format!("mkdir -p {}", line(folders))];
-    steps.extend(links.iter().map(|(link, target)| format!("ln -s {}", line([target, link]))));
-    steps.extend(
-        files.iter().map(|(path, text)| format!("printf %s {} >{}", quote(text), quote(path))),
-    );
-    // Each file describes its certificate after the PEM block.
-    steps.extend(certificates.iter().map(|path| {
-        format!(
-            r#"for store in {CERTIFICATE_STORES}; do
-              set -- "$store"/*
-              if [ -f "$1" ]; then sed -n '/^-----BEGIN/,/^-----END/p' "$@" || return; break; fi
-            done >{}"#,
-            quote(path)
-        )
-    }));
-    steps.join(" &&\n")
-}
-
-fn script(invocation: &Invocation) -> String {
-    let Invocation { scratch, words, folder, env, unset, layout, input, .. } = invocation;
-    let exports: String =
-        env.iter().map(|(name, value)| format!("export {name}={}\n", quote(value))).collect();
-    let unsets: String = unset.iter().map(|name| format!("unset {name}\n")).collect();
-    let exec = format!(
-        "exec 2>&4 4>&-\ncd {} || exit\n{unsets}{exports}exec {}",
-        quote(folder),
-        line(words)
-    );
-    let launch = match input.as_deref() {
-        None => exec,
-        Some("") => format!("{exec} </dev/null"),
-        Some(text) => format!("printf %s {} | {{\n{exec}\n}}", quote(text)),
-    };
-    let id = &scratch.id;
-    let scratch = quote(&scratch.folder);
-    let prepare = creation(layout);
-    let grace = GRACE.as_secs();
-    format!(
-        "id={id} mark={MARK} grace={grace} scratch={scratch}\n\
-         prepare() {{\n{prepare}\n}}\n\
-         launch() {{\n{launch}\n}}\n{SUPERVISOR}"
-    )
-}
-
 impl Site for Shell<'_> {
     fn sandbox(&self) -> Sandbox {
         if self.app.is_some() { Sandbox::RunAs } else { Sandbox::Shell }
+    }
+
+    fn enforcement(&self) -> Enforcement {
+        confinement::enforcement(self.no_filter.as_deref(), self.app.is_some())
+    }
+
+    fn attach(&self, invocation: Invocation) -> Result<(u8, Stopped)> {
+        let scratch = &invocation.scratch;
+        let mut supervisor =
+            self.supervise(&self.start_of(&invocation).for_attaching(), scratch)?;
+        let deadline = Instant::now() + self.phone.adb.limit.time;
+        while supervisor.poll(TICK)?.is_none() {
+            interrupt::check()?;
+            if Instant::now() > deadline {
+                return Err(Error::environment("the device did not make the folders in time")
+                    .hint("replug it; if it is only slow, raise --adb-timeout"));
+            }
+        }
+        // A device's terminal rewrites line ends, which would spoil output to a file or a pipe.
+        let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+        let user = self.app.as_ref().map(|app| format!("run-as {app} ")).unwrap_or_default();
+        let command = format!("exec {user}sh {}", quote(&script::attach_path(scratch)));
+        let mut client = self.phone.attach(&command, has_terminal)?;
+        let waited = wait(&mut client, || interrupt::check().is_err());
+        // Once the program is stopped adb ends by itself, and restores the terminal.
+        let stopped = supervisor.stop();
+        let deadline = Instant::now() + GRACE;
+        if wait(&mut client, || Instant::now() > deadline)?.is_none() {
+            client.kill().and_then(|()| client.wait())?;
+        }
+        interrupt::check()?;
+        let stopped = stopped?;
+        Ok((exit_status(waited?)?, stopped))
     }
 
     fn library_dir(&self) -> &str {
@@ -133,10 +167,8 @@ impl Site for Shell<'_> {
     }
 
     fn start(&self, invocation: Invocation) -> Result<Box<dyn Running + '_>> {
-        let client = self.phone.open_shell(self.app.as_ref(), &script(&invocation))?;
-        let phone = self.phone;
-        let id = invocation.scratch.id;
-        Ok(Box::new(Supervised { phone, client, id, started: None, end: None, stopped: false }))
+        let script = self.start_of(&invocation).for_probing();
+        Ok(Box::new(self.supervise(&script, &invocation.scratch)?))
     }
 
     fn listeners(&self) -> Result<Vec<Listener>> {
@@ -156,6 +188,7 @@ struct Supervised<'a> {
     phone: &'a Phone,
     client: Process,
     id: String,
+    abi: Abi,
     /// By the device's clock.
     started: Option<u64>,
     end: Option<End>,
@@ -173,7 +206,7 @@ impl Supervised<'_> {
         self.end = self.end.or_else(|| self.take_marker("exit")?.parse().ok().map(End::Status));
         match self.take_marker("unprepared") {
             Some(why) => Err(Error::environment(format!(
-                "the device cannot make the probe's folders: {why}"
+                "the device cannot make the program's folders: {why}"
             ))
             .hint("check that it has free space, and is unlocked")),
             None => Ok(()),
@@ -212,7 +245,12 @@ impl Running for Supervised<'_> {
                 Err(Error::environment(format!("SIGKILL did not end the processes{pids}"))
                     .hint("restart the device"))
             }
-            None => Ok(Stopped { needed_sigkill: how == "killed", ..Stopped::default() }),
+            None => {
+                let log = self.take_marker("refusals").unwrap_or_default();
+                let log = BASE64_STANDARD.decode(log).unwrap_or_default();
+                let refusals = refusals::parse(&String::from_utf8_lossy(&log), self.abi);
+                Ok(Stopped { needed_sigkill: how == "killed", refusals, ..Stopped::default() })
+            }
         }
     }
 

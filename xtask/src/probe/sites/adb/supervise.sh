@@ -1,6 +1,6 @@
 # Runs one program on the device, and ends it with all its children when stdin closes or the
-# connection drops. The caller defines id, mark, grace, scratch, prepare() and launch(),
-# which gives the program descriptor 4 as its stderr.
+# connection drops. The caller defines id, mark, grace, scratch, refusals, max_refusals,
+# prepare() and launch(), which gives the program descriptor 4 as its stderr.
 
 # Sets $alive to our descendants, our process group, and whatever has inherited the mark.
 members=" $$ "
@@ -29,6 +29,7 @@ find_family() {
 finish() {
   trap '' HUP INT TERM PIPE
   how=terminated
+  read -r attached <"$scratch/attached" && members="$members$attached "
   kill_at=$(($(date +%s) + grace))
   find_family
   kill -TERM $alive
@@ -38,6 +39,7 @@ finish() {
     if [ "$now" -gt "$kill_at" ]; then how=killed; kill -KILL $alive; fi
     sleep 0.05
   done
+  [ ! -s "$refusals" ] || echo "$id:refusals:$(head -c "$max_refusals" "$refusals" | base64 -w 0)" >&4
   cd /
   rm -rf "$scratch" || { chmod -R u+rwx "$scratch"; rm -rf "$scratch"; }
   echo "$id:stopped:$how" >&4

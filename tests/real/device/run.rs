@@ -1,0 +1,166 @@
+//! `jnipack run`, through adb and with `--emulate`.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    process::{Command, Stdio},
+};
+
+use super::{
+    assert_nothing_is_left,
+    filter::{NO_STARTER, calling_close_range},
+    project,
+};
+use crate::support::{
+    JNIPACK, Sandbox,
+    device::{Testbed, press_ctrl_c, processes, run_while, tag, wait_until, without_network},
+    run,
+};
+
+enum Place {
+    Device(Testbed),
+    Emulator,
+}
+
+impl Place {
+    fn command(&self, sandbox: &Sandbox, program: &str) -> Command {
+        match self {
+            Place::Device(bed) => bed.command(sandbox, program, ""),
+            Place::Emulator => without_network(sandbox, program),
+        }
+    }
+
+    fn words(&self) -> &[&str] {
+        match self {
+            Place::Device(_) => &["run"],
+            Place::Emulator => &["run", "--emulate"],
+        }
+    }
+
+    fn run(&self, sandbox: &Sandbox, words: &[&str]) -> Command {
+        let mut command = self.command(sandbox, JNIPACK);
+        command.args(self.words()).args(words).stdin(Stdio::null());
+        command
+    }
+
+    #[track_caller]
+    fn assert_clean(&self, sandbox: &Sandbox) {
+        match self {
+            Place::Device(bed) => assert_nothing_is_left(bed, sandbox),
+            Place::Emulator => assert_eq!(processes(&tag(sandbox)), [""; 0]),
+        }
+    }
+}
+
+fn streams_and_status_pass_through(place: Place) {
+    let sandbox = project("");
+    let said = ["tool", "say", "--json", "a 'b' $c", "{{port}}", ""];
+    let ran = run(&mut place.run(&sandbox, &said)).success();
+    assert_eq!(ran.stdout, "--json|a 'b' $c|{{port}}|||\n");
+    let ran = run(&mut place.run(&sandbox, &["--", "libtool.so", "fail", "7", "no"])).exits(7);
+    assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("", "no\n"));
+
+    let mut bytes = b"\n~.\r\n".to_vec();
+    bytes.extend((0..=255).cycle().take(1 << 20));
+    let input = sandbox.home().join("input");
+    fs::write(&input, &bytes).unwrap();
+    let mut copy = place.run(&sandbox, &["sh", "-c", "cat >~/kept; cat ~/kept; cat ~/kept >&2"]);
+    let output = copy.stdin(fs::File::open(input).unwrap()).output().unwrap();
+    assert!(output.status.success() && output.stdout == bytes && output.stderr == bytes);
+    run(&mut place.run(&sandbox, &["/bin/sh", "-c", "test -e ~/kept"])).exits(1);
+    place.assert_clean(&sandbox);
+}
+
+fn nothing_outlives_it(place: Place) {
+    let sandbox = project("");
+    let tag = tag(&sandbox);
+    run(&mut place.run(&sandbox, &["tool", "detach", &tag])).success();
+    place.assert_clean(&sandbox);
+    run_while(&mut place.run(&sandbox, &["tool", "resist", &tag]), |pid| {
+        wait_until("it has an orphan", || processes(&tag).concat().contains("orphan"));
+        press_ctrl_c(pid);
+    })
+    .exits(130);
+    place.assert_clean(&sandbox);
+}
+
+fn a_terminal_gets_a_shell(place: Place) {
+    let sandbox = project("");
+    let line = shlex::try_join([&[JNIPACK], place.words(), &["sh"]].concat()).unwrap();
+    let mut command = place.command(&sandbox, "script");
+    command.args(["-qec", &format!("exec {line}")]).arg(sandbox.home().join("typescript"));
+    let mut session = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut keyboard = session.stdin.take().unwrap();
+    let mut screen = session.stdout.take().unwrap();
+    let mut type_until = |keys: &str, awaited: &str| {
+        keyboard.write_all(keys.as_bytes()).unwrap();
+        let mut shown = Vec::new();
+        while !String::from_utf8_lossy(&shown).contains(awaited) {
+            let mut byte = [0];
+            assert_eq!(screen.read(&mut byte).unwrap(), 1, "{}", String::from_utf8_lossy(&shown));
+            shown.extend(byte);
+        }
+    };
+    type_until("test -t 0 -a -t 1 && echo $((6 * 7))x || exit\n", "42x");
+    type_until(&format!("tool hang {}\n", tag(&sandbox)), "still thinking");
+    // Ctrl-C ends the shell's command, and neither the shell nor jnipack.
+    type_until("\x03", "^C");
+    type_until("echo $((5 * 5))x; exit 9\n", "25x");
+    assert_eq!(session.wait().unwrap().code(), Some(9));
+    place.assert_clean(&sandbox);
+}
+
+fn mistakes_and_refusals_are_explained(place: Place) {
+    let sandbox = calling_close_range(NO_STARTER);
+    let attempt = |words: &[&str]| run(&mut place.run(&sandbox, words));
+    let ran = attempt(&["libcall.so"]).exits(159);
+    assert!(ran.stdout.is_empty() && ran.stderr.contains("close_range"), "{}", ran.stderr);
+    attempt(&["git"]).exits(2).says("has no file or command `git`");
+    attempt(&["sh"]).exits(2).says("only the starter can run /bin/sh");
+    attempt(&["--timeout", "1", "libcall.so"]).exits(2).says("cannot be used");
+    attempt(&["--libs", "empty", "libcall.so"]).exits(1).says("run `jnipack fetch` first");
+
+    sandbox.run("fetch --out edited").success();
+    let mut bytes = fs::read(sandbox.path("edited/x86_64/libcall.so")).unwrap();
+    bytes.push(0);
+    sandbox.write("edited/x86_64/libcall.so", bytes);
+    attempt(&["--libs", "edited", "libcall.so"]).exits(1).says("libcall.so");
+}
+
+macro_rules! in_both_places {
+    ($($test:ident),*) => {$(
+        mod $test {
+            #[test]
+            fn through_adb() {
+                super::$test(super::Place::Device(super::Testbed::start()));
+            }
+
+            #[test]
+            fn emulated() {
+                super::$test(super::Place::Emulator);
+            }
+        }
+    )*};
+}
+
+in_both_places!(
+    streams_and_status_pass_through,
+    nothing_outlives_it,
+    a_terminal_gets_a_shell,
+    mistakes_and_refusals_are_explained
+);
+
+#[test]
+fn a_dropped_connection_is_no_success() {
+    let bed = Testbed::start();
+    let sandbox = project("");
+    let tag = tag(&sandbox);
+    let mut command = bed.command(&sandbox, JNIPACK, &format!("run tool resist {tag}"));
+    let ran = run_while(command.stdin(Stdio::null()), |_| {
+        wait_until("it has an orphan", || processes(&tag).concat().contains("orphan"));
+        bed.adb(&sandbox, "disconnect");
+    });
+    ran.exits(3).says("was lost");
+    wait_until("the folder is gone", || super::names_in(&bed, "local/tmp") == ["jnipack"]);
+    assert_eq!(processes(&tag), [""; 0]);
+}

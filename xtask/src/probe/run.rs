@@ -1,0 +1,113 @@
+//! One program, started as a probe would be, on the user's own input, output and terminal.
+
+use std::path::Path;
+
+use super::{
+    Machine, ProbeOptions,
+    bundle::ProbedBundle,
+    failure::{End, Failure},
+    find_machine, project_key,
+    sites::{self, LocalFile, Phone, Shell, Site, adb::confinement::Confinement, interrupt},
+};
+use crate::{
+    android::{api_level::ApiLevel, names::Abi},
+    bundle::verify::require_clean,
+    context::Context,
+    project::{Project, probes::program_names},
+    support::error::{Error, Result},
+};
+
+/// A file's name, a command or an absolute path, and its arguments.
+pub struct CommandLine<'a> {
+    pub program: &'a str,
+    pub arguments: &'a [String],
+}
+
+pub struct Exit {
+    pub status: u8,
+    /// Which of an app's rules seems to have caused it.
+    pub explanation: Option<Failure>,
+}
+
+/// A verified bundle, and a program that it can start.
+struct Ready<'a> {
+    bundle: ProbedBundle<'a>,
+    files: Vec<LocalFile>,
+    command: CommandLine<'a>,
+}
+
+/// `sh` is Android's shell, unless the bundle has its own.
+fn resolve<'a>(project: &Project, abi: Abi, program: &'a str) -> Result<&'a str> {
+    let manifest = &project.manifest;
+    let runtimes = manifest.runtimes.iter().map(Some).chain([None]);
+    let specs = runtimes.flat_map(|runtime| manifest.bundle(runtime));
+    let mut names = specs.filter(|spec| spec.abi == abi).flat_map(program_names);
+    match program {
+        _ if program.starts_with('/') || names.any(|name| name == program) => Ok(program),
+        "sh" => Ok("/bin/sh"),
+        _ => Err(Error::usage(format!("{} has no file or command `{program}`", project.label()))
+            .hint("give a file's `name`, one of its `commands`, an absolute path, or `sh`")),
+    }
+}
+
+impl<'a> Ready<'a> {
+    fn new(
+        context: &Context,
+        project: &'a Project,
+        libs: &Path,
+        abi: Abi,
+        command: CommandLine<'a>,
+    ) -> Result<Self> {
+        let program = resolve(project, abi, command.program)?;
+        let bundle = ProbedBundle::staged(context, project, libs, abi)?;
+        let (files, findings) = bundle.local_files(libs)?;
+        require_clean(&findings)?;
+        Ok(Ready { bundle, files, command: CommandLine { program, ..command } })
+    }
+
+    fn attach(&self, site: &dyn Site, level: ApiLevel) -> Result<Exit> {
+        let CommandLine { program, arguments } = self.command;
+        let mut invocation = self.bundle.bare_invocation(program, site, site.scratch())?;
+        invocation.words.extend_from_slice(arguments);
+        let (status, _stopped) = site.attach(invocation)?;
+        let explanation =
+            (status == 159).then(|| Failure::of_end(End::Status(status.into()), level.0));
+        Ok(Exit { status, explanation })
+    }
+}
+
+/// `libs` is a staged folder. An error means that the program did not run to its end.
+pub fn run<'a>(
+    context: &Context,
+    project: &'a Project,
+    libs: &Path,
+    options: &ProbeOptions,
+    command: CommandLine<'a>,
+) -> Result<Exit> {
+    let machine = find_machine(project, options)?;
+    let events = &*context.events;
+    let min_sdk = project.manifest.min_sdk;
+    interrupt::deferred(|| match machine {
+        Machine::Emulator(qemu, emulation, abi) => {
+            let ready = Ready::new(context, project, libs, abi, command)?;
+            let level = options.api.unwrap_or(ApiLevel(min_sdk));
+            let site = sites::sandbox::site(qemu, &ready.files, emulation)?;
+            ready.attach(&*site, level)
+        }
+        Machine::Phone(phone) => {
+            let device = phone.describe()?;
+            let abi = options.abi(project, &device.abis)?;
+            let level = device.level(options.api, min_sdk, events)?;
+            let ready = Ready::new(context, project, libs, abi, command)?;
+            let folder = Phone::library_dir(&project_key(project), abi);
+            let exit = phone.sync(&folder, &ready.files, abi, events).and_then(|_| {
+                let confinement = Confinement::kept_in(&folder, abi, level);
+                ready.attach(&Shell::new(&phone, folder.clone(), None, confinement)?, level)
+            });
+            if options.clean {
+                phone.remove(&folder, events);
+            }
+            exit
+        }
+    })
+}

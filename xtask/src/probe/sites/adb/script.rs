@@ -1,0 +1,112 @@
+//! The shell scripts that prepare a program's folders on a device, and start it.
+
+use super::{android::quote, confinement::Confinement};
+use crate::probe::sites::{GRACE, Invocation, Layout, MARK, Scratch, refusals};
+
+const SUPERVISOR: &str = include_str!("supervise.sh");
+const ATTACH: &str = include_str!("attach.sh");
+
+/// Android's trusted roots, one to a file. From Android 14 the first takes the second's place.
+const CERTIFICATE_STORES: &str = "/apex/com.android.conscrypt/cacerts /system/etc/security/cacerts";
+
+fn line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    words.into_iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// Where `Start::for_attaching` leaves the script that starts the program.
+pub fn attach_path(scratch: &Scratch) -> String {
+    format!("{}/attach.sh", scratch.folder)
+}
+
+pub struct Start<'a> {
+    pub invocation: &'a Invocation,
+    /// None where the device takes no filter.
+    pub confinement: Option<&'a Confinement>,
+}
+
+impl Start<'_> {
+    fn log(&self) -> String {
+        format!("{}/{}", self.invocation.scratch.root, refusals::FILE_NAME)
+    }
+
+    /// Commands that create the layout, and stop at the first failure.
+    fn preparation(&self) -> String {
+        let Invocation { scratch, layout, extra_certificates, .. } = self.invocation;
+        let Layout { folders, links, files, certificates } = layout;
+        let folders = line(folders.iter().chain([&scratch.root]));
+        let mut steps = vec!["umask 077".to_owned(), format!("mkdir -p {folders}")];
+        steps.extend(links.iter().map(|(link, target)| format!("ln -s {}", line([target, link]))));
+        steps.extend(
+            files.iter().map(|(path, text)| format!("printf %s {} >{}", quote(text), quote(path))),
+        );
+        // Each file describes its certificate after the PEM block.
+        steps.extend(certificates.iter().map(|path| {
+            format!(
+                r#"{{ for store in {CERTIFICATE_STORES}; do
+                  set -- "$store"/*
+                  if [ -f "$1" ]; then sed -n '/^-----BEGIN/,/^-----END/p' "$@" || return; break; fi
+                done; printf %s {}; }} >{}"#,
+                quote(extra_certificates),
+                quote(path)
+            )
+        }));
+        steps.push(r#"true >"$refusals""#.into());
+        steps.extend(self.confinement.and_then(|confinement| confinement.setup(scratch)));
+        steps.join(" &&\n")
+    }
+
+    /// Commands that become the program, with descriptor 4 as its stderr.
+    fn exec(&self) -> String {
+        let Invocation { scratch, words, folder, env, unset, uses_starter, .. } = self.invocation;
+        let exports: String =
+            env.iter().map(|(name, value)| format!("export {name}={}\n", quote(value))).collect();
+        let unsets: String = unset.iter().map(|name| format!("unset {name}\n")).collect();
+        let watch = (!uses_starter).then(|| self.log());
+        let confine = self.confinement.map(|it| it.words(scratch, watch.as_deref()));
+        format!(
+            "exec 2>&4 4>&-\ncd {} || exit\n{unsets}{exports}exec {}",
+            quote(folder),
+            line(confine.iter().flatten().chain(words))
+        )
+    }
+
+    fn variables(&self) -> String {
+        let Scratch { id, folder, .. } = &self.invocation.scratch;
+        format!("id={id} mark={MARK} scratch={}", quote(folder))
+    }
+
+    fn supervised(&self, prepare: &str, launch: &str) -> String {
+        format!(
+            "{} grace={} refusals={} max_refusals={}\n\
+             prepare() {{\n{prepare}\n}}\n\
+             launch() {{\n{launch}\n}}\n{SUPERVISOR}",
+            self.variables(),
+            GRACE.as_secs(),
+            quote(&self.log()),
+            refusals::MAX_SIZE
+        )
+    }
+
+    pub fn for_probing(&self) -> String {
+        let exec = self.exec();
+        let launch = match self.invocation.input.as_deref() {
+            None => exec,
+            Some("") => format!("{exec} </dev/null"),
+            Some(text) => format!("printf %s {} | {{\n{exec}\n}}", quote(text)),
+        };
+        self.supervised(&self.preparation(), &launch)
+    }
+
+    /// Supervises a program that a second connection starts, whose streams are the program's alone.
+    pub fn for_attaching(&self) -> String {
+        let script = format!("{}\nlaunch() {{\n{}\n}}\n{ATTACH}", self.variables(), self.exec());
+        // `print` is built in, so the limit on one argument's length does not apply.
+        let prepare = format!(
+            "{} &&\nprint -r -- \"supervisor=$$\" {} >{}",
+            self.preparation(),
+            quote(&script),
+            quote(&attach_path(&self.invocation.scratch))
+        );
+        self.supervised(&prepare, "true")
+    }
+}
