@@ -66,7 +66,9 @@ fn streams_and_status_pass_through(place: Place) {
     fs::write(&input, &bytes).unwrap();
     let mut copy = place.run(&sandbox, &["sh", "-c", "cat >~/kept; cat ~/kept; cat ~/kept >&2"]);
     let output = copy.stdin(fs::File::open(input).unwrap()).output().unwrap();
-    assert!(output.status.success() && output.stdout == bytes && output.stderr == bytes);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!([output.stdout.len(), output.stderr.len()], [bytes.len(); 2]);
+    assert!(output.stdout == bytes && output.stderr == bytes);
     run(&mut place.run(&sandbox, &["/bin/sh", "-c", "test -e ~/kept"])).exits(1);
     place.assert_clean(&sandbox);
 }
@@ -86,7 +88,10 @@ fn nothing_outlives_it(place: Place) {
 
 fn a_terminal_gets_a_shell(place: Place) {
     let sandbox = project("");
-    let line = shlex::try_join([&[JNIPACK], place.words(), &["sh"]].concat()).unwrap();
+    let line = shlex::try_join(
+        [&[JNIPACK], place.words(), &["sh", "-c", "PS1='ready$ ' exec sh"]].concat(),
+    )
+    .unwrap();
     let mut command = place.command(&sandbox, "script");
     command.args(["-qec", &format!("exec {line}")]).arg(sandbox.home().join("typescript"));
     let mut session = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -101,6 +106,8 @@ fn a_terminal_gets_a_shell(place: Place) {
             shown.extend(byte);
         }
     };
+    // Keys that are typed before the terminal is handed over are dropped.
+    type_until("", "$ ");
     type_until("test -t 0 -a -t 1 && echo $((6 * 7))x || exit\n", "42x");
     type_until(&format!("tool hang {}\n", tag(&sandbox)), "still thinking");
     // Ctrl-C ends the shell's command, and neither the shell nor jnipack.

@@ -67,7 +67,8 @@ fn signals_and_timeouts_are_explained() {
     let probes = probes.map(|words| format!("[[probe]]\nrun = ['libtool.so', {words}]\n"));
     let bed = Testbed::start();
     let sandbox = project(&(probes.concat() + "timeout = 3"));
-    let ran = bed.verify(&sandbox, "--json").exits(1).says("At API 31").never_says("statx");
+    let ran =
+        bed.verify(&sandbox, "--api 31 --json").exits(1).says("At API 31").never_says("statx");
     assert_eq!(each(&ran, "/failure/code"), ["seccomp", "killed", "timeout"]);
     assert_eq!(each(&ran, "/needed_sigkill"), ["false", "false", "true"]);
     assert_eq!(each(&ran, "/output")[2], "still thinking");

@@ -5,7 +5,8 @@ use std::path::Path;
 use super::{
     Machine, ProbeOptions,
     bundle::ProbedBundle,
-    failure::{End, Failure},
+    explain::{Conditions, Evidence, explain_end},
+    failure::Failure,
     find_machine, project_key,
     sites::{self, LocalFile, Phone, Shell, Site, adb::confinement::Confinement, interrupt},
 };
@@ -25,7 +26,7 @@ pub struct CommandLine<'a> {
 
 pub struct Exit {
     pub status: u8,
-    /// Which of an app's rules seems to have caused it.
+    /// What seems to have caused it, if more is known than the status.
     pub explanation: Option<Failure>,
 }
 
@@ -65,13 +66,13 @@ impl<'a> Ready<'a> {
         Ok(Ready { bundle, files, command: CommandLine { program, ..command } })
     }
 
-    fn attach(&self, site: &dyn Site, level: ApiLevel) -> Result<Exit> {
+    fn attach(&self, site: &dyn Site, conditions: &Conditions) -> Result<Exit> {
         let CommandLine { program, arguments } = self.command;
         let mut invocation = self.bundle.bare_invocation(program, site, site.scratch())?;
         invocation.words.extend_from_slice(arguments);
-        let (status, _stopped) = site.attach(invocation)?;
-        let explanation =
-            (status == 159).then(|| Failure::of_end(End::Status(status.into()), level.0));
+        let (status, stopped) = site.attach(invocation)?;
+        let evidence = Evidence { conditions, refusals: &stopped.refusals, output: "" };
+        let explanation = explain_end(status, &evidence);
         Ok(Exit { status, explanation })
     }
 }
@@ -91,18 +92,28 @@ pub fn run<'a>(
         Machine::Emulator(qemu, emulation, abi) => {
             let ready = Ready::new(context, project, libs, abi, command)?;
             let level = options.api.unwrap_or(ApiLevel(min_sdk));
+            let conditions = Conditions {
+                abi,
+                api: level,
+                under_qemu: qemu.is_some(),
+                cpu: None,
+                page_size: emulation.page_size,
+            };
             let site = sites::sandbox::site(qemu, &ready.files, emulation)?;
-            ready.attach(&*site, level)
+            ready.attach(&*site, &conditions)
         }
         Machine::Phone(phone) => {
             let device = phone.describe()?;
             let abi = options.abi(project, &device.abis)?;
             let level = device.level(options.api, min_sdk, events)?;
             let ready = Ready::new(context, project, libs, abi, command)?;
+            let page_size = device.page_size;
+            let conditions =
+                Conditions { abi, api: level, under_qemu: false, cpu: None, page_size };
             let folder = Phone::library_dir(&project_key(project), abi);
             let exit = phone.sync(&folder, &ready.files, abi, events).and_then(|_| {
                 let confinement = Confinement::kept_in(&folder, abi, level);
-                ready.attach(&Shell::new(&phone, folder.clone(), None, confinement)?, level)
+                ready.attach(&Shell::new(&phone, folder.clone(), None, confinement)?, &conditions)
             });
             if options.clean {
                 phone.remove(&folder, events);
