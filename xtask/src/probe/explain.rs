@@ -199,6 +199,12 @@ impl Evidence<'_> {
     }
 
     fn large_pages(&self, failure: &Failure) -> Option<LikelyCause> {
+        // A child's complaint, where the program itself went on.
+        let complaint =
+            Failure::of_page_size(self.output).filter(|_| failure.code != Reason::PageSize);
+        if let Some(Failure { cause, fix, .. }) = complaint {
+            return Some(LikelyCause { cause, fix });
+        }
         let size = self.conditions.page_size.filter(|size| *size > SMALLEST_PAGE)?;
         let is_memory_fault =
             failure.code == Reason::Crashed && failure.status != Some(SIGILL_STATUS);

@@ -98,7 +98,7 @@ impl Failure {
         })
     }
 
-    fn of_page_size(output: &str) -> Option<Failure> {
+    pub(super) fn of_page_size(output: &str) -> Option<Failure> {
         let complaint = r"(?imx) ^(.* (?:
             (?:unsupported|unexpected|incompatible|wrong|bad) \ (?:system\ )? page\ ?size
             | page\ ?size\ mismatch | smaller\ than\ system\ page\ size
