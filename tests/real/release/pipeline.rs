@@ -128,7 +128,7 @@ fn a_device_gets_the_libraries_and_leaves_no_trace_in_the_release() {
     let pushed = bed.data("local/tmp/jnipack/project-arm64-v8a/libldmusl.so");
     assert_eq!(sha256(fs::read(pushed).unwrap()), sha256(loader));
     let probes = &json(&sandbox.path("dist/release.json"))["gates"][4];
-    assert_eq!(probes["detail"], "arm64-v8a in a device's shell at API 28 and 35: usage");
+    assert_eq!(probes["detail"], "arm64-v8a in a device's shell at API 28 and 31: usage");
 }
 
 #[test]
