@@ -25,5 +25,5 @@ mod upkeep;
 
 /// Runs the command in the process's arguments and returns its exit code.
 pub fn run() -> std::process::ExitCode {
-    cli::run()
+    probe::sites::sandbox::run_own_process().unwrap_or_else(cli::run)
 }

@@ -12,8 +12,11 @@ use crate::support::{
     elf::{AARCH64, Elf},
 };
 
+/// The sandbox takes only a static qemu.
+const STATIC: &[&str] = &["-Ctarget-feature=+crt-static"];
+
 static STAND_INS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let adb = compile_subject("adb", &[]);
+    let adb = compile_subject("adb", if cfg!(target_os = "linux") { STATIC } else { &[] });
     let qemu = adb.with_file_name("qemu-aarch64-static");
     std::fs::remove_file(&qemu).ok();
     std::fs::hard_link(&adb, qemu).unwrap();

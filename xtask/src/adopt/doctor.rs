@@ -6,7 +6,7 @@ use crate::{
     android::names::Abi,
     bundle::resolve::in_parallel,
     context::Context,
-    probe::sites::{Adb, Qemu},
+    probe::sites::{Adb, Emulation, Qemu, enforced::NotEnforced, sandbox},
     project::{Project, manifest::FileSpec, shim::OldCopy},
     sources::{Sources, Wanted},
     support::{
@@ -68,12 +68,34 @@ pub fn examine(context: &Context) -> Result<Vec<Examined>> {
         }
     }
     all.extend(devices());
+    all.extend(app_sandbox());
     for abi in project.map_or(vec![Abi::default()], |project| project.manifest.abis) {
-        let found = Qemu::find(abi)
-            .and_then(|qemu| Ok(format!("{} ({})", qemu.path().display(), qemu.version()?)));
+        let Some(qemu) = Qemu::find_if_needed(abi, Emulation::default()).transpose() else {
+            continue;
+        };
+        let found =
+            qemu.and_then(|qemu| Ok(format!("{} ({})", qemu.path().display(), qemu.version()?)));
         all.push(examined("qemu", Health::Warning, found, "install qemu-user-static"));
     }
     Ok(all)
+}
+
+fn app_sandbox() -> Vec<Examined> {
+    let line = |outcome| examined("sandbox", Health::Warning, outcome, "use a device");
+    let mut gaps = match sandbox::enforceable() {
+        Ok(enforcement) => enforcement.not_enforced,
+        Err(error) => return vec![line(Err(error))],
+    };
+    if gaps.is_empty() {
+        return vec![line(Ok("--emulate can enforce an app's rules".into()))];
+    }
+    gaps.sort_by(|a, b| a.why.cmp(&b.why));
+    gaps.dedup_by(|a, b| a.why == b.why);
+    let warning = |gap: NotEnforced| {
+        let message = format!("--emulate enforces only some of an app's rules: {}", gap.why);
+        Examined { fix: gap.fix, ..line(Err(Error::environment(message))) }
+    };
+    gaps.into_iter().map(warning).collect()
 }
 
 fn cache(store: &Store) -> Result<String> {

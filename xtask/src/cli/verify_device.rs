@@ -67,6 +67,9 @@ pub struct DeviceArgs {
     /// Emulate pages of this size; refused if qemu does not honour it
     #[arg(long, requires = "emulate", conflicts_with = "serial", value_name = "BYTES", value_parser = page_sizes())]
     page_size: Option<u32>,
+    /// Emulate this processor, by qemu's name [default: the ABI's oldest]
+    #[arg(long, requires = "emulate", conflicts_with = "serial", value_name = "NAME")]
+    cpu: Option<String>,
     /// List the system calls made under emulation that Android's app filter traps at min-sdk
     #[arg(long, requires = "emulate", conflicts_with = "serial")]
     syscalls: bool,
@@ -101,7 +104,11 @@ fn page_sizes() -> impl TypedValueParser<Value = u32> {
 
 impl DeviceArgs {
     pub fn into_options(self) -> ProbeOptions {
-        let emulation = Emulation { page_size: self.page_size, trace_syscalls: self.syscalls };
+        let emulation = Emulation {
+            page_size: self.page_size,
+            trace_syscalls: self.syscalls,
+            cpu: self.cpu.map(|name| &*name.leak()),
+        };
         ProbeOptions {
             target: if self.emulate {
                 Target::Emulator(emulation)

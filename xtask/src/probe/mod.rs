@@ -35,13 +35,14 @@ use self::{
         Adb, Emulation, Phone, Qemu, Shell,
         adb::{android::Device, confinement::Confinement},
         interrupt,
+        sandbox::SandboxOptions,
     },
 };
 use crate::{
-    android::names::Abi,
+    android::{api_level::ApiLevel, names::Abi},
     context::Context,
     project::{MANIFEST_FILE, Project},
-    support::error::{Error, Result},
+    support::error::Result,
 };
 
 /// Where the probes will run.
@@ -63,13 +64,6 @@ fn find_machine(project: &Project, options: &ProbeOptions) -> Result<Machine> {
         }
         Target::Emulator(emulation) => {
             let abi = options.abi(project, &[])?;
-            if emulation.trace_syscalls && abi != Abi::Arm64 {
-                return Err(Error::usage(format!(
-                    "--syscalls knows Android's filter only for {}",
-                    Abi::Arm64
-                ))
-                .hint("leave it out, or choose that ABI with --abi"));
-            }
             Ok(Machine::Emulator(Qemu::find_if_needed(abi, *emulation)?, *emulation, abi))
         }
     }
@@ -97,9 +91,12 @@ pub fn run(
             let (files, findings) = bundle.local_files(libs)?;
             let device = Device { page_size: emulation.page_size, ..Device::default() };
             let version = qemu.as_ref().map(Qemu::version).transpose()?;
-            let report = ProbeReport { qemu: version, device, findings, ..bundle.report() };
+            let cpu = qemu.as_ref().map(|_| emulation.cpu_for(abi).to_owned());
+            let report = ProbeReport { qemu: version, cpu, device, findings, ..bundle.report() };
             let mut session = Session::new(context, &bundle, options, report);
-            let site = sites::sandbox::site(qemu, &files, emulation)?;
+            let level = options.api.unwrap_or(ApiLevel(project.manifest.min_sdk));
+            let site =
+                sites::sandbox::site(SandboxOptions { abi, level, qemu, emulation }, &files)?;
             session.run_on(&*site, &options.chosen(project)?)?;
             Ok(session.finish())
         }

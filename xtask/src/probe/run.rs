@@ -8,7 +8,10 @@ use super::{
     explain::{Conditions, Evidence, explain_end},
     failure::Failure,
     find_machine, project_key,
-    sites::{self, LocalFile, Phone, Shell, Site, adb::confinement::Confinement, interrupt},
+    sites::{
+        self, LocalFile, Phone, Shell, Site, adb::confinement::Confinement, interrupt,
+        sandbox::SandboxOptions,
+    },
 };
 use crate::{
     android::{api_level::ApiLevel, names::Abi},
@@ -96,10 +99,11 @@ pub fn run<'a>(
                 abi,
                 api: level,
                 under_qemu: qemu.is_some(),
-                cpu: None,
+                cpu: qemu.as_ref().map(|_| emulation.cpu_for(abi).to_owned()),
                 page_size: emulation.page_size,
             };
-            let site = sites::sandbox::site(qemu, &ready.files, emulation)?;
+            let site =
+                sites::sandbox::site(SandboxOptions { abi, level, qemu, emulation }, &ready.files)?;
             ready.attach(&*site, &conditions)
         }
         Machine::Phone(phone) => {

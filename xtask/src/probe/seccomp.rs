@@ -1,4 +1,4 @@
-//! The arm64 system calls that Android's app filter traps, and finding them in qemu's trace.
+//! The system calls that Android's app filter traps, and finding them in qemu's trace.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -13,22 +13,21 @@ pub struct Call {
     pub number: u32,
     /// The first API level whose every release is known to allow it.
     pub allowed_from: Option<u32>,
+    #[serde(skip)]
+    allowed_until: Option<ApiLevel>,
 }
 
 impl Call {
     /// None for a call that every release allows.
     fn of(call: &Syscall) -> Option<Call> {
         let allowed_from = call.allowed_from().map(|level| level.0);
-        let trapped = Call { name: call.name, number: call.number, allowed_from };
+        let allowed_until = call.allowed.as_ref().map(|levels| *levels.end());
+        let trapped = Call { name: call.name, number: call.number, allowed_from, allowed_until };
         (!call.is_always_allowed()).then_some(trapped)
     }
 
     pub fn numbered(number: u32) -> Option<Call> {
         Call::of(Syscall::numbered(Abi::Arm64, number)?)
-    }
-
-    fn named(name: &str) -> Option<Call> {
-        Call::of(Syscall::named(Abi::Arm64, name)?)
     }
 
     /// Whether `sdk` or a later level traps it.
@@ -38,11 +37,10 @@ impl Call {
 
     /// `allowed from Android 13 (API 33)`
     pub fn allowance(self) -> String {
-        let levels = Syscall::named(Abi::Arm64, self.name).and_then(|call| call.allowed.as_ref());
-        match (self.allowed_from.map(ApiLevel), levels) {
+        match (self.allowed_from.map(ApiLevel), self.allowed_until) {
             (Some(first @ ApiLevel(35)), _) => format!("allowed from {first} and 14 QPR2"),
             (Some(first), _) => format!("allowed from {first}"),
-            (None, Some(levels)) => format!("allowed only up to {}", levels.end()),
+            (None, Some(last)) => format!("allowed only up to {last}"),
             (None, None) => "allowed by no Android release".to_owned(),
         }
     }
@@ -74,44 +72,75 @@ pub struct TracedCall {
     pub handler_first: bool,
 }
 
-/// Reads qemu's `-strace` output, one executed program after another.
+/// Reads qemu's `-strace` output, in which the lines of all processes are mixed.
 #[derive(Default)]
 pub struct Trace {
+    abi: Abi,
     made: BTreeMap<&'static str, TracedCall>,
-    has_handler: bool,
+    /// The calls that some release traps, as first made. A number that no release knows is an error.
+    order: Vec<Result<&'static Syscall, u32>>,
+    /// Whether each process has an action for SIGSYS.
+    has_handler: BTreeMap<String, bool>,
+    /// That of the process that forked last, which a new process inherits.
+    inherited_handler: bool,
     pub total: u64,
 }
 
 impl Trace {
-    /// Handlers do not survive exec.
-    pub fn start_program(&mut self) {
-        self.has_handler = false;
+    pub fn new(abi: Abi) -> Trace {
+        Trace { abi, ..Trace::default() }
     }
 
     pub fn read_line(&mut self, line: &str) {
         // Threads write into each other's lines, so a call may start anywhere.
         static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
             let pattern =
-                r#""[^"]*"|[0-9] (?:Unknown syscall ([0-9]+)|([a-z_0-9]+)\((SIGSYS,0x)?)"#;
+                r#""[^"]*"|([0-9]+) (?:Unknown syscall ([0-9]+)|([a-z_0-9]+)\((SIGSYS,0x)?)"#;
             Regex::new(pattern).expect("a valid pattern")
         });
         for entry in ENTRY.captures_iter(line) {
-            let call = match (entry.get(1), entry.get(2).map(|name| name.as_str())) {
-                (Some(number), _) => number.as_str().parse().ok().and_then(Call::numbered),
-                (None, Some(name)) => {
-                    self.has_handler |= name == "rt_sigaction" && entry.get(3).is_some();
-                    Call::named(name)
-                }
-                (None, None) => continue,
-            };
+            let Some(process) = entry.get(1) else { continue };
             self.total += 1;
-            if let Some(call) = call {
-                let first = TracedCall { call, count: 0, handler_first: true };
-                let made = self.made.entry(call.name).or_insert(first);
-                made.count += 1;
-                made.handler_first &= self.has_handler;
+            let has_handler =
+                self.has_handler.entry(process.as_str().into()).or_insert(self.inherited_handler);
+            let name = entry.get(3).map_or("", |name| name.as_str());
+            match name {
+                "rt_sigaction" => *has_handler |= entry.get(4).is_some(),
+                "execve" => *has_handler = false,
+                "clone" | "fork" | "vfork" => self.inherited_handler = *has_handler,
+                _ => {}
+            }
+            let has_handler = *has_handler;
+            let call = match entry.get(2).and_then(|number| number.as_str().parse().ok()) {
+                Some(number) => Some(Syscall::numbered(self.abi, number).ok_or(number)),
+                None => Syscall::named(self.abi, name).map(Ok),
+            };
+            match call {
+                Some(Ok(call)) => self.count(call, has_handler),
+                Some(Err(number)) if self.order.iter().all(Result::is_ok) => {
+                    self.order.push(Err(number));
+                }
+                _ => {}
             }
         }
+    }
+
+    fn count(&mut self, syscall: &'static Syscall, has_handler: bool) {
+        let Some(call) = Call::of(syscall) else { return };
+        let made = self.made.entry(call.name).or_insert_with(|| {
+            self.order.push(Ok(syscall));
+            TracedCall { call, count: 0, handler_first: true }
+        });
+        made.count += 1;
+        made.handler_first &= has_handler;
+    }
+
+    /// The name or number of the call at which that release would have stopped the program.
+    pub fn first_trapped(&self, level: ApiLevel) -> Option<String> {
+        self.order.iter().find_map(|made| match made {
+            Ok(call) => (!call.is_allowed_at(level)).then(|| call.name.to_owned()),
+            Err(number) => Some(number.to_string()),
+        })
     }
 
     pub fn trapped_at(self, sdk: u32) -> Vec<TracedCall> {
@@ -137,6 +166,8 @@ mod tests {
         ] {
             trace.read_line(line);
         }
+        assert_eq!(trace.first_trapped(ApiLevel(28)).unwrap(), "close_range");
+        assert_eq!(trace.first_trapped(ApiLevel(33)).unwrap(), "epoll_pwait2");
         let made = trace.trapped_at(28);
         let made: Vec<_> = made.iter().map(|m| (m.call.name, m.count, m.handler_first)).collect();
         assert_eq!(made, [("close_range", 2, false), ("epoll_pwait2", 1, true)]);

@@ -7,6 +7,8 @@ mod layout;
 mod process;
 pub mod refusals;
 pub mod sandbox;
+#[cfg(target_os = "linux")]
+pub mod system;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
@@ -98,14 +100,10 @@ pub struct User {
 
 pub trait Site {
     fn sandbox(&self) -> Sandbox;
-    fn enforcement(&self) -> enforced::Enforcement {
-        enforced::Enforcement::default()
-    }
+    fn enforcement(&self) -> enforced::Enforcement;
     /// Runs a program on this process's own input, output and terminal. Gives its exit status, and
     /// what was found when all that it started had been stopped.
-    fn attach(&self, _: Invocation) -> Result<(u8, Stopped)> {
-        Err(crate::support::error::Error::usage("this site runs only probes"))
-    }
+    fn attach(&self, invocation: Invocation) -> Result<(u8, Stopped)>;
     fn library_dir(&self) -> &str;
     fn user(&self) -> User;
     fn scratch(&self) -> Scratch;

@@ -9,8 +9,8 @@ use crate::support::error::Result;
 pub struct Family {
     /// Kept between scans, since a child cannot be traced to a parent that has ended.
     members: BTreeSet<i32>,
-    /// An entry of the environment that the first process was given.
-    mark: String,
+    /// Entries of the environments that the first processes were given.
+    marks: Vec<String>,
 }
 
 struct ProcessEntry {
@@ -37,12 +37,17 @@ fn entry(pid: i32) -> Option<ProcessEntry> {
 impl Family {
     /// `leader` leads a process group.
     pub fn new(leader: u32, mark: String) -> Family {
-        Family { members: BTreeSet::from([leader.cast_signed()]), mark }
+        Family { members: BTreeSet::from([leader.cast_signed()]), marks: vec![mark] }
+    }
+
+    pub fn marked(marks: Vec<String>) -> Family {
+        Family { members: BTreeSet::new(), marks }
     }
 
     fn is_marked(&self, pid: i32) -> bool {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|entry| entry == self.mark.as_bytes())
+        let mut entries = environment.split(|byte| *byte == 0);
+        entries.any(|entry| self.marks.iter().any(|mark| entry == mark.as_bytes()))
     }
 
     pub fn alive(&mut self) -> Result<Vec<i32>> {

@@ -1,30 +1,82 @@
-//! Programs on this machine.
+//! Programs on this machine, under an app's rules.
 
 #[cfg(target_os = "linux")]
-pub mod binfmt;
+mod binfmt;
 #[cfg(target_os = "linux")]
-pub mod emulator;
+mod command;
 #[cfg(target_os = "linux")]
-pub mod family;
+mod family;
 #[cfg(target_os = "linux")]
-pub mod page_size;
+mod folder;
+#[cfg(target_os = "linux")]
+mod isolation;
+#[cfg(target_os = "linux")]
+mod keeper;
+#[cfg(target_os = "linux")]
+mod landlock;
+#[cfg(target_os = "linux")]
+mod page_size;
 pub mod qemu;
+#[cfg(target_os = "linux")]
+mod root;
+#[cfg(target_os = "linux")]
+mod running;
+#[cfg(target_os = "linux")]
+mod site;
+
+use std::process::ExitCode;
 
 use self::qemu::{Emulation, Qemu};
-use super::{LocalFile, Site};
-use crate::support::error::Result;
+use super::{LocalFile, Site, enforced::Enforcement};
+use crate::{
+    android::{api_level::ApiLevel, names::Abi},
+    support::error::Result,
+};
 
-/// A site whose library folder holds `files` and nothing else.
+pub struct SandboxOptions {
+    pub abi: Abi,
+    pub level: ApiLevel,
+    /// None to run natively.
+    pub qemu: Option<Qemu>,
+    pub emulation: Emulation,
+}
+
+/// A site whose library folder holds `files`.
 #[cfg(target_os = "linux")]
-pub fn site(
-    qemu: Option<Qemu>,
-    files: &[LocalFile],
-    emulation: Emulation,
-) -> Result<Box<dyn Site>> {
-    Ok(Box::new(emulator::Emulator::new(qemu, files, emulation)?))
+pub fn site(options: SandboxOptions, files: &[LocalFile]) -> Result<Box<dyn Site>> {
+    Ok(Box::new(site::AppSandbox::new(options, files)?))
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn site(_: Option<Qemu>, _: &[LocalFile], _: Emulation) -> Result<Box<dyn Site>> {
+pub fn site(_: SandboxOptions, _: &[LocalFile]) -> Result<Box<dyn Site>> {
     unreachable!("qemu is needed on this system, and is never found")
+}
+
+/// What this machine lets a sandbox enforce.
+pub fn enforceable() -> Result<Enforcement> {
+    #[cfg(target_os = "linux")]
+    return Ok(isolation::Isolation::find(&folder::SiteFolder::new()?)?.enforcement());
+    #[cfg(not(target_os = "linux"))]
+    Err(qemu::needs_linux())
+}
+
+/// jnipack starts itself again, under other names, for the sandbox's own processes.
+/// None if this is not one of them.
+pub fn run_own_process() -> Option<ExitCode> {
+    #[cfg(target_os = "linux")]
+    {
+        let mut words = std::env::args_os();
+        let run = match words.next()?.to_str()? {
+            keeper::PROCESS_NAME => keeper::run,
+            folder::CLEANER_NAME => folder::run_cleaner,
+            _ => return None,
+        };
+        let status = run(words.next()?.as_ref()).unwrap_or_else(|error| {
+            eprintln!("{}{error}", keeper::ERROR_PREFIX);
+            125
+        });
+        Some(status.into())
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
 }

@@ -8,11 +8,15 @@ use std::{
 
 use crate::{
     android::names::Abi,
+    elf::Facts,
     probe::sites::{
         find_program,
         process::{Limit, Process},
     },
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        files,
+    },
 };
 
 /// For questions to qemu, which start no real program.
@@ -21,27 +25,60 @@ pub(super) const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Qemu {
     path: PathBuf,
-    pub(super) abi: Abi,
+    abi: Abi,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Emulation {
     pub page_size: Option<u32>,
     pub trace_syscalls: bool,
+    /// qemu's name for a processor.
+    pub cpu: Option<&'static str>,
+}
+
+impl Emulation {
+    /// By default, one with no more than Android promises for the ABI.
+    pub fn cpu_for(self, abi: Abi) -> &'static str {
+        self.cpu.unwrap_or(match abi {
+            Abi::Arm64 => "cortex-a53",
+            Abi::X86_64 => "Nehalem",
+        })
+    }
+}
+
+pub(super) fn needs_linux() -> Error {
+    Error::environment("--emulate and qemu-user run only on Linux")
+        .hint("use a device or Android's emulator through adb, or a Linux container")
+}
+
+/// This machine's processor.
+pub(super) fn host_abi() -> Result<Abi> {
+    let arch = std::env::consts::ARCH;
+    Abi::ALL.into_iter().find(|abi| abi.arch() == arch).ok_or_else(|| {
+        Error::environment(format!("--emulate needs an x86_64 or arm64 machine, not {arch}"))
+            .hint("use a device or Android's emulator through adb")
+    })
+}
+
+/// The loader that a program names.
+pub(super) fn interpreter(program: &Path) -> Result<Option<String>> {
+    Ok(Facts::read(&files::map(program)?).ok().and_then(|facts| facts.interpreter))
 }
 
 impl Qemu {
     /// None if this machine's own processor and kernel can do all that is asked.
     pub fn find_if_needed(abi: Abi, emulation: Emulation) -> Result<Option<Qemu>> {
-        let is_native = cfg!(target_os = "linux") && abi.arch() == std::env::consts::ARCH;
-        let needed = !is_native || emulation.page_size.is_some() || emulation.trace_syscalls;
+        let is_native = cfg!(target_os = "linux") && host_abi()? == abi;
+        let needed = !is_native
+            || emulation.page_size.is_some()
+            || emulation.cpu.is_some()
+            || emulation.trace_syscalls;
         needed.then(|| Qemu::find(abi)).transpose()
     }
 
     pub fn find(abi: Abi) -> Result<Qemu> {
         if !cfg!(target_os = "linux") {
-            return Err(Error::environment("qemu-user runs only on Linux")
-                .hint("use a device or Android's emulator through adb, or a Linux container"));
+            return Err(needs_linux());
         }
         let name = format!("qemu-{}", abi.arch());
         let path =
@@ -49,7 +86,43 @@ impl Qemu {
                 Error::environment(format!("neither {name}-static nor {name} is on PATH"))
                     .hint("install it, for example with `apt install qemu-user-static`")
             })?;
+        if interpreter(&path)?.is_some() {
+            return Err(Error::environment(format!(
+                "{} needs this machine's libraries, which the sandbox hides",
+                path.display()
+            ))
+            .hint("install a static qemu, for example with `apt install qemu-user-static`"));
+        }
         Ok(Qemu { path, abi })
+    }
+
+    /// Asks `meter` what it sees, since later releases of qemu accept a page size and ignore it.
+    #[cfg(target_os = "linux")]
+    pub(super) fn require(&self, emulation: Emulation, meter: &Path) -> Result<()> {
+        let measure = |options: [&str; 2]| -> Result<Option<u32>> {
+            let mut command = Command::new(&self.path);
+            let mut process = Process::spawn(command.env_clear().args(options).arg(meter))?;
+            let status = process.finish(Limit::of(QUERY_TIMEOUT))?;
+            Ok(status.and_then(|status| super::page_size::reading(status.code()?)))
+        };
+        if let Some(cpu) = emulation.cpu
+            && measure(["-cpu", cpu])?.is_none()
+        {
+            return Err(Error::usage(format!("qemu has no {} processor `{cpu}`", self.abi))
+                .hint(format!("`{} -cpu help` lists them", self.path.display())));
+        }
+        if let Some(wanted) = emulation.page_size
+            && measure(["-p", &wanted.to_string()])? != Some(wanted)
+        {
+            let version = self.version()?;
+            return Err(Error::environment(format!(
+                "qemu {version} does not give pages of {wanted} bytes"
+            ))
+            .hint(
+                "use qemu 7.2, as in Debian 12, or a device or Android emulator with such pages",
+            ));
+        }
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {

@@ -1,0 +1,83 @@
+//! The words and variables that put a program under the app's filter, and under qemu.
+
+use std::collections::BTreeMap;
+
+use super::SandboxOptions;
+use crate::{
+    android::{filter::AppFilter, names::Abi},
+    probe::confine,
+};
+
+/// In the root, where the starter looks for it.
+pub const EMULATOR_FILE: &str = ".jnipack-emulator";
+
+/// What an app inherits from Android, as far as it holds here.
+pub fn android_variables(system_bin: &str) -> BTreeMap<String, String> {
+    let variables = [("PATH", system_bin), ("ANDROID_ROOT", "/system"), ("ANDROID_DATA", "/data")];
+    variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+}
+
+/// The paths are the site's.
+pub struct Confinement<'a> {
+    pub options: &'a SandboxOptions,
+    pub host: Abi,
+    pub system_bin: &'a str,
+    /// Where qemu logs the system calls.
+    pub trace: Option<&'a str>,
+}
+
+/// One of qemu's settings, as an option and as a variable.
+struct QemuSetting {
+    option: &'static str,
+    variable: &'static str,
+    value: Option<String>,
+}
+
+impl Confinement<'_> {
+    fn qemu(&self) -> String {
+        format!("{}/qemu", self.system_bin)
+    }
+
+    fn qemu_settings(&self) -> Vec<QemuSetting> {
+        let SandboxOptions { abi, emulation, .. } = self.options;
+        let setting = |option, variable, value| QemuSetting { option, variable, value };
+        let mut all = vec![setting("-cpu", "QEMU_CPU", Some(emulation.cpu_for(*abi).to_owned()))];
+        if let Some(size) = emulation.page_size {
+            all.push(setting("-p", "QEMU_PAGESIZE", Some(size.to_string())));
+        }
+        if let Some(path) = self.trace {
+            all.push(setting("-strace", "QEMU_STRACE", None));
+            all.push(setting("-D", "QEMU_LOG_FILENAME", Some(path.to_owned())));
+        }
+        all
+    }
+
+    /// The text of `EMULATOR_FILE`.
+    pub fn emulator_file(&self) -> String {
+        let mut words = vec![self.qemu()];
+        for QemuSetting { option, value, .. } in self.qemu_settings() {
+            words.push(option.to_owned());
+            words.extend(value);
+        }
+        words.join("\0") + "\0"
+    }
+
+    /// For a program without the starter: variables also reach the qemu of each child.
+    pub fn qemu_variables(&self) -> impl Iterator<Item = (String, String)> {
+        let settings = self.qemu_settings().into_iter();
+        settings.map(|setting| (setting.variable.to_owned(), setting.value.unwrap_or("1".into())))
+    }
+
+    /// What goes before the program. `watch` is the log for one without the starter.
+    pub fn words(&self, uses_starter: bool, watch: Option<&str>) -> Vec<String> {
+        let SandboxOptions { abi, level, qemu, .. } = self.options;
+        let filter = match qemu {
+            None => AppFilter::native(*abi, *level),
+            Some(_) if uses_starter => AppFilter::around_qemu(self.host, *abi, *level),
+            Some(_) => AppFilter::refusals_only(self.host),
+        };
+        let mut words = confine::words(&format!("{}/confine", self.system_bin), &filter, watch);
+        words.extend((qemu.is_some() && !uses_starter).then(|| self.qemu()));
+        words
+    }
+}

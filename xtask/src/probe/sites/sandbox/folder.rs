@@ -1,0 +1,104 @@
+//! The sandbox's temporary folder, and the process that clears up even after jnipack is killed.
+
+use std::{
+    io::{self, Write},
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    thread,
+};
+
+use rustix::{fs::StatVfsMountFlags, process::Signal};
+
+use super::family::Family;
+use crate::{
+    probe::sites::{GRACE, process::TICK},
+    support::error::{Error, Result},
+};
+
+pub const CLEANER_NAME: &str = "jnipack-sandbox-cleaner";
+
+pub struct SiteFolder {
+    path: PathBuf,
+    cleaner: Child,
+}
+
+/// This program again, for `run_own_process`.
+pub fn own_process(name: &str, argument: &Path) -> Command {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0(name).arg(argument).env_clear();
+    command
+}
+
+pub fn is_noexec(path: &Path) -> Result<bool> {
+    let flags = rustix::fs::statvfs(path).map_err(io::Error::from)?.f_flag;
+    Ok(flags.contains(StatVfsMountFlags::NOEXEC))
+}
+
+/// Also removes folders that a program made read-only, as Go does with its modules.
+pub fn remove(folder: &Path) -> io::Result<()> {
+    fn unlock(folder: &Path) -> io::Result<()> {
+        fs_err::set_permissions(folder, PermissionsExt::from_mode(0o700))?;
+        for entry in fs_err::read_dir(folder)? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                unlock(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+    fs_err::remove_dir_all(folder).or_else(|_| unlock(folder).and(fs_err::remove_dir_all(folder)))
+}
+
+impl SiteFolder {
+    pub fn new() -> Result<SiteFolder> {
+        let folder = tempfile::Builder::new()
+            .prefix("jnipack-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir()?;
+        let path = fs_err::canonicalize(folder.path())?;
+        if is_noexec(&path)? {
+            let parent = std::env::temp_dir();
+            return Err(Error::environment(format!(
+                "{} is mounted noexec, and the sandbox runs its programs from there",
+                parent.display()
+            ))
+            .hint("set TMPDIR to a folder where programs can run"));
+        }
+        let mut command = own_process(CLEANER_NAME, &path);
+        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let cleaner = command.spawn()?;
+        let _ = folder.keep();
+        Ok(SiteFolder { path, cleaner })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The processes with this mark will not outlive jnipack.
+    pub fn end_at_exit(&self, mark: &str) -> Result<()> {
+        Ok(writeln!(self.cleaner.stdin.as_ref().expect("piped"), "{mark}")?)
+    }
+}
+
+impl Drop for SiteFolder {
+    fn drop(&mut self) {
+        // Waiting closes its stdin first.
+        self.cleaner.wait().ok();
+    }
+}
+
+/// Its stdin ends when jnipack does, however that happens.
+pub fn run_cleaner(folder: &Path) -> Result<u8> {
+    let mut family = Family::marked(io::stdin().lines().map_while(io::Result::ok).collect());
+    for _ in 0..GRACE.as_millis() / TICK.as_millis() {
+        if family.alive()?.is_empty() {
+            break;
+        }
+        family.signal(Signal::KILL)?;
+        thread::sleep(TICK);
+    }
+    remove(folder)?;
+    Ok(0)
+}

@@ -1,0 +1,74 @@
+//! What this machine lets a sandbox do, and which of an app's rules follow from that.
+
+use super::{
+    folder::SiteFolder,
+    keeper::{ERROR_PREFIX, Job},
+    landlock,
+    qemu::QUERY_TIMEOUT,
+    root::AndroidRoot,
+};
+use crate::{
+    probe::sites::{
+        enforced::{AppRule, Enforcement, NotEnforced},
+        process::{Limit, Process},
+    },
+    support::error::Result,
+};
+
+const ALLOW_NAMESPACES: &str = "allow user namespaces: on Ubuntu, `sudo sysctl \
+    kernel.apparmor_restrict_unprivileged_userns=0`; in Docker, `--security-opt seccomp=unconfined \
+    --security-opt apparmor=unconfined --security-opt systempaths=unconfined`; elsewhere, set \
+    user.max_user_namespaces above 0";
+const NO_LANDLOCK: &str = "Landlock is missing or refused here";
+const ALLOW_LANDLOCK: &str = "use Linux 5.19 or later, with `landlock` in its `lsm=` list, and \
+    Docker 23 or later";
+
+pub struct Isolation {
+    /// An empty root, or why this machine refuses one.
+    pub root: Result<AndroidRoot, String>,
+    pub has_landlock: bool,
+}
+
+impl Isolation {
+    /// Builds a root for trial, since machines refuse at different steps.
+    pub fn find(folder: &SiteFolder) -> Result<Isolation> {
+        let [mount_point, data] = ["root", "data"].map(|name| folder.path().join(name));
+        [&mount_point, &data].into_iter().try_for_each(fs_err::create_dir)?;
+        let root = AndroidRoot { mount_point, data, read_only: Vec::new(), foreign: None };
+        let (mut command, _) =
+            Job { root: Some(root.clone()), ..Job::default() }.command(folder)?;
+        let mut trial = Process::spawn(&mut command)?;
+        let root = match trial.finish(Limit::of(QUERY_TIMEOUT))? {
+            Some(status) if status.success() => Ok(root),
+            _ => Err(match trial.streams.both().strip_prefix(ERROR_PREFIX) {
+                Some(reason) => format!("this machine {reason}"),
+                None => "this machine stops a process that makes a user namespace".to_owned(),
+            }),
+        };
+        Ok(Isolation { root, has_landlock: landlock::is_available() })
+    }
+
+    pub fn enforcement(&self) -> Enforcement {
+        let no_root = self.root.as_ref().err().map(|why| (why.as_str(), ALLOW_NAMESPACES));
+        let no_landlock = (!self.has_landlock).then_some((NO_LANDLOCK, ALLOW_LANDLOCK));
+        let mut enforcement = Enforcement::default();
+        for (rule, obstacle) in [
+            (AppRule::AndroidRoot, no_root),
+            (AppRule::SeccompFilter, None),
+            (AppRule::NoExecInData, no_landlock),
+            (AppRule::NoHardLinks, None),
+            (AppRule::NoRouteNetlink, None),
+            (AppRule::UnlistableParents, no_landlock.and(no_root)),
+        ] {
+            match obstacle {
+                None => enforcement.enforced.push(rule),
+                Some((why, fix)) => enforcement.not_enforced.push(NotEnforced {
+                    rule,
+                    why: why.to_owned(),
+                    fix: Some(fix.to_owned()),
+                }),
+            }
+        }
+        enforcement
+    }
+}

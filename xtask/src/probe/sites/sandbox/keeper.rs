@@ -1,0 +1,126 @@
+//! The two processes between jnipack and a program. The outer one ends with the program's status.
+//! The inner one enters the sandbox, starts the program, and stays until all its descendants end.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, PipeWriter, Read, Write},
+    os::unix::process::CommandExt,
+    path::Path,
+    process::Command,
+};
+
+use rustix::process::{
+    Pid, Resource, Rlimit, WaitOptions, getpid, set_child_subreaper, setrlimit, wait,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    folder::{SiteFolder, own_process},
+    landlock::FileRules,
+    root::{self, AndroidRoot},
+};
+use crate::{
+    probe::sites::{MARK, random_token},
+    support::error::{Error, Result},
+};
+
+pub const PROCESS_NAME: &str = "jnipack-sandbox";
+pub const ERROR_PREFIX: &str = "jnipack's sandbox: ";
+
+/// These are meant for the program, which gets them too.
+const PASSED_OVER: [i32; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Job {
+    pub root: Option<AndroidRoot>,
+    pub rules: Option<FileRules>,
+    /// With none, it only enters the sandbox.
+    pub words: Vec<String>,
+    pub folder: String,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Job {
+    /// The command that does the job, and the mark of its processes.
+    pub fn command(&self, folder: &SiteFolder) -> Result<(Command, String)> {
+        let id = random_token();
+        // In a file, since other users of the machine can read a command line.
+        let path = folder.path().join(format!("job-{id}"));
+        fs_err::write(&path, serde_json::to_vec(self).map_err(Error::environment)?)?;
+        let mark = format!("{MARK}={id}");
+        folder.end_at_exit(&mark)?;
+        let mut command = own_process(PROCESS_NAME, &path);
+        command.env(MARK, id);
+        Ok((command, mark))
+    }
+
+    fn start(&self, program: &str) -> io::Result<Pid> {
+        let mut command = Command::new(program);
+        command.args(&self.words[1..]).current_dir(&self.folder).env_clear().envs(&self.env);
+        let restore = || {
+            set_passed_over(libc::SIG_DFL);
+            Ok(())
+        };
+        // SAFETY: this process has one thread.
+        Ok(Pid::from_child(&unsafe { command.pre_exec(restore) }.spawn()?))
+    }
+
+    fn keep(&self, status_pipe: &mut PipeWriter) -> Result<u8> {
+        match &self.root {
+            Some(root) => root.enter()?,
+            None => set_child_subreaper(Some(getpid())).map_err(io::Error::from)?,
+        }
+        if let Some(rules) = &self.rules {
+            let refused = |error| Error::environment(format!("cannot use Landlock: {error}"));
+            rules.enforce().map_err(refused)?;
+        }
+        let Some(program) = self.words.first() else {
+            status_pipe.write_all(&[0])?;
+            return Ok(0);
+        };
+        let child = self
+            .start(program)
+            .map_err(|error| Error::environment(format!("cannot start {program}: {error}")))?;
+        while let Ok(Some((ended, status))) = wait(WaitOptions::empty()) {
+            let code = status.exit_status().or(status.terminating_signal().map(|it| 128 + it));
+            if let Some(code) = code.filter(|_| ended == child) {
+                status_pipe.write_all(&[code as u8]).ok();
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn set_passed_over(action: libc::sighandler_t) {
+    for signal in PASSED_OVER {
+        // SAFETY: the action is one of the kernel's own.
+        unsafe { libc::signal(signal, action) };
+    }
+}
+
+pub fn run(job_file: &Path) -> Result<u8> {
+    let job: Job = serde_json::from_slice(&fs_err::read(job_file)?).map_err(Error::environment)?;
+    fs_err::remove_file(job_file)?;
+    set_passed_over(libc::SIG_IGN);
+    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })
+        .map_err(io::Error::from)?;
+    if job.root.is_some() {
+        root::enter_namespaces()?;
+    }
+    let (mut reader, mut writer) = io::pipe()?;
+    // SAFETY: this process has one thread.
+    match unsafe { libc::fork() } {
+        ..0 => Err(io::Error::last_os_error().into()),
+        0 => job.keep(&mut writer).or_else(|error| {
+            eprintln!("{ERROR_PREFIX}{error}");
+            Ok(writer.write_all(&[125]).map(|()| 125)?)
+        }),
+        _ => {
+            drop(writer);
+            // Without a word from it, the inner process was killed.
+            let mut status = [128 + libc::SIGKILL as u8];
+            reader.read_exact(&mut status).ok();
+            Ok(status[0])
+        }
+    }
+}

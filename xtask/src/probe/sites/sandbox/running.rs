@@ -1,0 +1,229 @@
+//! A program that runs in the sandbox: its end, its trace, and what it was refused.
+
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    os::unix::process::ExitStatusExt,
+    path::{Path, PathBuf},
+    process::{Command, ExitStatus},
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    fs::{CWD, Mode, mkfifoat},
+    process::Signal,
+};
+
+use super::{family::Family, folder, qemu::QUERY_TIMEOUT};
+use crate::{
+    android::{api_level::ApiLevel, names::Abi},
+    probe::{
+        failure::End,
+        seccomp::Trace,
+        sites::{
+            GRACE, Running, Stopped, Streams, interrupt,
+            process::{Process, TICK},
+            refusals::{self, Refusal},
+        },
+    },
+    support::error::{Error, Result},
+};
+
+/// Reads qemu's log from a pipe, since each new qemu would empty a file.
+pub struct Tracer {
+    /// Keeps the pipe open between one qemu and the next.
+    writer: fs_err::File,
+    reader: JoinHandle<io::Result<Trace>>,
+}
+
+impl Tracer {
+    pub fn start(pipe: &Path, abi: Abi) -> Result<Tracer> {
+        mkfifoat(CWD, pipe, Mode::RUSR | Mode::WUSR).map_err(io::Error::from)?;
+        let writer = fs_err::OpenOptions::new().read(true).write(true).open(pipe)?;
+        let lines = BufReader::new(fs_err::File::open(pipe)?).split(b'\n');
+        let reader = thread::spawn(move || {
+            let mut trace = Trace::new(abi);
+            for line in lines {
+                trace.read_line(&String::from_utf8_lossy(&line?));
+            }
+            Ok(trace)
+        });
+        Ok(Tracer { writer, reader })
+    }
+
+    /// Once every qemu has ended.
+    fn finish(self) -> Result<Trace> {
+        drop(self.writer);
+        Ok(self.reader.join().expect("reading does not panic")?)
+    }
+}
+
+/// What one start leaves behind.
+pub struct Evidence {
+    pub refusals: fs_err::File,
+    /// Whose numbers the log of refusals has.
+    pub host: Abi,
+    pub tracer: Option<Tracer>,
+    /// The level to judge the trace by, where no filter stands between program and kernel.
+    pub judged_at: Option<ApiLevel>,
+    pub lists_calls: bool,
+}
+
+impl Evidence {
+    fn read(self, has_run: bool) -> Result<Stopped> {
+        let mut log = Vec::new();
+        self.refusals.take(refusals::MAX_SIZE).read_to_end(&mut log)?;
+        let mut refusals = refusals::parse(&String::from_utf8_lossy(&log), self.host);
+        let trace = self.tracer.map(Tracer::finish).transpose()?;
+        if has_run && trace.as_ref().is_some_and(|trace| trace.total == 0) {
+            return Err(
+                Error::environment("qemu logged no system call").hint("use qemu 6.0 or later")
+            );
+        }
+        if let Some((trace, level)) = trace.as_ref().zip(self.judged_at) {
+            refusals.extend(trace.first_trapped(level).map(Refusal::Trapped));
+        }
+        Ok(Stopped { needed_sigkill: false, trace: trace.filter(|_| self.lists_calls), refusals })
+    }
+}
+
+/// The folders of one start on this machine, which go when this is dropped.
+pub struct ScratchFolder(pub PathBuf);
+
+impl Drop for ScratchFolder {
+    fn drop(&mut self) {
+        folder::remove(&self.0).ok();
+    }
+}
+
+pub struct Sandboxed {
+    process: Process,
+    /// None once it has been stopped.
+    live: Option<(Family, Evidence)>,
+    _scratch: ScratchFolder,
+}
+
+fn shell_status(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+/// Says whether that took SIGKILL.
+fn end(family: &mut Family, mut pause: impl FnMut() -> Result<()>) -> Result<bool> {
+    let began = Instant::now();
+    let mut needed_sigkill = false;
+    family.signal(Signal::TERM)?;
+    loop {
+        let alive = family.alive()?;
+        if alive.is_empty() {
+            return Ok(needed_sigkill);
+        }
+        if began.elapsed() > 2 * GRACE + QUERY_TIMEOUT {
+            return Err(Error::environment(format!("SIGKILL did not end the processes {alive:?}")));
+        }
+        if began.elapsed() > GRACE {
+            needed_sigkill = true;
+            family.signal(Signal::KILL)?;
+        }
+        pause()?;
+    }
+}
+
+impl Running for Sandboxed {
+    fn poll(&mut self, timeout: Duration) -> Result<Option<End>> {
+        Ok(self.process.poll(timeout)?.map(|status| End::Status(shell_status(status))))
+    }
+
+    fn streams(&mut self) -> &mut Streams {
+        &mut self.process.streams
+    }
+
+    fn send(&mut self, text: &str) {
+        self.process.send(text);
+    }
+
+    fn stop(&mut self) -> Result<Stopped> {
+        let Some((mut family, evidence)) = self.live.take() else { return Ok(Stopped::default()) };
+        let needed_sigkill = end(&mut family, || self.process.poll(TICK).map(drop))?;
+        self.process.drain()?;
+        // A program that crashed or never started may have made no call.
+        let has_run = self.process.poll(Duration::ZERO)?.is_some_and(|status| status.success());
+        Ok(Stopped { needed_sigkill, ..evidence.read(has_run)? })
+    }
+}
+
+impl Drop for Sandboxed {
+    fn drop(&mut self) {
+        self.stop().ok();
+    }
+}
+
+/// While it lives, the terminal's signals are for the program alone.
+struct LentTerminal {
+    actions: [(i32, libc::sighandler_t); 2],
+    foreground: libc::pid_t,
+}
+
+impl LentTerminal {
+    fn new() -> LentTerminal {
+        // SAFETY: it takes a number.
+        let foreground = unsafe { libc::tcgetpgrp(libc::STDIN_FILENO) };
+        // SAFETY: the action is the kernel's own.
+        let ignore = |signal| (signal, unsafe { libc::signal(signal, libc::SIG_IGN) });
+        LentTerminal { actions: [libc::SIGINT, libc::SIGQUIT].map(ignore), foreground }
+    }
+}
+
+impl Drop for LentTerminal {
+    fn drop(&mut self) {
+        // SAFETY: these calls take numbers, and actions that were in place before.
+        unsafe {
+            // A shell inside cannot name our process group, so it cannot hand the terminal back.
+            if self.foreground == libc::getpgrp() {
+                let action = libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+                libc::tcsetpgrp(libc::STDIN_FILENO, self.foreground);
+                libc::signal(libc::SIGTTOU, action);
+            }
+            for (signal, action) in self.actions {
+                libc::signal(signal, action);
+            }
+        }
+    }
+}
+
+/// A program whose folders are ready.
+pub struct Prepared {
+    pub command: Command,
+    pub mark: String,
+    pub evidence: Evidence,
+    pub scratch: ScratchFolder,
+}
+
+impl Prepared {
+    /// Without `input`, its stdin stays open.
+    pub fn start(mut self, input: Option<&str>) -> Result<Sandboxed> {
+        let mut process = Process::spawn(&mut self.command)?;
+        if let Some(text) = input {
+            process.send(text);
+            process.close_input();
+        }
+        let live = Some((Family::new(process.id(), self.mark), self.evidence));
+        Ok(Sandboxed { process, live, _scratch: self.scratch })
+    }
+
+    /// Runs it on this process's own input, output and terminal.
+    pub fn attach(mut self) -> Result<(u8, Stopped)> {
+        let _terminal = LentTerminal::new();
+        let mut child = self.command.spawn()?;
+        while child.try_wait()?.is_none() && interrupt::check().is_ok() {
+            thread::sleep(TICK);
+        }
+        let pause = || {
+            thread::sleep(TICK);
+            Ok(())
+        };
+        let needed_sigkill = end(&mut Family::marked(vec![self.mark]), pause)?;
+        let status = child.wait()?;
+        let stopped = Stopped { needed_sigkill, ..self.evidence.read(status.success())? };
+        Ok((shell_status(status), stopped))
+    }
+}
