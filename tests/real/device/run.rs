@@ -64,7 +64,10 @@ fn streams_and_status_pass_through(place: Place) {
     bytes.extend((0..=255).cycle().take(1 << 20));
     let input = sandbox.home().join("input");
     fs::write(&input, &bytes).unwrap();
-    let mut copy = place.run(&sandbox, &["sh", "-c", "cat >~/kept; cat ~/kept; cat ~/kept >&2"]);
+    let mut copy = place.run(
+        &sandbox,
+        &["sh", "-c", "tool copy >~/kept; tool copy <~/kept; tool copy <~/kept >&2"],
+    );
     let output = copy.stdin(fs::File::open(input).unwrap()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert_eq!([output.stdout.len(), output.stderr.len()], [bytes.len(); 2]);
