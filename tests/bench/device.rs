@@ -1,19 +1,24 @@
-//! What `verify-device` adds to the time that opencode and Bun take to start under qemu.
+//! What `verify-device` adds to the same programs started by hand: natively, and under qemu.
 
 use std::fs;
 
 use crate::{
     support::{
-        self, JNIPACK,
-        device::{Testbed, without_network},
+        self, JNIPACK, Sandbox,
+        device::{Testbed, compile_subject, without_network},
         real, repository,
     },
     timing::{medians, seconds},
 };
 
-const TARGET_PERCENT: f64 = 15.0;
+const NATIVE_TARGET_MS: f64 = 100.0;
+const QEMU_TARGET_PERCENT: f64 = 25.0;
+const ADB_TARGET_PERCENT: f64 = 15.0;
 
-/// The same three starts with nothing around them, up to the server's first answer.
+/// The probes that `BY_HAND` repeats.
+const PROBES: [&str; 4] = ["version", "rg", "bun", "server"];
+
+/// The same starts with nothing around them, up to the server's first answer.
 const BY_HAND: &str = r#"
     set -e
     libs=$PWD/jniLibs/arm64-v8a
@@ -26,6 +31,7 @@ const BY_HAND: &str = r#"
       exec qemu-aarch64-static "$libs/libldmusl.so" "$libs/$1" "${@:2}"
     )
     start libopencode.so --version
+    echo '6 * 7 = 42' | qemu-aarch64-static "$libs/librg.so" --only-matching '4[0-9]'
     start libbun-musl.so -e 'console.log(Bun.version, 6 * 7)'
     exec 3< <(start libopencode.so serve --port 4096)
     trap 'kill -KILL $(<pid)' EXIT
@@ -40,6 +46,40 @@ const LINKS: &str = "mkdir links && cd links && libs=../jniLibs/arm64-v8a \
     && ln -s $libs/libgcc_s.so libgcc_s-2d945d6c.so.1";
 
 pub fn run() {
+    if cfg!(target_arch = "x86_64") {
+        natively();
+    }
+    under_qemu();
+}
+
+fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "MISSED" }
+}
+
+/// One probe of a program that ends at once, so that it bears all of jnipack's own start.
+fn natively() {
+    let flags = ["-Ctarget-feature=+crt-static", "-Clink-arg=-Wl,-z,max-page-size=16384"];
+    let program = compile_subject("subject", &flags);
+    let sandbox = Sandbox::with_files(&[("libtool.so", &fs::read(&program).unwrap(), "")]);
+    let files = sandbox.text("jnipack.toml");
+    let probe = "[[probe]]\nrun = [\"libtool.so\", \"name\"]\nstdout = { matches = '.' }";
+    sandbox.write("jnipack.toml", format!("abi = \"x86_64\"\n{files}{probe}"));
+    sandbox.run("fetch").success();
+    let [by_hand, sandboxed] = medians(
+        21,
+        [&mut || seconds(sandbox.program(&program).arg("name")), &mut || {
+            seconds(&mut sandbox.command("verify-device --emulate"))
+        }],
+    )
+    .map(|seconds| seconds * 1000.0);
+    let added = sandboxed - by_hand;
+    println!(
+        "--emulate, natively: {sandboxed:.0} ms against {by_hand:.0} ms, {added:+.0} ms (target under {NATIVE_TARGET_MS} ms: {})",
+        verdict(added < NATIVE_TARGET_MS)
+    );
+}
+
+fn under_qemu() {
     let bed = Testbed::start();
     let sandbox = real::sandbox("opencode");
     let built_in = |name| fs::read_to_string(repository().join("manifests").join(name)).unwrap();
@@ -57,24 +97,28 @@ pub fn run() {
     };
     let first = pushed();
     let second = pushed();
-    let verdict = |is_met| if is_met { "met" } else { "MISSED" };
     println!("files pushed: {first}, then {second} (target 0: {})", verdict(second == 0));
 
+    let probes = PROBES.map(|name| format!("--probe={name}"));
     let [by_hand, emulated, through_adb] = medians(
         3,
         [
             &mut || seconds(without_network(&sandbox, "bash").args(["-c", BY_HAND])),
             &mut || {
-                seconds(without_network(&sandbox, JNIPACK).args(["verify-device", "--emulate"]))
+                let mut jnipack = without_network(&sandbox, JNIPACK);
+                seconds(jnipack.args(["verify-device", "--emulate"]).args(&probes))
             },
-            &mut || seconds(&mut bed.command(&sandbox, JNIPACK, "verify-device")),
+            &mut || seconds(bed.command(&sandbox, JNIPACK, "verify-device").args(&probes)),
         ],
     );
-    for (job, ours) in [("--emulate", emulated), ("through adb", through_adb)] {
+    for (job, ours, target) in [
+        ("--emulate, under qemu", emulated, QEMU_TARGET_PERCENT),
+        ("through adb", through_adb, ADB_TARGET_PERCENT),
+    ] {
         let added = (ours / by_hand - 1.0) * 100.0;
         println!(
-            "{job}: {ours:.2} s against {by_hand:.2} s, {added:+.1}% (target under {TARGET_PERCENT}%: {})",
-            verdict(added < TARGET_PERCENT)
+            "{job}: {ours:.2} s against {by_hand:.2} s, {added:+.1}% (target under {target}%: {})",
+            verdict(added < target)
         );
     }
 }

@@ -4,6 +4,8 @@
 
 mod app;
 mod filter;
+#[cfg(target_arch = "x86_64")]
+mod pitfalls;
 mod programs;
 mod run;
 mod shell;
