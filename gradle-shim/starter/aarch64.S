@@ -1,5 +1,8 @@
 /* What C cannot say, for arm64. system.h describes each routine. */
 #include <asm/unistd.h>
+
+#include "cookie.h"
+
 #define ROUTINE(name) .globl name; .hidden name; name:
 
     .text
@@ -46,6 +49,8 @@ ROUTINE(raw_enter)
     br x16
 
 ROUTINE(raw_signal_return)
+    movz x5, COOKIE >> 16, lsl 48
+    movk x5, COOKIE & 0xffff, lsl 32
     mov x8, __NR_rt_sigreturn
     svc 0
 

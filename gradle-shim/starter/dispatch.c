@@ -34,7 +34,9 @@ void on_trap(int signal, siginfo_t *info, struct ucontext *context) {
     }
     /* The return from the trap installs it, and a vfork child then inherits it. */
     bool had_stack = context->uc_stack.ss_size;
-    if (!had_stack && call.number != __NR_exit) give_stack(&context->uc_stack);
+    if (!had_stack && call.number != __NR_exit && call.number != __NR_rt_sigreturn) {
+        give_stack(&context->uc_stack);
+    }
     unsigned long held_before = signals_held_back();
     long result = serve(&call);
     if (result == RESTART) {

@@ -19,7 +19,7 @@ static const uint16_t ALWAYS[] = {
     __NR_rmdir, __NR_unlink, __NR_chmod, __NR_chown, __NR_lchown, __NR_rename, __NR_link, __NR_symlink,
     __NR_utime, __NR_utimes, __NR_futimesat,
 #endif
-    __NR_execve, __NR_execveat, __NR_exit, __NR_rt_sigaction, __NR_sigaltstack,
+    __NR_execve, __NR_execveat, __NR_exit, __NR_rt_sigaction, __NR_rt_sigreturn, __NR_sigaltstack,
     __NR_bind, __NR_connect, __NR_accept, __NR_getsockname, __NR_getpeername, __NR_sendmsg,
     __NR_sendmmsg, __NR_recvmsg,
     /* Refused, so that every Android release takes one path, and no path escapes the mapping. */

@@ -64,6 +64,7 @@ void deliver_sent_sigsys(siginfo_t *info, struct ucontext *context) {
         change_mask(SIG_BLOCK, action.mask & ~BIT(SIGSYS));
         /* The last argument clears the cookie. */
         ((void (*)(int, void *, void *, long, long, long))action.handler)(SIGSYS, info, context, 0, 0, 0);
+        MASK(context) &= ~BIT(SIGSYS);
     }
 }
 
@@ -92,9 +93,16 @@ static void do_nothing(void) {}
 
 /* Called by raw_signal_entry. */
 uintptr_t handler_for(int signal, siginfo_t *info, struct ucontext *context) {
-    if (hold_back(signal, info, context)) return (uintptr_t)do_nothing;
     change_mask(SIG_UNBLOCK, BIT(SIGSYS));
-    return handlers[signal].handler;
+    return hold_back(signal, info, context) ? (uintptr_t)do_nothing : handlers[signal].handler;
+}
+
+/* A handler may have blocked SIGSYS in its own frame, as qemu's does. The call is then made again with
+ * the cookie, in a register that it is about to overwrite. */
+static long serve_sigreturn(struct ucontext *context) {
+    MASK((struct ucontext *)(SP(context) + CONTEXT_OFFSET)) &= ~BIT(SIGSYS);
+    SIXTH_ARGUMENT(context) = OWN;
+    return RESTART;
 }
 
 static long exchange_action(int signal, struct action *new, struct action *old) {
@@ -150,6 +158,7 @@ long serve_signal_call(const struct call *call) {
     switch (call->number) {
     case __NR_rt_sigaction: return serve_sigaction(call->arg);
     case __NR_rt_sigprocmask: return serve_sigprocmask(call);
+    case __NR_rt_sigreturn: return serve_sigreturn(call->context);
     case __NR_sigaltstack: return serve_sigaltstack(call);
     case __NR_exit: exit_thread(call->arg[0]);
     default: return NOT_MINE;

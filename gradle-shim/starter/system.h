@@ -17,11 +17,11 @@
 #include <linux/mman.h>
 #include <linux/stat.h>
 
+#include "cookie.h"
+
 /* Hidden symbols are reached without relocations, which nothing would apply. */
 #pragma GCC visibility push(hidden)
 
-/* In the upper half of the sixth argument, it lets the starter's own calls through its filter. */
-#define COOKIE 0x6a70636b
 #define OWN ((long)COOKIE << 32)
 
 long raw_call(long a, long b, long c, long d, long e, long f, long number);
@@ -76,6 +76,9 @@ struct call {
 #define TRIPLET "x86_64-linux-gnu"
 #define CALL_INSTRUCTION_SIZE 2
 #define ARGUMENTS(r) {(r).rdi, (r).rsi, (r).rdx, (r).r10, (r).r8, (r).r9}
+#define SIXTH_ARGUMENT(context) (context)->uc_mcontext.r9
+/* Where a signal frame has its context, from the stack pointer at sigreturn. */
+#define CONTEXT_OFFSET 0
 #define RESULT(context) (context)->uc_mcontext.rax
 #define PC(context) (context)->uc_mcontext.rip
 #define SP(context) (context)->uc_mcontext.rsp
@@ -85,6 +88,8 @@ struct call {
 #define TRIPLET "aarch64-linux-gnu"
 #define CALL_INSTRUCTION_SIZE 4
 #define ARGUMENTS(r) {(r).regs[0], (r).regs[1], (r).regs[2], (r).regs[3], (r).regs[4], (r).regs[5]}
+#define SIXTH_ARGUMENT(context) (context)->uc_mcontext.regs[5]
+#define CONTEXT_OFFSET sizeof(siginfo_t)
 #define RESULT(context) (context)->uc_mcontext.regs[0]
 #define PC(context) (context)->uc_mcontext.pc
 #define SP(context) (context)->uc_mcontext.sp

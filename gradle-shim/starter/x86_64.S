@@ -1,5 +1,8 @@
 /* What C cannot say, for x86_64. system.h describes each routine. */
 #include <asm/unistd.h>
+
+#include "cookie.h"
+
 #define ROUTINE(name) .globl name; .hidden name; name:
 
     .text
@@ -47,6 +50,7 @@ ROUTINE(raw_enter)
     jmp *%rsi
 
 ROUTINE(raw_signal_return)
+    movabs $(COOKIE << 32), %r9
     mov $__NR_rt_sigreturn, %rax
     syscall
 
