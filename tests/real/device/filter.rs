@@ -64,3 +64,16 @@ fn the_level_is_at_most_the_devices() {
     fs::write(bed.data("sdk"), "28").unwrap();
     bed.verify(&sandbox, "").success().says("Android 9 (API 28), whose rules apply");
 }
+
+#[test]
+fn a_translated_program_runs_and_its_filter_is_reported_as_missing() {
+    // Any static arm64 program will do. With no arguments this one prints its usage.
+    let program = fs::read(repository().join("xtask/src/probe/confine/confine-arm64-v8a")).unwrap();
+    let sandbox = Sandbox::with_files(&[("libtool.so", &program, NO_STARTER)]);
+    let probe = "[[probe]]\nrun = ['libtool.so']\nexit = 125\n";
+    sandbox.write("jnipack.toml", sandbox.text("jnipack.toml") + probe);
+    sandbox.run("fetch").success();
+    let ran = Testbed::start().verify(&sandbox, "--json").success().never_says("no seccomp filter");
+    assert_eq!(ran.json()["enforced"], serde_json::json!(["android-root"]));
+    assert_eq!(ran.json()["not_enforced"][0]["rule"], "seccomp-filter");
+}
