@@ -3,6 +3,8 @@
 // On an arm64 machine the emulator would pass over the stand-in for qemu.
 #[cfg(all(target_os = "linux", not(target_arch = "aarch64")))]
 mod probes;
+#[cfg(target_os = "linux")]
+mod sandbox;
 
 use std::{path::PathBuf, sync::LazyLock};
 
@@ -12,8 +14,8 @@ use crate::support::{
     elf::{AARCH64, Elf},
 };
 
-/// The sandbox takes only a static qemu.
-const STATIC: &[&str] = &["-Ctarget-feature=+crt-static"];
+/// The sandbox has none of this machine's libraries.
+const STATIC: &[&str] = &["-Ctarget-feature=+crt-static", "-Clink-arg=-Wl,-z,max-page-size=16384"];
 
 static STAND_INS: LazyLock<PathBuf> = LazyLock::new(|| {
     let adb = compile_subject("adb", if cfg!(target_os = "linux") { STATIC } else { &[] });

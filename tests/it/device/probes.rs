@@ -146,8 +146,10 @@ fn what_qemu_ignores_is_refused() {
 
 #[test]
 fn a_starter_without_its_filter_is_unproven_and_its_notice_is_not_judged() {
-    let sandbox =
-        project("[[probe]]\nrun = ['tool', 'fail', '0', 'v1.2.3']\nstderr = 'v{{version}}'");
+    let sandbox = project(
+        "[[probe]]\nrun = ['tool', 'fail', '0', \"jnipack: no seccomp filter\\nv1.2.3\"]\n\
+        stderr = 'v{{version}}'",
+    );
     let words = "the starter, which got no seccomp filter";
     sandbox.run(&format!("{EMULATE} --junit probes.xml")).success().says(words);
     assert!(sandbox.text("probes.xml").contains(words));

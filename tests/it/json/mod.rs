@@ -41,6 +41,10 @@ fn redact_numbers(value: &mut Value, keys: &[&str]) {
 
 fn redacted(sandbox: &Sandbox, mut document: Value, keys: &[&str]) -> String {
     redact_numbers(&mut document, &[TIMES, keys].concat());
+    // What the sandbox can enforce depends on the machine.
+    if let Some(Value::Array(checks)) = document.get_mut("checks") {
+        checks.retain(|check| check["subject"] != "sandbox");
+    }
     let mut text = format!("{document:#}\n");
     let root = sandbox.home().parent().unwrap().to_owned();
     for root in [root.canonicalize().unwrap(), root] {

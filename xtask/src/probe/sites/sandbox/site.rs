@@ -66,6 +66,17 @@ fn can_execute(path: &Path) -> Result<bool> {
     Ok(rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok() && !is_noexec(path)?)
 }
 
+/// The files that the launcher writes for the phone's zone, here for UTC.
+fn write_time_zone(root: &Path) -> Result<()> {
+    // A TZif header that counts one type and four letters, then those. Version 2 has it twice.
+    let block = [&b"TZif2"[..], &[0; 31], &[0, 0, 0, 1, 0, 0, 0, 4], &[0; 6], b"UTC\0"].concat();
+    let zones = root.join("usr/share/zoneinfo");
+    fs_err::create_dir_all(&zones)?;
+    fs_err::write(zones.join("UTC"), [&block, &block, &b"\nUTC0\n"[..]].concat())?;
+    fs_err::write(root.join("etc/timezone"), "UTC\n")?;
+    Ok(symlink("../usr/share/zoneinfo/UTC", root.join("etc/localtime"))?)
+}
+
 impl AppSandbox {
     pub fn new(options: SandboxOptions, files: &[LocalFile]) -> Result<AppSandbox> {
         let folder = SiteFolder::new()?;
@@ -199,7 +210,11 @@ impl AppSandbox {
         if let Some(path) = &layout.certificates {
             fs_err::write(self.outside(path), [host_roots(), extra_certificates].concat())?;
         }
-        let commands = self.outside(&scratch.root).join("usr/bin");
+        let root = self.outside(&scratch.root);
+        if root.join("etc").is_dir() {
+            write_time_zone(&root)?;
+        }
+        let commands = root.join("usr/bin");
         if self.isolation.root.is_err() && commands.is_dir() {
             // With no /system to fall back on, the root gets its commands as links.
             for entry in fs_err::read_dir(&self.system_bin)? {
