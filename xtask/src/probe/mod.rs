@@ -14,6 +14,7 @@ pub mod model;
 pub mod network;
 mod options;
 pub mod report;
+pub mod rules;
 pub mod run;
 pub mod seccomp;
 pub mod secrets;
@@ -21,7 +22,7 @@ mod session;
 pub mod sites;
 #[cfg(test)]
 mod tests;
-pub mod unproven;
+mod unproven;
 mod watch;
 
 use std::path::Path;

@@ -8,12 +8,12 @@ use super::{
     explain::Conditions,
     failure::{Failure, Reason},
     junit::{Case, Suite, Verdict},
+    rules::{rule_name, rule_names},
     seccomp::TracedCall,
     sites::{
         adb::android::Device,
         enforced::{Enforcement, NotEnforced},
     },
-    unproven::{rule_name, rule_names},
     watch::StepAnswer,
 };
 use crate::{

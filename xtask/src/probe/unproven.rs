@@ -1,24 +1,6 @@
 //! What a pass does not show, for each place that a probe runs in.
 
-use super::{
-    report::Sandbox,
-    sites::enforced::{AppRule, Enforcement},
-};
-
-pub fn rule_name(rule: AppRule) -> &'static str {
-    match rule {
-        AppRule::AndroidRoot => "an Android-shaped root",
-        AppRule::SeccompFilter => "the seccomp filter",
-        AppRule::NoExecInData => "no execve in the data folder",
-        AppRule::NoHardLinks => "no hard links",
-        AppRule::NoRouteNetlink => "no route netlink",
-        AppRule::UnlistableParents => "unlistable parent folders",
-    }
-}
-
-pub fn rule_names(rules: impl IntoIterator<Item = AppRule>) -> String {
-    rules.into_iter().map(rule_name).collect::<Vec<_>>().join(", ")
-}
+use super::{report::Sandbox, rules::rule_names, sites::enforced::Enforcement};
 
 pub fn unproven(
     context: Sandbox,

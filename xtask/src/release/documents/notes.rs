@@ -5,7 +5,7 @@ use super::{
     probed::{AllowedFinding, ProbeRun, Probed},
 };
 use crate::{
-    probe::{sites::enforced::AppRule, unproven::rule_names},
+    probe::{rules::rule_names, sites::enforced::AppRule},
     report::{
         model::SizeReport,
         render::{

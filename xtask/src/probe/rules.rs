@@ -1,0 +1,18 @@
+//! An app's rules, as reports name them.
+
+use super::sites::enforced::AppRule;
+
+pub fn rule_name(rule: AppRule) -> &'static str {
+    match rule {
+        AppRule::AndroidRoot => "an Android-shaped root",
+        AppRule::SeccompFilter => "the seccomp filter",
+        AppRule::NoExecInData => "no execve in the data folder",
+        AppRule::NoHardLinks => "no hard links",
+        AppRule::NoRouteNetlink => "no route netlink",
+        AppRule::UnlistableParents => "unlistable parent folders",
+    }
+}
+
+pub fn rule_names(rules: impl IntoIterator<Item = AppRule>) -> String {
+    rules.into_iter().map(rule_name).collect::<Vec<_>>().join(", ")
+}
