@@ -4,6 +4,7 @@
 
 mod app;
 mod filter;
+mod network;
 #[cfg(target_arch = "x86_64")]
 mod pitfalls;
 mod programs;

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::assert_nothing_is_left;
 use crate::support::{
@@ -23,7 +23,7 @@ fn emulate(sandbox: &Sandbox, options: &str) -> Ran {
 #[test]
 fn opencode_serves_and_takes_a_turn_through_adb() {
     let (bed, sandbox, options) = (Testbed::start(), Sandbox::new(), options("opencode"));
-    let ran = bed.verify(&sandbox, &format!("{options} --with turn")).success();
+    let ran = bed.verify(&sandbox, &options).success();
     assert_eq!(each(&ran, "/name"), ["version", "rg", "bun", "server", "turn"]);
     assert_eq!(each(&ran, "/output")[..3], ["opencode v2.2.5", "42", "1.4.0 42"]);
     assert_nothing_is_left(&bed, &sandbox);
@@ -32,24 +32,25 @@ fn opencode_serves_and_takes_a_turn_through_adb() {
 }
 
 #[test]
-fn opencode_serves_on_16_kb_pages_and_handles_its_trapped_calls() {
+fn opencode_serves_on_16_kb_pages_and_the_starter_answers_its_trapped_calls() {
     let options =
         options("opencode") + " --probe server --dns localhost --page-size 16384 --syscalls";
     let ran = emulate(&Sandbox::new(), &options).success();
     assert_eq!(each(&ran, "/name"), ["server", "dns"]);
     let calls = ran.json()["probes"][0]["syscalls"].as_array().unwrap().clone();
-    let call = calls.iter().find(|call| call["name"] == "epoll_pwait2");
-    assert_eq!(call.map(|call| &call["handler_first"]), Some(&json!(true)), "{calls:?}");
+    assert!(calls.iter().any(|call| call["name"] == "epoll_pwait2"), "{calls:?}");
+    assert_eq!(each(&ran, "/starter_unproven"), ["false"; 2]);
 }
 
-fn speaks_json_rpc(manifest: &str, probe: &str) {
+fn speaks_json_rpc(manifest: &str, probe: &str) -> Value {
     let (bed, sandbox, options) = (Testbed::start(), Sandbox::new(), options(manifest));
-    let ran = bed.verify(&sandbox, &options).success();
-    assert_eq!(each(&ran, "/name").last().unwrap(), probe);
+    let ran = bed.verify(&sandbox, &format!("{options} --probe version --probe {probe}")).success();
+    assert_eq!(each(&ran, "/name"), ["version", probe]);
     assert!(each(&ran, "/starter_unproven").iter().all(|unproven| unproven == "true"));
     assert_nothing_is_left(&bed, &sandbox);
-    let ran = emulate(&sandbox, &format!("{options} --probe {probe}")).success();
-    assert_eq!(each(&ran, "/kind"), ["rpc"]);
+    let ran = emulate(&sandbox, &options).success();
+    assert_eq!(each(&ran, "/kind").last().unwrap(), "rpc");
+    ran.json()
 }
 
 #[test]
@@ -58,8 +59,8 @@ fn opencode_opens_an_acp_session() {
 }
 
 #[test]
-fn codex_shakes_hands() {
-    speaks_json_rpc("codex", "app-server");
+fn codex_shakes_hands_and_leaves_out_its_turn_under_qemu() {
+    assert_eq!(speaks_json_rpc("codex", "app-server")["skipped_under_qemu"], json!(["turn"]));
 }
 
 #[test]
@@ -101,4 +102,11 @@ fn the_page_size_and_the_trace_are_the_programs_own() {
     sandbox.write("jnipack.toml", manifest.replace("28", "33"));
     sandbox.run("fetch").success();
     assert_eq!([handled("close_range"), handled("epoll_pwait2")], [None, Some(true)]);
+
+    // Without the starter, the program's own handler earns no credit.
+    let bare =
+        manifest.replace("28", "33").replace("path = 'calls'", "path = 'calls'\nstarter = false");
+    sandbox.write("jnipack.toml", bare);
+    sandbox.run("fetch").success();
+    emulate(&sandbox, "--page-size 16384").exits(1).says("[seccomp]").says("epoll_pwait2");
 }

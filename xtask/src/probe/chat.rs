@@ -4,21 +4,25 @@ use serde_json::{Value, json};
 
 use crate::project::probes::values::as_text;
 
-const REPLY: &str = "Done.";
+pub const REPLY: &str = "Done.";
 
 pub struct Answer {
     pub content_type: &'static str,
     pub body: String,
 }
 
+/// A message's content, which is a text or a list of parts.
+pub fn text_of(content: &Value) -> String {
+    match content.as_array() {
+        Some(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        None => as_text(content),
+    }
+}
+
 /// The tool's result, if the request carries one.
 pub fn tool_result(request: &Value) -> Option<String> {
     let messages = request["messages"].as_array()?;
-    let content = &messages.iter().rfind(|message| message["role"] == "tool")?["content"];
-    Some(match content.as_array() {
-        Some(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
-        None => as_text(content),
-    })
+    Some(text_of(&messages.iter().rfind(|message| message["role"] == "tool")?["content"]))
 }
 
 /// The names of the tools that the request offers.

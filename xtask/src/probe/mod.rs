@@ -14,6 +14,7 @@ pub mod model;
 pub mod network;
 mod options;
 pub mod report;
+mod responses;
 pub mod rules;
 pub mod run;
 pub mod seccomp;

@@ -15,6 +15,7 @@ use super::{
         certificates::ServerIdentity,
         server::{LoopbackServer, Request, Response},
     },
+    responses,
     sites::{Invocation, Site, Tunnel},
 };
 use crate::{
@@ -42,21 +43,25 @@ pub struct ScriptedModel<'a> {
 }
 
 fn answer(request: Request, tool: &str, arguments: &Value, log: &Mutex<ModelLog>) -> Response {
-    match serde_json::from_slice::<Value>(&request.body) {
+    let (tools, result, answer) = match serde_json::from_slice::<Value>(&request.body) {
         Ok(body) if request.path.ends_with("/chat/completions") => {
-            let mut log = log.lock().expect("no holder panics");
-            log.requests += 1;
-            log.offered_tools.extend(chat::tools(&body));
-            log.tool_result = log.tool_result.take().or(chat::tool_result(&body));
-            let chat::Answer { content_type, body } = chat::answer(&body, tool, arguments);
-            Response { status: StatusCode::OK, content_type, body }
+            (chat::tools(&body), chat::tool_result(&body), chat::answer(&body, tool, arguments))
         }
-        _ => Response {
-            status: StatusCode::NOT_FOUND,
-            content_type: "text/plain",
-            body: "only /v1/chat/completions is scripted".into(),
-        },
-    }
+        Ok(body) if request.path.ends_with("/responses") => (
+            responses::tools(&body),
+            responses::tool_result(&body),
+            responses::answer(&body, tool, arguments),
+        ),
+        _ => {
+            let body = "only /v1/chat/completions and /v1/responses are scripted".into();
+            return Response { status: StatusCode::NOT_FOUND, content_type: "text/plain", body };
+        }
+    };
+    let mut log = log.lock().expect("no holder panics");
+    log.requests += 1;
+    log.offered_tools.extend(tools);
+    log.tool_result = log.tool_result.take().or(result);
+    Response { status: StatusCode::OK, content_type: answer.content_type, body: answer.body }
 }
 
 impl<'a> ScriptedModel<'a> {
