@@ -47,11 +47,6 @@ impl<'a> Session<'a> {
         options: &'a ProbeOptions,
         report: ProbeReport,
     ) -> Self {
-        if let Some(sdk) = report.device.sdk.filter(|sdk| *sdk < report.min_sdk) {
-            context
-                .events
-                .notice(&format!("the device has API {sdk}, and min-sdk is {}", report.min_sdk));
-        }
         let asked = options.api.map_or(report.min_sdk, |level| level.0);
         let api = report.device.sdk.map_or(asked, |own| asked.min(own));
         let others = bundle.project.manifest.abis.iter().filter(|abi| **abi != report.abi);

@@ -203,7 +203,11 @@ mod tests {
         let trusting = |authority: &str| {
             let mut roots = RootCertStore::empty();
             roots.add(pem::parse(authority).unwrap().into_contents().into()).unwrap();
-            let config = ClientConfig::builder().with_root_certificates(roots);
+            let config =
+                ClientConfig::builder_with_provider(crate::support::http::crypto_provider())
+                    .with_safe_default_protocol_versions()
+                    .unwrap()
+                    .with_root_certificates(roots);
             let name = MODEL_HOST.try_into().unwrap();
             let client = ClientConnection::new(config.with_no_client_auth().into(), name);
             StreamOwned::new(client.unwrap(), connect())

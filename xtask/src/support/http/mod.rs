@@ -136,14 +136,17 @@ fn retry_after(response: &Response<Body>) -> Option<Duration> {
     })
 }
 
+#[allow(deprecated, reason = "the other provider needs CMake and NASM to build")]
+pub fn crypto_provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 impl Http {
     /// `idle` is how long a server may stay silent.
     pub fn new(offline: bool, idle: Duration, events: Arc<dyn Events>) -> Http {
         let agent = || {
-            #[allow(deprecated, reason = "the other provider needs CMake and NASM to build")]
-            let provider = Arc::new(rustls::crypto::ring::default_provider());
             let tls = TlsConfig::builder()
-                .unversioned_rustls_crypto_provider(provider)
+                .unversioned_rustls_crypto_provider(crypto_provider())
                 .root_certs(RootCerts::PlatformVerifier);
             Agent::config_builder()
                 .tls_config(tls.build())
