@@ -164,12 +164,16 @@ struct LentTerminal {
 }
 
 impl LentTerminal {
-    fn new() -> LentTerminal {
+    /// None unless jnipack is in the foreground of a terminal. A SIGINT is then meant for it.
+    fn new() -> Option<LentTerminal> {
         // SAFETY: it takes a number.
         let foreground = unsafe { libc::tcgetpgrp(libc::STDIN_FILENO) };
+        if foreground != rustix::process::getpgrp().as_raw_pid() {
+            return None;
+        }
         // SAFETY: the action is the kernel's own.
         let ignore = |signal| (signal, unsafe { libc::signal(signal, libc::SIG_IGN) });
-        LentTerminal { actions: [libc::SIGINT, libc::SIGQUIT].map(ignore), foreground }
+        Some(LentTerminal { actions: [libc::SIGINT, libc::SIGQUIT].map(ignore), foreground })
     }
 }
 
@@ -178,11 +182,9 @@ impl Drop for LentTerminal {
         // SAFETY: these calls take numbers, and actions that were in place before.
         unsafe {
             // A shell inside cannot name our process group, so it cannot hand the terminal back.
-            if self.foreground == libc::getpgrp() {
-                let action = libc::signal(libc::SIGTTOU, libc::SIG_IGN);
-                libc::tcsetpgrp(libc::STDIN_FILENO, self.foreground);
-                libc::signal(libc::SIGTTOU, action);
-            }
+            let action = libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+            libc::tcsetpgrp(libc::STDIN_FILENO, self.foreground);
+            libc::signal(libc::SIGTTOU, action);
             for (signal, action) in self.actions {
                 libc::signal(signal, action);
             }
