@@ -124,20 +124,23 @@ final class Root {
         Set<Path> places = wanted.places();
         Set<Path> stale = ours.places();
         stale.removeAll(places);
-        removeUntouched(inTheWay(stale, places), ours);
+        Set<Path> cleared = inTheWay(stale, places);
+        removeUntouched(cleared, ours);
         for (String template : plan.folders) {
             Disk.makeFolder(placeholders.path(template));
         }
         for (Map.Entry<Path, byte[]> file : files.entrySet()) {
             Path place = file.getKey();
-            boolean planIsSame = finished.has(place, Inventory.ofFile(file.getValue()));
+            boolean planIsSame = finished.has(place, Inventory.ofFile(file.getValue()))
+                    && !isAbove(place, cleared);
             if (!wanted.isUntouched(place) && makeWay(place, planIsSame, ours)) {
                 disk.write(place, file.getValue());
             }
         }
         for (Map.Entry<Path, Path> link : links.entrySet()) {
             Path place = link.getKey();
-            boolean planIsSame = finished.has(place, Inventory.ofLink(link.getValue()));
+            boolean planIsSame = finished.has(place, Inventory.ofLink(link.getValue()))
+                    && !isAbove(place, cleared);
             if (!wanted.isUntouched(place) && makeWay(place, planIsSame, ours)) {
                 disk.link(place, link.getValue());
             }
@@ -145,6 +148,11 @@ final class Root {
         removeUntouched(stale, ours);
         disk.write(state.resolve("made"), wanted.bytes());
         Files.delete(state.resolve("begun"));
+    }
+
+    /** Then a folder there is the launcher's, from a plan that a kill left unfinished. */
+    private static boolean isAbove(Path place, Set<Path> cleared) {
+        return cleared.stream().anyMatch(below -> below.startsWith(place));
     }
 
     /** What a program put in a planned place stays until the plan for that place changes. */

@@ -131,6 +131,20 @@ fn threads_processes_and_kills_leave_a_whole_root_and_never_a_gap() {
 }
 
 #[test]
+fn a_folder_from_an_unfinished_update_gives_way_to_the_old_link() {
+    let sandbox = app();
+    steps(&sandbox, "libs command=1.json");
+    let first = sandbox.read("private/state/made");
+    steps(&sandbox, "libs command=2.json");
+    // What a kill just before the update's last write leaves.
+    fs::rename(sandbox.path("private/state/made"), sandbox.path("private/state/begun")).unwrap();
+    sandbox.write("private/state/made", first);
+    steps(&sandbox, "libs command=1.json");
+    assert_is_version(&sandbox, 1);
+    assert_eq!(kept(&sandbox), "");
+}
+
+#[test]
 fn the_zone_and_the_certificates_follow_the_platform_while_the_app_runs() {
     let sandbox = app();
     for name in ["first", "second"] {
