@@ -256,6 +256,13 @@ impl AppSandbox {
             Some(_) if *uses_starter => {
                 let path = self.outside(&scratch.root).join(EMULATOR_FILE);
                 fs_err::write(path, confinement.emulator_file())?;
+                // With larger pages, qemu refuses a read into the memory that musl takes from the
+                // gaps between segments. musl reads its path file there, unless this spares it.
+                if self.options.emulation.page_size.is_some_and(|size| size > 4096)
+                    && let Some((libs, _)) = words.first().and_then(|path| path.rsplit_once('/'))
+                {
+                    env.entry("LD_LIBRARY_PATH".into()).or_insert(format!("/usr/lib:{libs}"));
+                }
             }
             Some(_) => env.extend(confinement.qemu_variables()),
             None => {}
