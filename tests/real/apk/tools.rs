@@ -23,7 +23,7 @@ fn the_default_bundle_passes_every_tool_within_the_heap_limit() {
     sandbox
         .run(&format!("verify app.apk --cert-sha256 {signer}"))
         .success()
-        .says("verified 5 files");
+        .says("verified 7 files");
 }
 
 #[test]
@@ -83,6 +83,7 @@ fn an_apk_from_zip_zipalign_and_apksigner_is_judged_by_its_bytes() {
     for name in ["libtool.so", "libldmusl.so", "libzlib.so"] {
         sandbox.write(&format!("lib/arm64-v8a/{name}"), sandbox.read(&format!("input/{name}")));
     }
+    sandbox.write("lib/arm64-v8a/libjnipack.so", sandbox.read("jniLibs/arm64-v8a/libjnipack.so"));
     let verify_theirs = || {
         tool(&sandbox, "zip -q -r base.apk lib assets").success();
         tool(&sandbox, "zipalign -f 4 base.apk theirs.apk").success();

@@ -22,7 +22,14 @@ fn emulate(sandbox: &Sandbox, options: &str) -> Ran {
 
 #[test]
 fn opencode_serves_and_takes_a_turn_through_adb() {
-    let (bed, sandbox, options) = (Testbed::start(), Sandbox::new(), options("opencode"));
+    let (bed, sandbox) = (Testbed::start(), Sandbox::new());
+    // This device translates arm64, so the starter maps nothing and the model has no name there.
+    let built_in = |name| fs::read_to_string(repository().join("manifests").join(name)).unwrap();
+    let manifest = built_in("opencode.toml").replace("model-https-url", "model-url");
+    sandbox.write("opencode.toml", manifest);
+    sandbox.write("opencode.lock", built_in("opencode.lock"));
+    let libs = real::staged("opencode");
+    let options = format!("--json --manifest ./opencode.toml --libs '{}'", libs.display());
     let ran = bed.verify(&sandbox, &options).success();
     assert_eq!(each(&ran, "/name"), ["version", "rg", "bun", "server", "turn"]);
     assert_eq!(each(&ran, "/output")[..3], ["opencode v2.2.5", "42", "1.4.0 42"]);
@@ -103,10 +110,17 @@ fn the_page_size_and_the_trace_are_the_programs_own() {
     sandbox.run("fetch").success();
     assert_eq!([handled("close_range"), handled("epoll_pwait2")], [None, Some(true)]);
 
-    // Without the starter, the program's own handler earns no credit.
     let bare =
         manifest.replace("28", "33").replace("path = 'calls'", "path = 'calls'\nstarter = false");
-    sandbox.write("jnipack.toml", bare);
+    sandbox.write("jnipack.toml", &bare);
     sandbox.run("fetch").success();
-    emulate(&sandbox, "--page-size 16384").exits(1).says("[seccomp]").says("epoll_pwait2");
+    emulate(&sandbox, "--page-size 16384").exits(1).says("[seccomp]").says("set_robust_list");
+
+    // Without the starter, the program's own handler earns no credit.
+    let mut compile = sandbox.program("aarch64-linux-gnu-gcc");
+    compile.args(["-static", "-nostdlib", "-o", "calls"]);
+    run(compile.arg(repository().join("tests/fixtures/device/handled.c"))).success();
+    sandbox.write("jnipack.toml", bare.replace("stdout = '16384'", ""));
+    sandbox.run("fetch").success();
+    emulate(&sandbox, "").exits(1).says("[seccomp]").says("epoll_pwait2").says("it went on");
 }

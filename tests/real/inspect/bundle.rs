@@ -24,6 +24,7 @@ pub struct Bundle {
     qemu: &'static str,
     /// The kernel starts the program, with no loader on the command line.
     pub is_direct: bool,
+    has_starter: bool,
 }
 
 impl Bundle {
@@ -33,7 +34,7 @@ impl Bundle {
         let links = Some(BTreeMap::new());
         let abi = "arm64-v8a";
         let qemu = "qemu-aarch64-static";
-        Bundle { sandbox, links, abi, qemu, is_direct: false }
+        Bundle { sandbox, links, abi, qemu, is_direct: false, has_starter: true }
             .with(APP, program)
             .with(LOADER, "ldmusl")
     }
@@ -94,6 +95,10 @@ impl Bundle {
 
     pub fn direct(self) -> Bundle {
         Bundle { is_direct: true, ..self }
+    }
+
+    pub fn without_starter(self) -> Bundle {
+        Bundle { has_starter: false, ..self }
     }
 
     pub fn edit(self, name: &str, change: impl FnOnce(&mut Vec<u8>)) -> Bundle {
@@ -164,6 +169,9 @@ impl Bundle {
             if name.ends_with(".so") {
                 manifest += &format!("[[file]]\nname = {name:?}\npath = {name:?}\n");
                 manifest += &format!("provides = {provides:?}\n");
+                if name == APP && !self.has_starter {
+                    manifest += "starter = false\n";
+                }
             }
         }
         manifest

@@ -147,7 +147,8 @@ fn bun_finds_its_payload_through_the_loader_from_1_3_12() {
     let holds_addon = |inspected: &Value| {
         items(&app(inspected)["embedded"]).any(|it| text(&it["name"]).starts_with("addon"))
     };
-    let inspected = starts_as_plain_bun(&compiled_by("bun-1.3.11"), "bun-payload-unreachable");
+    let old = compiled_by("bun-1.3.11").without_starter();
+    let inspected = starts_as_plain_bun(&old, "bun-payload-unreachable");
     assert!(holds_addon(&inspected), "{inspected:#}");
 
     let bundle = compiled_by("bun-1.3.12");

@@ -158,8 +158,9 @@ fn installed_reporter(keys: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
     let source = repository().join("tests/fixtures/device/start.c");
     let flags = ["-static", "-Wall", "-Werror", "-Wl,-z,max-page-size=16384", "-o", "tool"];
-    run(sandbox.program("gcc").args(flags).arg(source)).success();
+    run(sandbox.program("musl-gcc").args(flags).arg(source)).success();
     let manifest = r#"abi = "x86_64"
+        min-sdk = 29
         env.MODE = "{tmp}/it's $1 {other}"
         probe = [{ run = ["libtool.so", "--version"] }]
         [[file]]
