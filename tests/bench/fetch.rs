@@ -32,7 +32,8 @@ pub fn run() {
         serde_json::from_slice(&fs::read(staged.join("jnipack.json")).unwrap()).unwrap();
     let mut manifest = String::new();
     let mut script = "set -e; mkdir script; cd script".to_owned();
-    for file in record["files"].as_array().unwrap() {
+    let files = record["files"].as_array().unwrap();
+    for file in files.iter().filter(|file| file["name"] != "libjnipack.so") {
         let [name, origin, archive] =
             ["name", "origin", "archive_sha256"].map(|key| file[key].as_str().unwrap());
         manifest += &format!("[[file]]\nname = \"{name}\"\nprovides = {}\n", file["provides"]);
