@@ -6,6 +6,7 @@ mod support;
 
 mod android;
 mod apk;
+mod app;
 mod applications;
 mod device;
 mod fetch;

@@ -1,0 +1,1 @@
+//! Android's real framework classes, from Maven Central.

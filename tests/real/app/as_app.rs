@@ -1,0 +1,1 @@
+//! Probes that run through the launcher, in an app's process.

@@ -1,0 +1,1 @@
+//! Chromium at a phone's size.

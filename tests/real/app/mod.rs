@@ -1,0 +1,9 @@
+//! A whole app: the APK of an `[app]` table, and the classes that run in it.
+
+mod android_all;
+mod as_app;
+mod chromium;
+mod package;
+mod ports;
+mod screen;
+mod terminal;

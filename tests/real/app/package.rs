@@ -1,0 +1,1 @@
+//! Android's own tools read the app's APK.

@@ -1,0 +1,1 @@
+//! Private ports, and the relay in front of them.

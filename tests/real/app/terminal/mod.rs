@@ -1,0 +1,1 @@
+//! The pseudo-terminal and its page.
