@@ -3,6 +3,7 @@
 #include <linux/auxvec.h>
 
 #include "android.h"
+#include "pty.h"
 #include "starter.h"
 
 struct settings settings;
@@ -29,6 +30,7 @@ static _Noreturn void first_start(const char **argv, const char **envp, const ui
         reset_signals();
         keep_family(take_number(&grace), argv + 3, envp);
     }
+    if (argv[0] && argv[1] && equal(argv[1], "--terminal")) run_on_terminal(argv + 2, envp);
     if (!argv[0] || !argv[1] || !equal(argv[1], "--root")) restart_unmapped(argv, envp, auxv);
     const char *name = NULL;
     if (*argv) argv++;
