@@ -1,1 +1,3 @@
 //! The service and the activity.
+
+pub mod robolectric;
