@@ -29,6 +29,8 @@ public final class Launcher {
     private final Plan plan;
     private final Placeholders placeholders;
     private final Root root;
+    private final Path rootFolder;
+    private volatile PrivatePorts privatePorts;
 
     /** Opens one of the app's assets by its name, as {@code AssetManager.open} does. */
     public interface Assets {
@@ -65,6 +67,19 @@ public final class Launcher {
         plan = new Plan(libraries, record, assets);
         placeholders = new Placeholders(libraries, folder);
         root = new Root(folder, plan, placeholders);
+        rootFolder = folder.resolve("root");
+    }
+
+    /**
+     * Makes each TCP listener of every later {@link #command}, and of its children, a Unix socket in the app's
+     * folder. They still reach each other by port, and no other app does. {@link Relay} lets a web view in.
+     *
+     * @param open ports that stay real, for other apps and machines
+     */
+    public PrivatePorts keepPortsPrivate(int... open) {
+        PrivatePorts ports = new PrivatePorts(rootFolder, open);
+        privatePorts = ports;
+        return ports;
     }
 
     /**
@@ -80,6 +95,9 @@ public final class Launcher {
         List<String> line = new ArrayList<>();
         for (String word : start.argv) {
             line.add(placeholders.fill(word));
+        }
+        if (privatePorts != null) {
+            privatePorts.apply(program, line);
         }
         if (plan.pathOf(program) != null) {
             line.add(plan.pathOf(program));
