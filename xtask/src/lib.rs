@@ -9,6 +9,7 @@ mod support;
 mod adopt;
 mod android;
 mod apk;
+mod app;
 mod bundle;
 mod checks;
 mod cli;

@@ -32,6 +32,7 @@ impl Inputs {
         let keys = manifest.alpine.keys.iter().chain(&manifest.debian.keys);
         let keys = keys.map(|key| project.resolve(key));
         let own = project.path.clone().into_iter().chain(project.lock_path());
+        let icon = manifest.app.iter().flat_map(|app| &app.icon).map(|it| project.resolve(it));
         let declaring = project.declaring_files();
         let wheels = project
             .lock
@@ -49,6 +50,7 @@ impl Inputs {
                 .chain(single)
                 .chain(declaring)
                 .chain(wheels)
+                .chain(icon)
                 .collect(),
             folders,
         }

@@ -8,7 +8,7 @@ use super::output::{Output, findings_text, table};
 use crate::{
     android::manifest::PackageName,
     apk::{
-        assemble::{AssembleOptions, Assembled, Packed, PackedArchive, assemble},
+        assemble::{AssembleOptions, Assembled, Packed, PackedArchive, Purpose, assemble},
         keystore::{DebugKey, Password, Signing},
     },
     bundle::inputs::Inputs,
@@ -20,10 +20,10 @@ use crate::{
     },
 };
 
-/// Put the staged libraries into an APK, align it and sign it
+/// Make the manifest's app, or put the staged libraries into yours; align it and sign it
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  jnipack apk --base app-release-unsigned.apk --out app.apk --ks release.jks --ks-pass env:KS_PASS\n  jnipack apk --out probe.apk"
+    after_help = "Examples:\n  jnipack apk --base app-release-unsigned.apk --out app.apk --ks release.jks --ks-pass env:KS_PASS\n  jnipack apk --out app.apk"
 )]
 pub struct Args {
     /// The APK to write
@@ -40,10 +40,10 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct AppArgs {
-    /// The app, built without the libraries or with old ones; for `release` also a finished AAB [default: a minimal app, for probing]
+    /// The app, built without the libraries or with old ones; for `release` also a finished AAB [default: the manifest's [app], else a minimal app for probing]
     #[arg(long, value_name = "APK")]
     pub base: Option<PathBuf>,
-    /// The minimal app's package name [default: dev.jnipack.probe]
+    /// Make a minimal app of this name, even if there is an [app] [default: dev.jnipack.probe]
     #[arg(long, value_name = "NAME", conflicts_with = "base")]
     package: Option<PackageName>,
     /// How hard to compress: fast, default or smallest
@@ -54,7 +54,7 @@ pub struct AppArgs {
 impl AppArgs {
     pub fn into_options(self, libs: PathBuf, out: PathBuf) -> AssembleOptions {
         let AppArgs { base, package, level } = self;
-        AssembleOptions { base, package, level, libs, out, is_for_probing: true }
+        AssembleOptions { base, package, level, libs, out, purpose: Purpose::Pack }
     }
 }
 

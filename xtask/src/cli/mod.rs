@@ -10,6 +10,7 @@ mod global;
 mod gradle;
 mod init;
 mod inspect;
+mod install;
 mod outdated;
 mod output;
 mod release;
@@ -32,7 +33,7 @@ use crate::{context::Context, support::error::Result};
 
 /// Puts Linux programs into an Android app and proves that they will start.
 #[derive(Parser)]
-#[command(name = "jnipack", version, after_help = "Example:\n  jnipack init && jnipack fetch")]
+#[command(name = "jnipack", version, after_help = "Example:\n  jnipack init && jnipack install")]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -48,6 +49,7 @@ enum Command {
     VerifyDevice(verify_device::Args),
     Run(run::Args),
     Apk(apk::Args),
+    Install(install::Args),
     Report(report::Args),
     Release(Box<release::Args>),
     Init(init::Args),
@@ -88,6 +90,7 @@ fn dispatch(command: Command, context: &Context, output: &Output) -> Result<()> 
         Command::VerifyDevice(args) => verify_device::run(args, context, output),
         Command::Run(args) => run::run(args, context, output),
         Command::Apk(args) => apk::run(args, context, output),
+        Command::Install(args) => install::run(args, context, output),
         Command::Report(args) => report::run(args, context, output),
         Command::Release(args) => release::run(*args, context, output),
         Command::Init(args) => init::run(args, context, output),

@@ -61,6 +61,14 @@ impl Output {
         }
     }
 
+    /// Prints one line of a stream. False once nothing reads it.
+    pub fn line(&self, text: &str) -> bool {
+        let written = writeln!(io::stdout(), "{}", printable(text));
+        let is_read = written.is_ok();
+        write_failure(written).into_iter().for_each(|error| self.fail(error));
+        is_read
+    }
+
     fn print(&self, text: &str) {
         let mut stdout = io::stdout();
         if let Some(error) = write_failure(writeln!(stdout, "{text}").and_then(|()| stdout.flush()))

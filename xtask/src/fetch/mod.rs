@@ -11,6 +11,7 @@ use std::path::PathBuf;
 pub use self::stage::Changes;
 use self::{choose::RuntimeSelector, receipt::Receipt, stage::Stage};
 use crate::{
+    app::terminal,
     bundle::{
         check::{Checked, check},
         resolve::{Resolver, new_lock},
@@ -93,6 +94,7 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
 fn in_use(sources: &Sources, project: &Project, lock: &Lock, record: &Record) -> Vec<Sha256> {
     let wanted = project.manifest.requests().map(|request| lock.wanted(request));
     let archives = wanted.filter_map(|wanted| sources.known_archive(&wanted));
-    let packages = lock.pins().iter().filter_map(|pin| pin.archive_sha256);
+    let terminal = terminal::pins(project);
+    let packages = lock.pins().iter().chain(&terminal).filter_map(|pin| pin.archive_sha256);
     archives.chain(packages).chain(StagedFile::all(record).map(|it| it.content.sha256)).collect()
 }

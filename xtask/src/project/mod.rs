@@ -1,5 +1,6 @@
 //! Finds the manifest and its lock, and knows where their relative paths start.
 
+pub mod app;
 pub mod budget;
 mod command;
 pub mod embedded;

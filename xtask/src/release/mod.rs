@@ -20,6 +20,7 @@ use self::{
 };
 use crate::{
     apk::{assemble, checks::SignerPolicy, keys::SigningKey, verify::map_archive},
+    app::terminal,
     bundle::{
         Bundle,
         layout::{Layout, Place},
@@ -140,7 +141,8 @@ pub fn release(
     let baseline = options.baseline.as_ref().map(|it| report::baseline(project, it)).transpose()?;
     let draft = Draft::open(&options.assembly.out)?;
     let out = draft.path("app.apk");
-    let assembly = assemble::AssembleOptions { out, is_for_probing: false, ..options.assembly };
+    let assembly =
+        assemble::AssembleOptions { out, purpose: assemble::Purpose::Release, ..options.assembly };
     let mut steps = Steps { events: &*context.events, done: Vec::new() };
 
     let record = steps.make("fetch", || {
@@ -164,6 +166,7 @@ pub fn release(
         let files = count(Summary::of(&record).files, "file");
         Ok(Outcome::passed(format!("{files} hashed and checked")))
     })?;
+    let own_app = assembly.whole_app(project);
     let app = steps.make("apk", || {
         let (app, manifest) = if let Some(base) = &options.app_bundle {
             app_bundle::copy(base, &assembly.out, options.signer)
@@ -172,7 +175,10 @@ pub fn release(
             let built = assemble::assemble(context, project, &assembly, options.key.as_ref())?;
             let content = files::existing_content(&assembly.out)?;
             let app = ReleasedApk::new(&built.app, Layout::Apk, content, built.signer);
-            (ReleasedApk { holds_app: assembly.base.is_some(), ..app }, built.app)
+            (
+                ReleasedApk { holds_app: assembly.base.is_some() || own_app.is_some(), ..app },
+                built.app,
+            )
         };
         if manifest.debuggable {
             context.events.notice("the base is debuggable, and so the release is");
@@ -211,7 +217,11 @@ pub fn release(
         if options.skip_docs { Ok(Outcome::skipped()) } else { gates::docs(context, project) }
     })?;
 
-    let components = components(context, project, &bundle, &record)?;
+    let downloads = own_app.map(|app| terminal::downloads(context, project, app));
+    let downloads = downloads.transpose()?.unwrap_or_default();
+    let mut components = components(context, project, &bundle, &record)?;
+    components.extend(own_app.map(|_| Component::app_classes()));
+    components.extend(downloads.iter().map(|it| Component::of_terminal(&project.manifest, it)));
     let roots = shipped_roots(project, &bundle.roots, &apk)?;
     notices::gaps(&components, &roots).iter().for_each(|gap| context.events.notice(gap));
     let mut artifacts =

@@ -135,7 +135,7 @@ impl Package {
     /// Checks the pins of files inside it, and writes nothing.
     pub(super) fn check_members(&self, pins: &[MemberPin]) -> Result<()> {
         let members: Vec<_> = pins.iter().map(|pin| pin.member.as_str()).collect();
-        let taken = archive::extract(&mut self.open()?, &members, |content| {
+        let taken = self.extract(&members, |content| {
             let mut hasher = Hasher::default();
             let mut chunk = vec![0; CHUNK];
             while let read @ 1.. = content.read(&mut chunk)? {
@@ -157,7 +157,15 @@ impl Package {
     }
 
     pub fn unpack(&self, members: &[&str], folder: &Path) -> Result<Taken<Unpacked>> {
-        archive::extract(&mut self.open()?, members, |content| Unpacked::write(content, folder))
+        self.extract(members, |content| Unpacked::write(content, folder))
+    }
+
+    pub fn extract<T>(
+        &self,
+        members: &[&str],
+        keep: impl FnMut(&mut dyn Read) -> Result<T>,
+    ) -> Result<Taken<T>> {
+        archive::extract(&mut self.open()?, members, keep)
     }
 }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::downloads::Download;
 use crate::{
     android::names::RuntimeName,
+    app::terminal,
     bundle::{inputs::Inputs, resolve::Resolver, verify::require_files},
     context::Context,
     project::Project,
@@ -85,7 +86,9 @@ fn copy(
     let scratch = sources.store.scratch()?;
     let resolver = Resolver::new(sources, project, scratch.path());
     let mut packages = Download::all(project, requests);
-    let pins = project.lock.pins().iter().filter(|pin| pin.is_package() && runtime.is_none());
+    let terminal = terminal::pins(project);
+    let pins = project.lock.pins().iter().chain(&terminal);
+    let pins = pins.filter(|pin| pin.is_package() && runtime.is_none());
     packages.extend(pins.map(|pin| Download { wanted: pin.wanted(), requests: Vec::new() }));
     let obtained = in_parallel(&packages, |Download { wanted, requests }| {
         let package = sources.obtain(wanted)?;

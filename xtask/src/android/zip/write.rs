@@ -6,7 +6,10 @@ use super::{
     CENTRAL_HEADER, ENCRYPTED, END_RECORD, HAS_DESCRIPTOR, LOCAL_HEADER, Method, ZipEntry,
 };
 use crate::android::platform::PAGE_SIZE;
-use crate::support::error::{Error, Result};
+use crate::support::{
+    deflate,
+    error::{Error, Result},
+};
 
 /// 1 January 1981, 01:01:02, which the Android Gradle Plugin gives every entry too.
 const FIXED_DOS_TIME: u32 = 0x0221_0821;
@@ -67,6 +70,13 @@ impl<'a> ZipBuilder<'a> {
         let crc32 = crc32fast::hash(&content);
         let size = content.len() as u64;
         self.add(Header::new(name, Method::Stored, crc32, size), vec![content.into()])
+    }
+
+    /// Deflates a small file, which is not worth a place in the store.
+    pub fn compress(&mut self, name: &str, content: &[u8]) -> Result<()> {
+        let stream = deflate::whole(content);
+        let (crc32, size) = (crc32fast::hash(content), content.len() as u64);
+        self.add(Header::new(name, Method::Deflated, crc32, size), vec![stream.into()])
     }
 
     /// Adds an entry that is already deflated. `size` and `crc32` describe the uncompressed

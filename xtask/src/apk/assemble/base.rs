@@ -1,26 +1,28 @@
-//! The app that the libraries go into: a given APK, less what is replaced, or a minimal one.
+//! The app that the libraries go into: a given APK, less what is replaced, or one of jnipack's own.
 
 use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use super::AssembleOptions;
+use super::{AssembleOptions, Purpose};
 use crate::{
     android::{
         container::{MANIFEST_ENTRY, RESOURCES_ENTRY},
-        manifest::{AppManifest, MAX_RESOURCES},
+        manifest::{AppManifest, MAX_RESOURCES, PackageName},
         minimal,
         platform::V2_SDK,
         zip::{Method, ZipBuilder, ZipEntry},
     },
     apk::checks::{check_abis, check_app, require_whole},
+    app::{OwnApp, OwnFile},
     bundle::{
         layout::{Layout, Place, is_signature_entry},
         package::AppPackage,
         staged::StagedFile,
         verify::require_clean,
     },
-    project::{manifest::Manifest, record::Record},
+    context::Context,
+    project::{Project, manifest::Manifest, record::Record},
     support::{
         error::{Error, Result},
         finding::Finding,
@@ -35,18 +37,36 @@ pub struct Base<'a> {
     pub app: AppManifest,
     /// None of them fails.
     pub findings: Vec<Finding>,
-    /// What is kept of the given APK; None for the minimal app.
-    entries: Option<Vec<ZipEntry<'a>>>,
+    /// What is kept of the given APK.
+    entries: Vec<ZipEntry<'a>>,
+    own_files: Vec<OwnFile>,
+}
+
+fn minimal_app(package: PackageName, record: &Record, debuggable: bool) -> OwnApp {
+    let min_sdk = record.min_sdk.max(V2_SDK);
+    let bare = AppManifest::bare(package, min_sdk, MINIMAL_TARGET_SDK.max(min_sdk));
+    let manifest = AppManifest { debuggable, ..bare };
+    let file = OwnFile { path: MANIFEST_ENTRY.into(), content: minimal::manifest(&manifest) };
+    OwnApp { manifest, files: vec![file] }
 }
 
 impl<'a> Base<'a> {
-    pub fn minimal(options: &AssembleOptions, record: &Record) -> Self {
+    pub fn own(
+        context: &Context,
+        project: &Project,
+        options: &AssembleOptions,
+        record: &Record,
+    ) -> Result<Self> {
         let default = || MINIMAL_PACKAGE.parse().expect("a valid name");
         let package = options.package.clone().unwrap_or_else(default);
-        let min_sdk = record.min_sdk.max(V2_SDK);
-        let mut app = AppManifest::bare(package, min_sdk, MINIMAL_TARGET_SDK.max(min_sdk));
-        app.debuggable = options.is_for_probing;
-        Base { app, findings: Vec::new(), entries: None }
+        let OwnApp { manifest, files } = match (options.purpose, options.whole_app(project)) {
+            (Purpose::ProbeApp, _) => OwnApp::for_probes(package, record),
+            (purpose, Some(app)) => {
+                OwnApp::whole(context, project, app, record, purpose == Purpose::Install)?
+            }
+            (purpose, None) => minimal_app(package, record, purpose == Purpose::Pack),
+        };
+        Ok(Base { app: manifest, findings: Vec::new(), entries: Vec::new(), own_files: files })
     }
 
     /// Refuses an APK that would not work once it holds the files of `record`.
@@ -88,16 +108,19 @@ impl<'a> Base<'a> {
         // A damaged entry must not be signed.
         let damage = entries.par_iter().find_map_first(|entry| entry.check().err());
         damage.map_or(Ok(()), Err)?;
-        Ok(Base { app, findings, entries: Some(entries) })
+        Ok(Base { app, findings, entries, own_files: Vec::new() })
     }
 
     pub fn zip_builder(&self) -> Result<ZipBuilder<'a>> {
         let mut zip = ZipBuilder::default();
-        let Some(entries) = &self.entries else {
-            zip.store(MANIFEST_ENTRY, minimal::manifest(&self.app))?;
-            return Ok(zip);
-        };
-        for entry in entries {
+        for file in &self.own_files {
+            if file.is_stored() {
+                zip.store(&file.path, file.content.clone())?;
+            } else {
+                zip.compress(&file.path, &file.content)?;
+            }
+        }
+        for entry in &self.entries {
             if entry.name == RESOURCES_ENTRY && entry.method == Method::Deflated {
                 zip.store(RESOURCES_ENTRY, entry.read(MAX_RESOURCES)?)?;
             } else {

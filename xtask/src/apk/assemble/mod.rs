@@ -42,6 +42,7 @@ use crate::{
     context::Context,
     project::{
         Project,
+        app::App,
         plan::RootArchive,
         record::{Record, Recorded},
     },
@@ -56,15 +57,33 @@ use crate::{
 };
 
 pub struct AssembleOptions {
-    /// Without one, the APK is a minimal app around the libraries.
+    /// Without one, the APK is the manifest's `[app]`, else a minimal app around the libraries.
     pub base: Option<PathBuf>,
-    /// The minimal app's name.
+    /// The name of a minimal app, which is then made even if there is an `[app]`.
     pub package: Option<PackageName>,
     pub libs: PathBuf,
     pub out: PathBuf,
     pub level: Level,
-    /// Only an APK for probing gets a debuggable minimal app, since `run-as` enters no other.
-    pub is_for_probing: bool,
+    pub purpose: Purpose,
+}
+
+impl AssembleOptions {
+    /// The `[app]`, if that is what these options make.
+    pub fn whole_app<'a>(&self, project: &'a Project) -> Option<&'a App> {
+        project.manifest.app.as_ref().filter(|_| self.base.is_none() && self.package.is_none())
+    }
+}
+
+/// What an APK without a base is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// A minimal app is debuggable, since `run-as` enters no other.
+    Pack,
+    Release,
+    /// The `[app]` is debuggable.
+    Install,
+    /// The app of `verify-device --as-app`, which `package` names.
+    ProbeApp,
 }
 
 #[derive(Serialize)]
@@ -133,7 +152,7 @@ pub fn assemble(
     let base = match options.base.as_ref().zip(base_bytes.as_ref()) {
         Some((path, bytes)) => Base::read(bytes, &project.manifest, record, key.is_some())
             .map_err(|error| error.about(path.display()))?,
-        None => Base::minimal(options, record),
+        None => Base::own(context, project, options, record)?,
     };
     bundle.app = Some(base.app.clone());
     let libraries = map_libraries(&staged, &bundle, archives.findings)?;

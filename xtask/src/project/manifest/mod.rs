@@ -18,6 +18,7 @@ pub use self::parse::DEFAULT_MIN_SDK;
 pub use self::request::{Placed, Request};
 pub use super::command::CommandName;
 use super::{
+    app::App,
     budget::{Budgets, ReportSettings},
     probes::Probe,
 };
@@ -51,6 +52,7 @@ pub struct Manifest {
     pub folders: Vec<root::FolderSpec>,
     /// The settings for every program, in the app and in probes.
     pub launch: LaunchSettings,
+    pub app: Option<App>,
     pub probes: Vec<Probe>,
     pub budgets: Budgets,
     pub report: ReportSettings,

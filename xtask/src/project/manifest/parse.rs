@@ -12,6 +12,7 @@ use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
     checks::starter,
     project::{
+        app::AppTable,
         budget::{Budgets, ReportSettings},
         plan::{Environment, LaunchSettings},
         probes::ProbeTable,
@@ -52,6 +53,7 @@ struct Document {
     folder: Vec<FolderTable>,
     #[serde(default)]
     runtime: Vec<RuntimeTable>,
+    app: Option<AppTable>,
     #[serde(default)]
     probe: Vec<ProbeTable>,
     budget: Option<Budgets>,
@@ -262,6 +264,7 @@ impl Document {
         budgets.check(&files.iter().map(|file| &file.name).collect::<Vec<_>>())?;
         let has_root = !packages.is_empty() || !folders.is_empty();
         let probes = ProbeTable::parse_all(self.probe, &files, has_root)?;
+        let app = self.app.map(|table| table.parse(&files, has_root)).transpose()?;
         Ok(Manifest {
             abis,
             min_sdk: self.min_sdk.map_or(DEFAULT_MIN_SDK, Spanned::into_inner),
@@ -275,6 +278,7 @@ impl Document {
             packages,
             folders,
             launch: LaunchSettings { env: self.env, run_downloaded: self.run_downloaded },
+            app,
             probes,
             budgets,
             report: self.report,

@@ -13,8 +13,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
 
-pub use self::table::{ProbeTable, program_names};
 use self::{expect::Expect, http::HttpProbe, rpc::RpcStep};
+pub use self::{
+    table::{ProbeTable, known_program, program_names},
+    validator::TextValidator,
+};
 use super::plan::VariableName;
 
 /// The most that is kept of a program's stdout or stderr, or read of an answer.

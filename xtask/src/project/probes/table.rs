@@ -94,7 +94,7 @@ impl ProbeTable {
     }
 
     fn parse(self, files: &[FileSpec], has_root: bool) -> Result<Probe, Mistake> {
-        let program = self.program(files, has_root)?;
+        let program = known_program(&self.run, files, has_root)?;
         let timeout = self.timeout()?;
         let mut validator = TextValidator::new(self.model.is_some());
         let words = self.run.get_ref();
@@ -173,28 +173,6 @@ impl ProbeTable {
         }))
     }
 
-    fn program(&self, files: &[FileSpec], has_root: bool) -> Result<String, Mistake> {
-        let program = self.run.get_ref().first().map_or("", |name| name.get_ref());
-        if program.starts_with('/') && !program.contains('\0') {
-            return Ok(program.to_owned());
-        }
-        let mut names: Vec<_> =
-            files.iter().filter(|file| !file.data).flat_map(program_names).collect();
-        if names.contains(&program) || (has_root && program.parse::<CommandName>().is_ok()) {
-            return Ok(program.to_owned());
-        }
-        names.sort_unstable();
-        names.dedup();
-        let fix = match nearest(program, names, 1)[..] {
-            [name] => format!(
-                "give a file's `name` or a command, then each argument: `[\"{name}\", \"-V\"]`"
-            ),
-            _ if has_root => "give a command, then each argument: `[\"git\", \"-v\"]`".to_owned(),
-            _ => "add the program as a `[[file]]` first".to_owned(),
-        };
-        Err(Mistake::new(self.run.span(), format!("no program is named `{program}`"), fix))
-    }
-
     fn timeout(&self) -> Result<Option<u32>, Mistake> {
         let Some(seconds) = &self.timeout else { return Ok(None) };
         if !(1..=MAX_TIMEOUT).contains(seconds.get_ref()) {
@@ -203,4 +181,31 @@ impl ProbeTable {
         }
         Ok(Some(*seconds.get_ref()))
     }
+}
+
+/// The first word of `run`, if the bundle may have such a program.
+pub fn known_program(
+    run: &Spanned<Vec<Spanned<String>>>,
+    files: &[FileSpec],
+    has_root: bool,
+) -> Result<String, Mistake> {
+    let program = run.get_ref().first().map_or("", |name| name.get_ref());
+    if program.starts_with('/') && !program.contains('\0') {
+        return Ok(program.to_owned());
+    }
+    let mut names: Vec<_> =
+        files.iter().filter(|file| !file.data).flat_map(program_names).collect();
+    if names.contains(&program) || (has_root && program.parse::<CommandName>().is_ok()) {
+        return Ok(program.to_owned());
+    }
+    names.sort_unstable();
+    names.dedup();
+    let fix = match nearest(program, names, 1)[..] {
+        [name] => {
+            format!("give a file's `name` or a command, then each argument: `[\"{name}\", \"-V\"]`")
+        }
+        _ if has_root => "give a command, then each argument: `[\"git\", \"-v\"]`".to_owned(),
+        _ => "add the program as a `[[file]]` first".to_owned(),
+    };
+    Err(Mistake::new(run.span(), format!("no program is named `{program}`"), fix))
 }

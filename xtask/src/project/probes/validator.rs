@@ -16,6 +16,8 @@ pub struct TextValidator {
     /// The built-in names, then what the steps so far have captured.
     known: Vec<String>,
     pub used: BTreeSet<String>,
+    /// Only a probe has a model, and steps that capture.
+    is_probe: bool,
 }
 
 impl TextValidator {
@@ -23,13 +25,27 @@ impl TextValidator {
         let known = BUILT_IN
             .into_iter()
             .filter(|name| has_model || ![MODEL_URL, MODEL_HTTPS_URL].contains(name));
-        TextValidator { known: known.map(str::to_owned).collect(), used: BTreeSet::new() }
+        TextValidator {
+            known: known.map(str::to_owned).collect(),
+            used: BTreeSet::new(),
+            is_probe: true,
+        }
+    }
+
+    /// For texts that are no probe's.
+    pub fn knowing(names: &[&str]) -> TextValidator {
+        let known = names.iter().map(|name| name.to_string()).collect();
+        TextValidator { known, used: BTreeSet::new(), is_probe: false }
     }
 
     pub fn check(&mut self, texts: &[&str], span: Range<usize>) -> Result<(), Mistake> {
         for name in texts.iter().flat_map(|text| placeholders(text)) {
             if !self.known.iter().any(|known| known == name) {
                 let fix = match name {
+                    _ if !self.is_probe => format!(
+                        "use {}, or write four opening braces for two",
+                        self.known.join(", ")
+                    ),
                     MODEL_URL | MODEL_HTTPS_URL => "add a `[probe.model]` table".to_owned(),
                     _ => format!("capture it in an earlier step, or use {}", self.known.join(", ")),
                 };

@@ -18,7 +18,12 @@ use self::{
 };
 use crate::{
     android::{manifest::AppManifest, names::RuntimeName},
-    bundle::layout::Layout,
+    app::{
+        self,
+        terminal::{Download, SOURCE_CODE},
+    },
+    bundle::layout::{Layout, Place},
+    checks::role::Role,
     project::{
         manifest::{FileSpec, Manifest},
         record::Recorded,
@@ -26,7 +31,10 @@ use crate::{
     },
     report::render::escape::code,
     sources::pin::Pin,
-    support::digest::{Content, Sha256},
+    support::{
+        digest::{Content, Sha256},
+        text::base_name,
+    },
 };
 
 pub const FORMAT: u32 = 1;
@@ -34,7 +42,7 @@ pub const FORMAT: u32 = 1;
 const MAX_STEM: usize = 240;
 
 pub const NO_APP: &str = "This APK holds the programs and no app: nothing in it starts them. \
-    To release an app, pass its APK with --base.";
+    To release an app, add an `[app]` table to the manifest, or pass your APK with --base.";
 
 /// `release.json`: what was released, and which gates it went through.
 #[derive(Debug, Clone, Serialize)]
@@ -144,9 +152,36 @@ impl ReleasedApk {
     }
 }
 
+struct ShippedFile {
+    path_in_apk: String,
+    role: Role,
+    sha256: Sha256,
+    archive_sha256: Option<Sha256>,
+    upstream_sha256: Option<Sha256>,
+}
+
+impl ShippedFile {
+    fn new(path_in_apk: String, content: &[u8]) -> Self {
+        let (role, sha256) = (Role::Library, Sha256::of(content));
+        ShippedFile { path_in_apk, role, sha256, archive_sha256: None, upstream_sha256: None }
+    }
+
+    fn name(&self) -> &str {
+        base_name(&self.path_in_apk)
+    }
+}
+
+impl From<&Recorded> for ShippedFile {
+    fn from(staged: &Recorded) -> Self {
+        let Recorded { role, sha256, archive_sha256, upstream_sha256, .. } = *staged;
+        let path_in_apk = Layout::Apk.path(staged);
+        ShippedFile { path_in_apk, role, sha256, archive_sha256, upstream_sha256 }
+    }
+}
+
 /// A file that ships, with all that is known of where it came from.
 pub struct Component<'a> {
-    staged: &'a Recorded,
+    file: ShippedFile,
     pub credit: Credit<'a>,
     /// The text of the file that the licence names, if it names one.
     pub license_file: Option<String>,
@@ -163,7 +198,7 @@ impl<'a> Component<'a> {
         staged: &'a Recorded,
     ) -> Self {
         Component {
-            staged,
+            file: staged.into(),
             credit: Credit::of(manifest, pin),
             license_file: None,
             runtime: spec.runtime.as_ref(),
@@ -176,20 +211,44 @@ impl<'a> Component<'a> {
         }
     }
 
-    pub fn starter(staged: &'a Recorded) -> Self {
+    /// A file that is built from `folder` of jnipack's own source.
+    fn own(file: ShippedFile, folder: &str, notice: &'a str) -> Self {
         let version = env!("CARGO_PKG_VERSION");
         let credit = Credit {
             version: Some(version),
-            purl: format!("pkg:generic/jnipack@{version}#gradle-shim/starter"),
+            purl: format!("pkg:generic/jnipack@{version}#{folder}"),
             license: Some(starter::LICENSE),
-            source_code: Some("gradle-shim/starter, in jnipack's own source".to_owned()),
-            notice: Some("This is jnipack's own starter, which starts the Linux programs."),
+            source_code: Some(format!("{folder}, in jnipack's own source")),
+            notice: Some(notice),
         };
-        Component { staged, credit, license_file: None, runtime: None, changes: "none".into() }
+        Component { file, credit, license_file: None, runtime: None, changes: "none".into() }
+    }
+
+    pub fn starter(staged: &'a Recorded) -> Self {
+        let notice = "This is jnipack's own starter, which starts the Linux programs.";
+        Component::own(staged.into(), "gradle-shim/starter", notice)
+    }
+
+    pub fn app_classes() -> Self {
+        let file = ShippedFile::new(app::CLASSES_ENTRY.into(), app::CLASSES);
+        let notice = "These are jnipack's own classes, which run the program and show it.";
+        Component::own(file, "gradle-shim", notice)
+    }
+
+    pub fn of_terminal(manifest: &'a Manifest, download: &'a Download) -> Self {
+        let (pin, script) = (&download.pin, &download.assets[0]);
+        let file = ShippedFile::new(Layout::Apk.path(Place::Asset(&script.path)), &script.content);
+        Component {
+            file: ShippedFile { archive_sha256: pin.archive_sha256, ..file },
+            credit: Credit { source_code: Some(SOURCE_CODE.into()), ..Credit::of(manifest, pin) },
+            license_file: Some(String::from_utf8_lossy(&download.license.content).into_owned()),
+            runtime: None,
+            changes: "none".into(),
+        }
     }
 
     fn path_in_apk(&self) -> String {
-        Layout::Apk.path(self.staged)
+        self.file.path_in_apk.clone()
     }
 }
 

@@ -31,7 +31,7 @@ fn gap(name: &str, license: Option<License>, has_text: bool, has_source: bool) -
 /// What the notices should have but lack, as sentences for the person who releases.
 pub fn gaps(components: &[Component], roots: &[ShippedRoot]) -> Vec<String> {
     let of_file = |file: &Component| {
-        let name = file.staged.name.as_str();
+        let name = file.file.name();
         let has_text = file.credit.notice.is_some() || file.license_file.is_some();
         gap(name, file.credit.license(), has_text, file.credit.source_code.is_some())
     };

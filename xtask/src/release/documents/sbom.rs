@@ -90,23 +90,23 @@ fn describe_package(root: &ShippedRoot, package: &ShippedPackage) -> Value {
 }
 
 fn describe(component: &Component) -> Value {
-    let Component { staged, credit, runtime, .. } = component;
+    let Component { file, credit, runtime, .. } = component;
     let properties = properties([
         ("jnipack:runtime", runtime.map(ToString::to_string)),
-        ("jnipack:archive-sha256", staged.archive_sha256.map(|it| it.to_string())),
-        ("jnipack:upstream-sha256", staged.upstream_sha256.map(|it| it.to_string())),
+        ("jnipack:archive-sha256", file.archive_sha256.map(|it| it.to_string())),
+        ("jnipack:upstream-sha256", file.upstream_sha256.map(|it| it.to_string())),
     ]);
     without_nulls(json!({
-        "type": match staged.role {
+        "type": match file.role {
             Role::Program | Role::Starter => "application",
             Role::Loader | Role::Library => "library",
             Role::Data => "file",
         },
         "bom-ref": component.path_in_apk(),
-        "name": staged.name,
+        "name": file.name(),
         "version": credit.version,
         "purl": credit.purl,
-        "hashes": hashes(staged.sha256),
+        "hashes": hashes(file.sha256),
         "licenses": component.credit.license().map(licenses),
         "externalReferences": source_references(component.credit.source_code.as_deref()),
         "evidence": { "occurrences": [{ "location": component.path_in_apk() }] },

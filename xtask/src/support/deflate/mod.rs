@@ -117,6 +117,13 @@ impl Deflater {
     }
 }
 
+/// The stream of a small file, in one piece.
+pub fn whole(data: &[u8]) -> Vec<u8> {
+    let mut stream = Vec::new();
+    libdeflate::compress(&mut libdeflate::compressor(7), data, &mut stream);
+    stream
+}
+
 #[cfg(test)]
 mod tests {
     use std::io::Read;

@@ -119,6 +119,61 @@ impl Phone {
     }
 }
 
+/// The log of an app that was started and left running.
+pub struct AppLog {
+    phone: Phone,
+    app_id: u32,
+    since: u64,
+}
+
+impl Phone {
+    /// Starts an installed app, which goes on running after this process has ended.
+    pub fn start_and_leave(self, name: &PackageName) -> Result<AppLog> {
+        let app_id = self.package(name)?.app_id.unwrap_or_default();
+        let mut app = self.launch(name, app_id, None)?;
+        app.stopped = true;
+        let since = app.started;
+        drop(app);
+        Ok(AppLog { phone: self, app_id, since })
+    }
+}
+
+/// The message in a line such as `I/jnipack (10123: 4567): listening`, if this app wrote it.
+/// The user's id tells apps apart even when one crashes before its process can be seen.
+fn message_of(line: &str, app_id: u32) -> Option<&str> {
+    let (writer, message) = line.split_once('(')?.1.split_once("):")?;
+    let uid: u32 = writer.split_once(':')?.0.trim().parse().ok()?;
+    (android::app_id(uid) == app_id).then(|| message.strip_prefix(' ').unwrap_or(message))
+}
+
+impl AppLog {
+    /// Gives `show` the program's output and the app's crashes, for as long as it returns true.
+    pub fn follow(&self, show: impl Fn(&str) -> bool) -> Result<()> {
+        let script = format!(
+            "exec logcat -b main,crash -v brief -v uid -T {}.000 -s jnipack AndroidRuntime",
+            self.since
+        );
+        let mut logcat = self.phone.open_shell(None, &script)?;
+        loop {
+            let has_ended = logcat.poll(POLL_INTERVAL)?.is_some();
+            if has_ended {
+                logcat.drain()?;
+            }
+            while let Some(line) = logcat.streams.stdout.next_line() {
+                if message_of(&line, self.app_id).is_some_and(|message| !show(message)) {
+                    return Ok(());
+                }
+            }
+            if has_ended {
+                let error = self.phone.cut_short(&logcat.streams);
+                return Err(
+                    error.hint("the app goes on running; `adb logcat -s jnipack` shows its log")
+                );
+            }
+        }
+    }
+}
+
 /// A started app. Dropping it stops it.
 pub struct AppProcess<'a> {
     phone: &'a Phone,
@@ -177,5 +232,19 @@ impl Drop for AppProcess<'_> {
         if !self.stopped {
             self.stop().ok();
         }
+    }
+}
+
+#[test]
+fn only_the_apps_own_lines_are_followed() {
+    for (line, message) in [
+        ("I/jnipack (10123: 4567):   up (a): b", Some("  up (a): b")),
+        ("E/AndroidRuntime(1010123:  567): FATAL EXCEPTION: main", Some("FATAL EXCEPTION: main")),
+        ("I/jnipack (10123: 4567):", Some("")),
+        ("I/jnipack (10124: 4567): (10123: 1): another app", None),
+        ("D/AndroidRuntime(shell: 4567): Calling main entry", None),
+        ("--------- beginning of main", None),
+    ] {
+        assert_eq!(message_of(line, 10123), message, "{line}");
     }
 }
