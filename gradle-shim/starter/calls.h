@@ -7,6 +7,7 @@
  *   IF_SET_OR_ROUTE(n)    the same, or the first argument is a descriptor that route sockets get
  *   IF_BOTH_ZERO(n)       the low halves of argument n and the next are 0
  *   IF_ANY(n, values...)  the low half of argument n is one of the values
+ *   IF_PRIVATE_PORTS      always under --private-ports, and else never
  *   BY_ANDROID            only Android's filter traps it
  * A call that Android traps and that has no row gets ENOSYS. */
 
@@ -73,6 +74,12 @@ ROW(recvfrom, IF_SET_OR_ROUTE(4), with_address_out(call))
 ROW(sendmsg, ALWAYS, send_message(arg[0], arg[1], arg[2]))
 ROW(sendmmsg, ALWAYS, send_batch(arg))
 ROW(recvmsg, ALWAYS, receive_message(arg))
+
+/* ports.c and stand_ins.c */
+ROW(listen, IF_PRIVATE_PORTS, listen_privately(arg[0], arg[1]))
+ROW(setsockopt, IF_PRIVATE_PORTS, set_socket_option(arg))
+ROW(getsockopt, IF_PRIVATE_PORTS, get_socket_option(arg))
+ROW(epoll_ctl, IF_PRIVATE_PORTS, control_epoll(arg))
 
 /* terminal.c and harmless.c */
 ROW(ioctl,

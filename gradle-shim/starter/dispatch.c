@@ -6,6 +6,7 @@
 
 #include "android.h"
 #include "network.h"
+#include "ports.h"
 #include "proc.h"
 #include "starter.h"
 

@@ -255,12 +255,14 @@ long prepare_launch(struct launch **prepared, const void *owner, const long arg[
 
 /* The state travels at the end of the environment, so that argv stays the program's own. */
 static long hand_over(struct launch *launch) {
-    char state[96];
+    char state[STATE_SIZE];
     char *end = put(put_number(put(state, STATE_VARIABLE), launch->program), ",");
     end = put(put_number(end, launch->loader + 1), ",");
     end = put(put_number(end, settings.dns_port), ",");
     end = put(put_number(end, settings.run_downloaded), ",");
-    put_number(end, launch->loader >= 0 && is_in_system(launch->loader_path));
+    end = put(put_number(end, launch->loader >= 0 && is_in_system(launch->loader_path)), ",");
+    end = put_number(end, settings.private_ports);
+    for (unsigned i = 0; i < settings.open_port_count; i++) end = put_number(put(end, ","), settings.open_ports[i]);
     const char **entry = launch->envp + launch->variables;
     *entry++ = settings.root;
     *entry++ = launch->exe;
@@ -277,6 +279,11 @@ long execute(const void *owner, const long arg[5]) {
     long result = prepare_launch(&launch, owner, arg);
     if (result < 0) return result;
     /* The filter leaves another architecture's calls alone. */
+    if (launch->is_32_bit && settings.private_ports) {
+        say("the ports of a 32-bit program cannot be kept private, so ", launch->exe, " is not started");
+        close_files(launch);
+        return -EPERM;
+    }
     result = launch->is_32_bit ? CALL(execveat, launch->program, "", launch->argv, launch->envp, AT_EMPTY_PATH)
                                : hand_over(launch);
     close_files(launch);

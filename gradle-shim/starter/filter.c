@@ -12,11 +12,12 @@
 #include "network.h"
 
 /* A row of calls.h is its call's number, its condition, the count of values, and the values. */
-enum { NEVER, EVERY_TIME, WHEN_SET, WHEN_SET_OR_ROUTE, WHEN_BOTH_ZERO, WHEN_ANY };
+enum { NEVER, EVERY_TIME, WHEN_PRIVATE, WHEN_SET, WHEN_SET_OR_ROUTE, WHEN_BOTH_ZERO, WHEN_ANY };
 #define CONDITION(kind, argument) (kind) << 8 | (argument)
 #define VALUES(...) COUNT(((uint32_t[]){__VA_ARGS__}))
 #define BY_ANDROID CONDITION(NEVER, 0), 0
 #define ALWAYS CONDITION(EVERY_TIME, 0), 0
+#define IF_PRIVATE_PORTS CONDITION(WHEN_PRIVATE, 0), 0
 #define IF_SET(argument) CONDITION(WHEN_SET, argument), 0
 #define IF_SET_OR_ROUTE(argument) CONDITION(WHEN_SET_OR_ROUTE, argument), 0
 #define IF_BOTH_ZERO(argument) CONDITION(WHEN_BOTH_ZERO, argument), 0
@@ -30,6 +31,7 @@ static const uint32_t ROWS[] = {
 /* The instructions that each row takes, and those around the rows. */
 #define STEPS_BY_ANDROID 0
 #define STEPS_ALWAYS 1
+#define STEPS_IF_PRIVATE_PORTS 1
 #define STEPS_IF_SET(argument) 5
 #define STEPS_IF_SET_OR_ROUTE(argument) 8
 #define STEPS_IF_BOTH_ZERO(argument) 5
@@ -67,7 +69,7 @@ static void if_equal(struct filter *filter, uint32_t value, uint8_t yes, uint8_t
 static const uint32_t *add_row(struct filter *filter, const uint32_t *row) {
     uint32_t number = row[0], kind = row[1] >> 8, argument = row[1] & 0xff, count = row[2];
     const uint32_t *values = row + 3;
-    if (kind == EVERY_TIME) {
+    if (kind == EVERY_TIME || (kind == WHEN_PRIVATE && settings.private_ports)) {
         if_equal(filter, number, TO_TRAP, 0);
     } else if (kind == WHEN_SET || kind == WHEN_SET_OR_ROUTE) {
         if_equal(filter, number, 0, kind == WHEN_SET ? 4 : 7);

@@ -3,7 +3,6 @@
 
 #include "network.h"
 
-enum { AF_INET = 2, SOCK_DGRAM = 2 };
 /* Interfaces that are gone leave gaps among the indexes. Past a longer one, only addresses lead on. */
 #define MAX_GAP 256
 

@@ -5,9 +5,6 @@
 
 #include "starter.h"
 
-/* Compiled for size, and kept out of the frame of every other call. */
-#define RARE __attribute__((noinline, minsize))
-
 #define MAX_OBJECTS 1024
 #define MAY_READ 0400
 #define MAY_WRITE 0200

@@ -3,13 +3,15 @@
 #include <linux/auxvec.h>
 
 #include "android.h"
+#include "ports.h"
 #include "pty.h"
 #include "starter.h"
 
 struct settings settings;
 
 static _Noreturn void usage(void) {
-    say("usage: libjnipack.so --root DIR [--dns PORT] [--run-downloaded] [--argv0 NAME] -- PROGRAM [ARG...]", "", "");
+    say("usage: libjnipack.so --root DIR [--dns PORT] [--run-downloaded] [--argv0 NAME] ",
+        "[--private-ports [--open-port PORT]...] -- PROGRAM [ARG...]", "");
     for (;;) CALL(exit_group, 2);
 }
 
@@ -22,6 +24,12 @@ static void set_root(const char *given) {
     if (size < 0) die("cannot use the root ", given, size == -ENOENT ? -ENOTDIR : size);
     CALL(close, fd);
     put(settings.root, real);
+}
+
+static unsigned port_of(const char *text) {
+    unsigned long port = take_number(&text);
+    if (*text || port > 65535) usage();
+    return port;
 }
 
 static _Noreturn void first_start(const char **argv, const char **envp, const uintptr_t *auxv) {
@@ -42,9 +50,11 @@ static _Noreturn void first_start(const char **argv, const char **envp, const ui
         } else if (equal(*argv, "--argv0")) {
             name = *++argv;
         } else if (equal(*argv, "--dns")) {
-            const char *text = *++argv;
-            settings.dns_port = take_number(&text);
-            if (*text || settings.dns_port > 65535) usage();
+            settings.dns_port = port_of(*++argv);
+        } else if (equal(*argv, "--private-ports")) {
+            settings.private_ports = true;
+        } else if (equal(*argv, "--open-port") && settings.open_port_count < MAX_OPEN_PORTS) {
+            if (!(settings.open_ports[settings.open_port_count++] = port_of(*++argv))) usage();
         } else {
             usage();
         }
@@ -54,7 +64,12 @@ static _Noreturn void first_start(const char **argv, const char **envp, const ui
     if (name) *argv = name;
     keep_own_folders_real();
     reset_signals();
+    if (settings.private_ports) remove_stale_ports();
     if (install_filter() < 0) {
+        if (settings.private_ports) {
+            say("no seccomp filter can be added here, so the ports of ", path, " cannot be kept private: not started");
+            for (;;) CALL(exit_group, 126);
+        }
         say("no seccomp filter can be added here, so ", path, " starts through its loader, unmapped");
         run_unmapped(path, argv, envp, auxv);
     }
@@ -78,7 +93,7 @@ static unsigned long take_field(const char **text) {
 
 static _Noreturn void after_execve(const char **argv, const char **envp, const char **state, const uintptr_t *auxv) {
     static char asked_for[PATH_MAX + 32];
-    char numbers[96];
+    char numbers[STATE_SIZE];
     take_entry(settings.root, sizeof settings.root, state);
     take_entry(settings.program, sizeof settings.program, state + 1);
     take_entry(asked_for, sizeof asked_for, state + 2);
@@ -91,6 +106,10 @@ static _Noreturn void after_execve(const char **argv, const char **envp, const c
     settings.dns_port = take_field(&field);
     settings.run_downloaded = take_field(&field);
     serve_android_program(envp, program, take_field(&field));
+    settings.private_ports = take_field(&field);
+    while (*field && settings.open_port_count < MAX_OPEN_PORTS) {
+        settings.open_ports[settings.open_port_count++] = take_field(&field);
+    }
     install_trap_handler();
     run(program, loader, asked_for, argv, envp, auxv);
 }

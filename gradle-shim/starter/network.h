@@ -1,6 +1,7 @@
 /* What sockets.c, interfaces.c and route.c offer each other. */
 #pragma once
 
+#include <asm/socket.h>
 #include <linux/rtnetlink.h>
 
 #include "starter.h"
@@ -10,6 +11,27 @@
  * `--emulate` watches that range too. */
 #define FIRST_ROUTE_DESCRIPTOR 992
 #define ROUTE_DESCRIPTOR_MASK 0x3f0
+
+/* From sys/socket.h and netinet/, which need a libc. */
+enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, SOCK_DGRAM = 2, MAX_UNIX_PATH = 108 };
+enum { IPPROTO_IP = 0, IP_OPTIONS = 4, IPPROTO_IPV6 = 41, IPV6_V6ONLY = 26 };
+enum { IPPROTO_TCP = 6, TCP_NODELAY = 1, TCP_MAXSEG = 2, TCP_INFO = 11 };
+
+struct address {
+    union {
+        struct { uint16_t family; char path[126 + 1]; } local;
+        struct { uint16_t family, port; uint8_t host[4]; } v4;
+        struct { uint16_t family, port; uint32_t flow; uint8_t host[16]; } v6;
+        struct sockaddr_nl netlink;
+    };
+    int size;
+};
+#define MAX_ADDRESS 128
+#define PATH_OFFSET 2
+
+static inline bool is_internet(const struct address *address) {
+    return address->v4.family == AF_INET || address->v4.family == AF_INET6;
+}
 
 /* From linux/if.h, which needs a libc. */
 enum { IFNAMSIZ = 16, IFF_LOOPBACK = 8, IFF_RUNNING = 0x40, IFF_LOWER_UP = 0x10000 };

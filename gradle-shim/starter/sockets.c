@@ -1,19 +1,7 @@
 /* Socket addresses: a Unix socket's path is mapped, and loopback's port 53 is the app's forwarder. */
-#include "network.h"
+#include "ports.h"
 
-enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, DNS_PORT = 53, MAX_UNIX_PATH = 108, MAX_MESSAGES = 1024 };
-
-struct address {
-    union {
-        struct { uint16_t family; char path[126 + 1]; } local;
-        struct { uint16_t family, port; uint8_t host[4]; } v4;
-        struct { uint16_t family, port; uint32_t flow; uint8_t host[16]; } v6;
-        struct sockaddr_nl netlink;
-    };
-    int size;
-};
-#define MAX_ADDRESS 128
-#define PATH_OFFSET 2
+enum { DNS_PORT = 53, MAX_MESSAGES = 1024 };
 
 /* The kernel's mmsghdr. */
 struct batched_message {
@@ -114,7 +102,10 @@ static long give_address(struct address *address, long pointer, long size_pointe
     int room;
     if (copy_in(&room, size_pointer, sizeof room) < 0) return -EFAULT;
     if (room < 0) return -EINVAL;
-    if (has_path(address)) {
+    if (settings.private_ports && names_stand_in(address)) {
+        /* Only a receive gets here with such a name, and TCP's gives no address. */
+        address->size = 0;
+    } else if (has_path(address)) {
         set_path(address, shown_path(address->local.path));
     } else {
         redirect(address, settings.dns_port, DNS_PORT);
@@ -182,7 +173,7 @@ static long bind_refused(long socket, const struct address *address) {
         if (result < 0) note_refusal("call", "route groups");
         return result;
     }
-    if (address->local.family == AF_INET || address->local.family == AF_INET6) {
+    if (is_internet(address)) {
         char port[24];
         put_number(port, __builtin_bswap16(address->v4.port));
         note_refusal("port", port);
@@ -200,6 +191,10 @@ NOINLINE long with_address_in(const struct call *call) {
         return result == -EACCES ? send_refused(arg[0], &(struct part){arg[1], arg[2]}, 1) : result;
     }
     long result = translate(&to, arg[1], arg[2], call->number == __NR_bind ? ENTRY : FOLLOW);
+    if (settings.private_ports && is_internet(&to.address)) {
+        long served = (call->number == __NR_bind ? bind_privately : connect_privately)(arg[0], &to.address);
+        if (served != NOT_PRIVATE) return served;
+    }
     result = finish(&to, result ?: raw_wait(arg[0], to.pointer, to.address.size, 0, 0, OWN, call->number));
     return result == -EACCES && call->number == __NR_bind ? bind_refused(arg[0], &to.address) : result;
 }
@@ -216,9 +211,12 @@ NOINLINE long with_address_out(const struct call *call) {
         return size < 0 || !arg[4] ? size : give_address(&address, arg[4], arg[5]) ?: size;
     }
     if (call->number == __NR_getsockname || call->number == __NR_getpeername) {
-        return CALL_NUMBER(call->number, arg[0], &address, &address.size) ?: give_address(&address, arg[1], arg[2]);
+        long result = CALL_NUMBER(call->number, arg[0], &address, &address.size);
+        if (settings.private_ports && result == 0) show_as_tcp(arg[0], call->number == __NR_getpeername, &address);
+        return result ?: give_address(&address, arg[1], arg[2]);
     }
     long fd = WAIT(accept4, arg[0], &address, &address.size, call->number == __NR_accept ? 0 : arg[3]);
+    if (settings.private_ports && fd >= 0) show_as_tcp(fd, true, &address);
     long result = fd < 0 || !arg[1] ? 0 : give_address(&address, arg[1], arg[2]);
     if (result < 0) CALL(close, fd);
     return result ?: fd;

@@ -3,6 +3,8 @@
 
 #include "system.h"
 
+#define MAX_OPEN_PORTS 32
+
 /* main.c: set once, before the program's first instruction. */
 extern struct settings {
     /* The real path of the folder that is the program's /. */
@@ -13,6 +15,10 @@ extern struct settings {
     char program[PATH_MAX];
     unsigned dns_port;
     bool run_downloaded;
+    /* Whether TCP listeners become Unix sockets, but for those on the open ports. */
+    bool private_ports;
+    unsigned open_port_count;
+    uint16_t open_ports[MAX_OPEN_PORTS];
     size_t page_size;
 } settings;
 
@@ -172,6 +178,7 @@ long install_filter(void);
 #define STATE_VARIABLE "JNIPACK_STARTER="
 /* The entries before it: the root, the program's path, and the path that was asked for. */
 #define STATE_ENTRIES 4
+#define STATE_SIZE (96 + 6 * MAX_OPEN_PORTS)
 /* An execve, with its #! lines followed and its files open. */
 struct launch {
     long program;

@@ -51,6 +51,8 @@ void raw_signal_entry(void);
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 /* Keeps a large buffer out of the frame of every other call. */
 #define NOINLINE __attribute__((noinline))
+/* Compiled for size, and kept out of the frame of every other call. */
+#define RARE __attribute__((noinline, minsize))
 
 static inline long map_memory(uintptr_t at, size_t size, int access, int flags, long fd, long from) {
     return raw_call(at, size, access, flags, fd, from, __NR_mmap);
