@@ -14,8 +14,11 @@
 #define INPUT_BYTES (1 << 20)
 /* More than a terminal holds. A descendant that prints on after the program's end is cut off here. */
 #define LAST_BYTES (256 << 10)
-/* The program's time to save its work after a hangup, before the keeper ends its family. */
+/* The programs' time to save their work after a hangup, before the keeper ends them. */
 #define HANGUP_SECONDS 2
+/* The time from SIGTERM to the hangup. A shell ends only at the second, and vim drops its swap file if both
+ * come at once. */
+#define STOP_MILLIS 500
 
 struct queue {
     char *bytes;
@@ -24,8 +27,9 @@ struct queue {
 
 struct terminal {
     long master, program;
-    /* Readable after a SIGCHLD. */
-    long child_signals;
+    /* Gives SIGCHLD and SIGTERM. */
+    long signals;
+    bool is_stopping;
     /* As a shell reports it, or -1 while the program runs. */
     int status;
     struct queue input, output;
@@ -84,19 +88,23 @@ static _Noreturn void become_program(long side, const char **argv, const char **
 }
 
 static void reap(struct terminal *terminal) {
-    struct signalfd_siginfo signal;
     siginfo_t child = {0};
-    CALL(read, terminal->child_signals, &signal, sizeof signal);
     if (CALL(waitid, P_PID, terminal->program, &child, WEXITED | WNOHANG) < 0 || !child.si_pid) return;
     terminal->status = child.si_status + (child.si_code == CLD_EXITED ? 0 : 128);
+}
+
+static void take_signal(struct terminal *terminal) {
+    struct signalfd_siginfo signal = {0};
+    CALL(read, terminal->signals, &signal, sizeof signal);
+    terminal->is_stopping |= signal.ssi_signo == SIGTERM;
+    reap(terminal);
 }
 
 /* The kernel sends the program SIGHUP when the master closes. */
 static _Noreturn void hang_up(struct terminal *terminal) {
     CALL(close, terminal->master);
-    struct pollfd child = {terminal->child_signals, POLLIN, 0};
-    struct timespec left = {HANGUP_SECONDS, 0};
-    while (terminal->status < 0 && CALL(ppoll, &child, 1, &left) > 0) reap(terminal);
+    CALL(nanosleep, (&(struct timespec){HANGUP_SECONDS, 0}));
+    reap(terminal);
     leave(terminal->status < 0 ? 128 + SIGHUP : terminal->status);
 }
 
@@ -145,21 +153,24 @@ static bool has_closed(long result) { return result <= 0 && result != -EAGAIN &&
 
 static void copy_until_exit(struct terminal *terminal) {
     struct queue *input = &terminal->input, *output = &terminal->output;
+    /* ppoll counts it down. */
+    struct timespec until_stop = {0, STOP_MILLIS * 1000000};
     while (terminal->status < 0) {
-        enum { FROM_APP, TO_APP, MASTER, CHILD };
+        if (!until_stop.tv_nsec) leave(128 + SIGTERM);
+        enum { FROM_APP, TO_APP, MASTER, SIGNALS };
         struct pollfd ends[] = {
             [FROM_APP] = {0, input->end < input->room ? POLLIN : 0, 0},
             [TO_APP] = {1, output->end ? POLLOUT : 0, 0},
             [MASTER] = {terminal->master, (output->end ? 0 : POLLIN) | (input->end ? POLLOUT : 0), 0},
-            [CHILD] = {terminal->child_signals, POLLIN, 0},
+            [SIGNALS] = {terminal->signals, POLLIN, 0},
         };
-        if (CALL(ppoll, ends, COUNT(ends), NULL) < 0) continue;
+        if (CALL(ppoll, ends, COUNT(ends), terminal->is_stopping ? &until_stop : NULL) < 0) continue;
         short from_app = ends[FROM_APP].revents, to_app = ends[TO_APP].revents;
         if (from_app & POLLIN ? has_closed(read_frame(terminal)) : from_app) hang_up(terminal);
         if (to_app & POLLOUT ? has_closed(flush(output, 1)) : to_app) hang_up(terminal);
         if (input->end) flush(input, terminal->master);
         if (ends[MASTER].revents & POLLIN) fill(output, terminal->master, output->room);
-        if (ends[CHILD].revents) reap(terminal);
+        if (ends[SIGNALS].revents) take_signal(terminal);
     }
 }
 
@@ -177,15 +188,14 @@ _Noreturn void run_on_terminal(const char **words, const char **envp) {
     if (!words[0] || !words[1] || !words[2]) usage();
     unsigned rows = side_length(words[0]), columns = side_length(words[1]);
     reset_signals();
-    uint64_t blocked = BIT(SIGCHLD) | BIT(SIGPIPE), awaited = BIT(SIGCHLD);
+    uint64_t awaited = BIT(SIGCHLD) | BIT(SIGTERM), blocked = awaited | BIT(SIGPIPE);
     CALL(rt_sigprocmask, SIG_BLOCK, &blocked, NULL, sizeof blocked);
 
     /* A pipe that polls as writable takes this much without blocking. */
     char output[PIPE_BUF];
     struct terminal terminal = {.status = -1, .output = {output, sizeof output, 0, 0}, .input.room = INPUT_BYTES};
     terminal.input.bytes = (char *)required(reserve_memory(0, INPUT_BYTES, PROT_READ | PROT_WRITE), "mmap");
-    terminal.child_signals =
-        required(CALL(signalfd4, -1, &awaited, sizeof awaited, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
+    terminal.signals = required(CALL(signalfd4, -1, &awaited, sizeof awaited, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
     terminal.master =
         required(CALL(openat, AT_FDCWD, "/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK), "/dev/ptmx");
     /* It stays open here too, so the master works on while a program has closed its streams. */
