@@ -62,12 +62,22 @@ final class ProcessFamily {
         uid = find(UID, read(appPid, "status"));
     }
 
+    /** Null if the program's folder has none. */
+    static File starterBeside(String program) {
+        File file = new File(program);
+        File starter = new File(file.getParentFile(), STARTER);
+        return file.isAbsolute() && starter.canExecute() ? starter : null;
+    }
+
     /** Starts a member, with stdout and stderr in one pipe. */
     Process start(ProcessBuilder given, long graceMillis) throws IOException {
+        return start(given, graceMillis, true);
+    }
+
+    Process start(ProcessBuilder given, long graceMillis, boolean mergesStreams) throws IOException {
         List<String> line = new ArrayList<>(given.command());
-        File file = new File(line.get(0));
-        File starter = new File(file.getParentFile(), STARTER);
-        if (file.isAbsolute() && starter.canExecute()) {
+        File starter = starterBeside(line.get(0));
+        if (starter != null) {
             line.addAll(0, Arrays.asList(starter.getPath(), KEEP, Long.toString(Math.max(graceMillis, 0))));
         } else if (SETSID.canExecute()) {
             line.add(0, SETSID.getPath());
@@ -81,7 +91,7 @@ final class ProcessFamily {
         environment.clear();
         environment.putAll(given.environment());
         environment.put(VARIABLE, name);
-        program = builder.redirectInput(given.redirectInput()).redirectErrorStream(true).start();
+        program = builder.redirectInput(given.redirectInput()).redirectErrorStream(mergesStreams).start();
         String pid = find(PID, program.toString());
         if (!pid.isEmpty()) {
             groups.add(pid);

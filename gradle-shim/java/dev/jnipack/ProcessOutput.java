@@ -10,6 +10,7 @@ import java.io.InputStream;
 import java.util.Collection;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -23,6 +24,7 @@ final class ProcessOutput {
     private final byte[] tail = new byte[KEPT_BYTES];
     private final CountDownLatch ended = new CountDownLatch(1);
     private final Collection<Search> searches;
+    private final Consumer<String> onLine;
     /** The unfinished line, or the end of a very long one. */
     private final byte[] line = new byte[KEPT_BYTES];
     private int lineLength;
@@ -65,9 +67,13 @@ final class ProcessOutput {
         }
     }
 
-    /** @param searches each gets every line that is printed while it is in this collection */
-    ProcessOutput(Collection<Search> searches) {
+    /**
+     * @param searches each gets every line that is printed while it is in this collection
+     * @param onLine gets every line, or is null
+     */
+    ProcessOutput(Collection<Search> searches, Consumer<String> onLine) {
         this.searches = searches;
+        this.onLine = onLine;
     }
 
     /** Reads on a thread of its own, so that the process never waits on a full pipe. */
@@ -81,6 +87,7 @@ final class ProcessOutput {
             } catch (IOException closed) {
                 // Java closes the pipe when the process ends.
             } finally {
+                reportLastLine();
                 ended.countDown();
             }
         }, "jnipack-output");
@@ -121,7 +128,22 @@ final class ProcessOutput {
         tailLength = kept + length;
     }
 
+    private synchronized void reportLastLine() {
+        if (lineLength > 0) {
+            reportLine();
+        }
+    }
+
+    /** The half that a cut line keeps has been reported before. */
+    private void reportLine() {
+        int from = isLineCut ? line.length / 2 : 0;
+        if (onLine != null) {
+            onLine.accept(new String(line, from, Math.max(0, lineLength - from), UTF_8));
+        }
+    }
+
     private void offerLine(boolean lacksEnd) {
+        reportLine();
         if (!searches.isEmpty()) {
             String text = new String(line, 0, lineLength, UTF_8);
             searches.forEach(search -> search.offer(text, isLineCut, lacksEnd));

@@ -71,6 +71,10 @@ public final class Supervisor {
     private volatile long firstDelayMillis = 1000;
     private volatile long graceMillis = 5000;
     private volatile Consumer<IOException> onGiveUp = failure -> {};
+    /** Null if nothing listens. */
+    private volatile Consumer<String> onLine;
+    /** Null for a program on pipes. */
+    private volatile Terminal terminal;
     private volatile boolean started;
     /** Null until what an earlier app left behind is gone. */
     private volatile Run latestRun;
@@ -103,6 +107,18 @@ public final class Supervisor {
     /** Gets the last failure, on the supervisor's thread, when no restart is left. */
     public Supervisor onGiveUp(Consumer<IOException> listener) {
         onGiveUp = listener;
+        return this;
+    }
+
+    /** Gets each line of stdout and stderr, and a very long one in pieces. The program waits while it blocks. */
+    public Supervisor onLine(Consumer<String> listener) {
+        onLine = listener;
+        return this;
+    }
+
+    /** Runs the program on this terminal, which serves one supervisor at a time. */
+    public Supervisor terminal(Terminal terminal) {
+        this.terminal = terminal;
         return this;
     }
 
@@ -269,7 +285,13 @@ public final class Supervisor {
             if (millisSince(begun) >= STEADY_MILLIS) {
                 restarts = 0;
             }
-            family.end(graceMillis);
+            try {
+                family.end(graceMillis);
+            } finally {
+                if (terminal != null) {
+                    terminal.disconnect();
+                }
+            }
             if (restarts >= restartLimit) {
                 return failure;
             }
@@ -283,7 +305,8 @@ public final class Supervisor {
     private IOException runOnce(ProcessFamily family) throws InterruptedException {
         Run run;
         try {
-            run = new Run(family.start(command.build(), graceMillis), null);
+            ProcessBuilder builder = terminal == null ? command.build() : terminal.around(command.build());
+            run = new Run(family.start(builder, graceMillis), null);
         } catch (IOException | RuntimeException cause) {
             logExit(NOT_STARTED, family);
             latestRun = new Run(null, new IOException("cannot start " + name + ": " + cause.getMessage(), cause));
@@ -295,7 +318,7 @@ public final class Supervisor {
         synchronized (searches) {
             latestRun = run;
         }
-        run.output.follow(run.process.getInputStream());
+        run.output.follow(terminal == null ? run.process.getInputStream() : terminal.connect(run.process));
         while (run.isAlive()) {
             if (stopAsked.await(4 * POLL_MILLIS, TimeUnit.MILLISECONDS)) {
                 return null;
@@ -325,7 +348,7 @@ public final class Supervisor {
 
     /** One start of the program. */
     private final class Run {
-        final ProcessOutput output = new ProcessOutput(searches);
+        final ProcessOutput output = new ProcessOutput(searches, onLine);
         /** Null if it could not be started. */
         final Process process;
         volatile IOException failure;
