@@ -23,7 +23,7 @@ final class AppSettings {
     final String path;
     /** Null if the program asks for no password. */
     final String basicAuth;
-    final int[] openPorts;
+    final List<Integer> openPorts;
     final boolean storage;
     final boolean lan;
     final boolean wakeLock;
@@ -38,7 +38,7 @@ final class AppSettings {
         path = text(table, "path");
         basicAuth = (String) table.get("basic-auth");
         openPorts = ((List<?>) table.get("open-ports")).stream()
-                .mapToInt(number -> Integer.parseInt((String) number)).toArray();
+                .map(number -> Integer.valueOf((String) number)).collect(Collectors.toList());
         storage = Boolean.parseBoolean(text(table, "storage"));
         lan = Boolean.parseBoolean(text(table, "lan"));
         wakeLock = Boolean.parseBoolean(text(table, "wake-lock"));
