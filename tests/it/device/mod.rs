@@ -123,6 +123,12 @@ fn mistakes_are_refused_before_a_device_is_sought() {
         ("--syscalls", "--emulate"),
         ("--emulate --page-size 5000", "16384"),
         ("--emulate --apk app.apk", "cannot be used with"),
+        ("--as-app --emulate", "'--as-app' cannot be used with '--emulate'"),
+        ("--as-app --apk app.apk", "'--as-app' cannot be used with '--apk"),
+        ("--as-app --package a.b", "'--as-app' cannot be used with '--package"),
+        ("--as-app --launch", "'--as-app' cannot be used with '--launch'"),
+        ("--as-app --api 29", "'--as-app' cannot be used with '--api"),
+        ("--as-app --syscalls", "'--as-app' cannot be used with '--syscalls'"),
         ("--launch", "--package"),
         ("--package 'a.b; reboot'", "package"),
     ] {

@@ -24,7 +24,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(
     group(ArgGroup::new("app").args(["apk", "package"]).multiple(true).conflicts_with_all(["emulate", "clean"])),
-    after_help = "Examples:\n  jnipack verify-device\n  jnipack verify-device --emulate --syscalls \
+    after_help = "Examples:\n  jnipack verify-device\n  jnipack verify-device --as-app\n  jnipack verify-device --emulate --syscalls \
                   --junit probes.xml\n  jnipack verify-device --apk app-debug.apk --launch"
 )]
 pub struct Args {
@@ -43,6 +43,10 @@ pub struct Args {
     /// Where the app's server listens [default: the probe's app-port, else the app's only port]
     #[arg(long, requires = "launch", value_name = "PORT", value_parser = value_parser!(u16).range(1..))]
     app_port: Option<u16>,
+    /// Install a probe app of the staged files, and run the probes through the launcher in its process
+    #[arg(long, conflicts_with_all = ["apk", "package", "launch", "app_port", "api"])]
+    #[arg(conflicts_with_all = ["emulate", "page_size", "cpu", "syscalls"])]
+    as_app: bool,
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -89,7 +93,7 @@ pub struct DeviceArgs {
     #[arg(long, env = "JNIPACK_ADB_TIMEOUT", value_name = "SECONDS", value_parser = seconds())]
     #[arg(default_value_t = Adb::DEFAULT_SECONDS)]
     adb_timeout: u32,
-    /// Remove the pushed files afterwards, so that the next run pushes them again
+    /// Remove the pushed files or the probe app afterwards, so that the next run sends them again
     #[arg(long, conflicts_with = "emulate")]
     clean: bool,
 }
@@ -118,6 +122,7 @@ impl DeviceArgs {
             abi: self.abi,
             api: self.api.map(ApiLevel),
             app: None,
+            as_app: false,
             only: self.only,
             with: self.with,
             dns_name: self.dns,
@@ -128,12 +133,12 @@ impl DeviceArgs {
 }
 
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
-    let Args { libs, apk, package, launch, app_port, junit, device } = args;
+    let Args { libs, apk, package, launch, app_port, as_app, junit, device } = args;
     // Not a flag, since other users of the machine can read a command line.
     let password = std::env::var("JNIPACK_APP_PASSWORD").ok().filter(|it| !it.is_empty());
     let launch = launch.then_some(AppLaunch { port: app_port, password });
     let app = (apk.is_some() || package.is_some()).then_some(ProbedApp { apk, package, launch });
-    let options = ProbeOptions { app, ..device.into_options() };
+    let options = ProbeOptions { app, as_app, ..device.into_options() };
     let project = context.project();
     if let Some(junit) = &junit {
         let inputs = match &project {

@@ -29,6 +29,7 @@ use crate::{
     support::{
         error::{Error, Result},
         files,
+        finding::Finding,
     },
 };
 
@@ -66,7 +67,7 @@ fn identify(
 }
 
 /// The ABI whose files the installer extracted.
-fn extracted_abi<'a>(name: &PackageName, package: &'a InstalledApp) -> Result<&'a String> {
+pub fn extracted_abi<'a>(name: &PackageName, package: &'a InstalledApp) -> Result<&'a String> {
     if package.extracts_libraries == Some(false) {
         return Err(Error::check(format!(
             "{name} keeps its libraries in the APK, where nothing can execute them"
@@ -77,6 +78,19 @@ fn extracted_abi<'a>(name: &PackageName, package: &'a InstalledApp) -> Result<&'
         Error::check(format!("{name} was installed with no native libraries"))
             .hint("run `jnipack fetch` before the build, and `jnipack verify` on the APK")
     })
+}
+
+/// How the files in an app's library folder differ from their pins.
+pub fn compare_extracted(
+    phone: &Phone,
+    bundle: &ProbedBundle,
+    folder: &str,
+    fix: &str,
+) -> Result<Vec<Finding>> {
+    let names: Vec<_> = bundle.pins.iter().map(|pin| pin.name.as_str()).collect();
+    let found = phone.contents(folder, &names, bundle.files().map(|file| file.size).sum())?;
+    let pins = bundle.pins.iter();
+    Ok(pins.filter_map(|pin| pin.compare(found.get(pin.name.as_str()).copied(), fix)).collect())
 }
 
 /// The probes to aim at the app's own server: those with `app-port`, else every plain server's.
@@ -134,19 +148,13 @@ pub fn run(
         require_clean(&bundle.local_files(libs)?.1)?;
     }
     let folder = package.native_library_dir(abi);
-    let names: Vec<_> = bundle.pins.iter().map(|pin| pin.name.as_str()).collect();
-    let found = phone.contents(&folder, &names, bundle.files().map(|file| file.size).sum())?;
+    let findings = compare_extracted(phone, &bundle, &folder, REBUILD)?;
     let mut print_archives = BTreeMap::new();
     bundle.require_archives(REBUILD, |pin| {
         let Some(asset) = phone.asset(&package.apk, &pin.asset)? else { return Ok(None) };
         print_archives.insert(pin.asset.clone(), asset.print);
         Ok(Some(asset.content))
     })?;
-    let findings = bundle
-        .pins
-        .iter()
-        .filter_map(|pin| pin.compare(found.get(pin.name.as_str()).copied(), REBUILD))
-        .collect();
     let library_dir = Some(folder.clone());
     let report =
         ProbeReport { abi, package: Some(name.to_string()), library_dir, findings, ..report };

@@ -31,8 +31,8 @@ pub struct Machine<'a> {
     pub abi: Abi,
 }
 
-/// Names this project's folder on a device.
-fn project_key(project: &Project) -> String {
+/// Names this project on a device.
+pub fn project_key(project: &Project) -> String {
     let own = project.path.as_ref().filter(|path| path.ends_with(MANIFEST_FILE));
     let folder = own.and_then(|path| Some(fs_err::canonicalize(path).ok()?.parent()?.to_owned()));
     let name = folder.as_deref().and_then(Path::file_name);

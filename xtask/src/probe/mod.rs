@@ -1,6 +1,7 @@
 //! Runs the manifest's probes on a device or under emulation.
 
 mod advice;
+mod as_app;
 mod attempt;
 mod bundle;
 pub mod chat;
@@ -52,6 +53,9 @@ pub fn run(
         let machine = Machine::find(project, options)?;
         if let (Runner::Phone(phone), Some(app)) = (&machine.runner, &options.app) {
             return installed::run(context, libs, &machine, phone, app, probes);
+        }
+        if let (Runner::Phone(phone), true) = (&machine.runner, options.as_app) {
+            return as_app::run(context, libs, &machine, phone, &probes);
         }
         let bundle = ProbedBundle::staged(context, project, libs, machine.abi)?;
         let (files, findings) = bundle.local_files(libs)?;

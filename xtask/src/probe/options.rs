@@ -21,6 +21,8 @@ pub struct ProbeOptions {
     pub api: Option<ApiLevel>,
     /// Probes an app's extracted files, in place of the staged ones.
     pub app: Option<ProbedApp>,
+    /// Probes the staged files in an app that is built from them.
+    pub as_app: bool,
     /// The probes to run; empty for all that are not optional.
     pub only: Vec<String>,
     /// Optional probes to run as well.
@@ -28,7 +30,7 @@ pub struct ProbeOptions {
     pub dns_name: Option<String>,
     /// Seconds for each probe, in place of the manifest's.
     pub timeout: Option<u32>,
-    /// Removes the pushed files afterwards.
+    /// Removes the pushed files or the probe app afterwards.
     pub clean: bool,
 }
 

@@ -36,6 +36,8 @@ pub enum Sandbox {
     Emulator,
     Shell,
     RunAs,
+    /// The probe app's process.
+    AsApp,
     App,
 }
 
@@ -45,6 +47,7 @@ impl fmt::Display for Sandbox {
             Sandbox::Emulator => "emulator",
             Sandbox::Shell => "shell",
             Sandbox::RunAs => "run-as",
+            Sandbox::AsApp => "as-app",
             Sandbox::App => "app",
         })
     }

@@ -61,10 +61,10 @@ pub fn run(
         }
         machine.with_site(events, &files, Purpose::Run(shares), |site, report| {
             let mut invocation = bundle.bare_invocation(program, site, site.scratch())?;
-            invocation.words.extend_from_slice(arguments);
+            invocation.add_arguments(arguments.iter().cloned());
             if io::stdout().is_terminal() {
                 let own = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
-                invocation.env.extend(TERMINAL_VARIABLES.into_iter().filter_map(own));
+                invocation.add_variables(TERMINAL_VARIABLES.into_iter().filter_map(own));
             }
             let (status, stopped) = site.attach(invocation)?;
             if let Some(notice) = process_limit::notice(stopped.most_processes) {

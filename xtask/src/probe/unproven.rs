@@ -12,6 +12,9 @@ pub fn unproven(context: Sandbox, report: &ProbeReport, starter_unproven: bool) 
         }
         Sandbox::Shell => "the app's own user, SELinux policy, DNS and memory limits",
         Sandbox::RunAs => "the app's own SELinux domain, DNS and memory limits",
+        Sandbox::AsApp => {
+            "other devices and Android releases, life in the background, and the app's own screen, permissions and private ports"
+        }
         Sandbox::App => "other devices and Android releases, and life in the background",
     }
     .to_owned();

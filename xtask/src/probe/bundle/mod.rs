@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{
     network,
-    sites::{Invocation, LocalFile, RootSetup, Scratch, Site, User},
+    sites::{Invocation, LauncherCall, LocalFile, RootSetup, Scratch, Site, User},
 };
 use crate::{
     android::names::Abi,
@@ -198,9 +198,9 @@ impl<'a> ProbedBundle<'a> {
         scratch: Scratch,
     ) -> Result<Invocation> {
         let mut invocation = self.bare_invocation(&probe.program, site, scratch)?;
-        invocation.words.extend(probe.arguments.iter().map(|word| values.fill(word)));
+        invocation.add_arguments(probe.arguments.iter().map(|word| values.fill(word)));
         let env = probe.env.iter().map(|(name, value)| (name.to_string(), values.fill(value)));
-        invocation.env.extend(env);
+        invocation.add_variables(env);
         if let ProbeKind::Command(command) = &probe.kind {
             invocation.input = Some(values.fill(&command.stdin));
         }
@@ -229,6 +229,7 @@ impl<'a> ProbedBundle<'a> {
         let env: BTreeMap<_, _> =
             start.env.iter().map(|(name, value)| (name.to_string(), fill(value))).collect();
         Ok(Invocation {
+            call: LauncherCall { program: program.into(), ..LauncherCall::default() },
             words,
             folder: fill(&start.cwd),
             env,

@@ -20,20 +20,20 @@ pub fn dns_port(site: &dyn Site) -> Result<u16> {
 
 /// Fails if even a correct program could not look up `name` at `site`.
 pub fn require_dns(site: &dyn Site, invocation: &Invocation, name: &str) -> Result<()> {
-    if site.forwarder_level().is_some() || !invocation.uses_starter || name == "localhost" {
+    if site.resolves_names() || !invocation.uses_starter || name == "localhost" {
         return Ok(());
     }
     Err(Error::environment(format!(
         "--dns cannot work here: no Linux program that adb starts can look up {name}, \
          since only the app's launcher forwards DNS on a device"
     ))
-    .hint("leave out --dns, or try the lookup with --emulate"))
+    .hint("leave out --dns, or try the lookup with --as-app or --emulate"))
 }
 
 /// Lets the program find `MODEL_HOST`, and trust the certificate that `authority` (PEM) signed.
 pub fn introduce_model(site: &dyn Site, invocation: &mut Invocation, authority: &str) {
     invocation.extra_certificates.push_str(authority);
-    let hosts = format!("{}/etc/hosts", invocation.scratch.root);
+    let hosts = invocation.scratch.hosts();
     if site.forwarder_level().is_none()
         && let Some((_, text)) = invocation.setup.files.iter_mut().find(|file| file.0 == hosts)
     {

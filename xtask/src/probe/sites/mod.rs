@@ -15,6 +15,7 @@ pub mod system;
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use ring::rand::SecureRandom;
+use serde::Serialize;
 
 use self::adb::android::Listener;
 pub use self::{
@@ -70,6 +71,12 @@ impl Scratch {
         Scratch::at(format!("{parent}/jnipack-{}", &id[..8]), id)
     }
 
+    /// In a folder that holds nothing else. An app's own path is long, and leaves a socket's little room.
+    fn within(parent: &str) -> Scratch {
+        let id = random_token();
+        Scratch::at(format!("{parent}/{}", &id[..4]), id)
+    }
+
     /// The same paths at every run, so that a shared home stays valid.
     fn of_sandbox_run() -> Scratch {
         Scratch::at(format!("{}/files", sandbox::DATA_FOLDER), random_token())
@@ -80,11 +87,24 @@ impl Scratch {
             ["root", "home", "tmp", "links"].map(|name| format!("{folder}/{name}"));
         Scratch { id, folder, root, home, tmp, links }
     }
+
+    pub fn hosts(&self) -> String {
+        format!("{}/etc/hosts", self.root)
+    }
+}
+
+/// What an app would ask of its launcher, without the launch plan's part.
+#[derive(Default, Serialize)]
+pub struct LauncherCall {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub env: BTreeMap<String, String>,
 }
 
 /// One start of a program, in the site's own paths.
 pub struct Invocation {
     pub scratch: Scratch,
+    pub call: LauncherCall,
     /// The file to execute, then its arguments.
     pub words: Vec<String>,
     pub folder: String,
@@ -101,6 +121,22 @@ pub struct Invocation {
     pub extra_certificates: String,
 }
 
+impl Invocation {
+    pub fn add_arguments(&mut self, arguments: impl IntoIterator<Item = String>) {
+        for word in arguments {
+            self.call.arguments.push(word.clone());
+            self.words.push(word);
+        }
+    }
+
+    pub fn add_variables(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
+        for (name, value) in variables {
+            self.call.env.insert(name.clone(), value.clone());
+            self.env.insert(name, value);
+        }
+    }
+}
+
 /// Whom a site's programs run as.
 #[derive(Clone, Copy)]
 pub struct User {
@@ -114,6 +150,10 @@ pub trait Site {
     /// The release whose DNS forwarder it imitates. A device has none: `adb reverse` carries only TCP.
     fn forwarder_level(&self) -> Option<ApiLevel> {
         None
+    }
+    /// Whether a program under the starter can look up names beyond its hosts file.
+    fn resolves_names(&self) -> bool {
+        self.forwarder_level().is_some()
     }
     /// Runs a program on this process's own input, output and terminal. Gives its exit status, and
     /// what was found when all that it started had been stopped.

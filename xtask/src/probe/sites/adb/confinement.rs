@@ -106,13 +106,13 @@ pub(super) fn refusal(mut trial: Streams) -> Option<String> {
 /// Which of an app's rules hold on the device. `no_filter` is why it has no filter, if so.
 pub(super) fn enforcement(no_filter: Option<&str>, is_apps_user: bool) -> Enforcement {
     let filter = no_filter.map(|why| (why, "use a device whose own processor has this ABI"));
-    let may_execute = ("adb's users may execute what they write", "use --emulate, or --launch");
+    let may_execute = ("adb's users may execute what they write", "use --as-app, or --emulate");
     let may_list = ("the shell user may list /data/local/tmp", "give a debuggable app with --apk");
     let other_policy = (
         "the shell user has another SELinux policy",
         "give a debuggable app with --apk, or use --emulate",
     );
-    let not_an_app = ("Android spares what adb starts", "use --emulate, or --launch");
+    let not_an_app = ("Android spares what adb starts", "use --emulate, --as-app or --launch");
     let policy = (!is_apps_user).then_some(other_policy);
     Enforcement::of(&[
         (AppRule::AndroidRoot, None),

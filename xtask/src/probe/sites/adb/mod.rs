@@ -1,6 +1,7 @@
 //! The `adb` program: finding it, calling it with a deadline, and choosing a device.
 
 mod activity;
+mod agent;
 pub mod android;
 pub mod app;
 mod asset;
@@ -8,6 +9,7 @@ pub mod confinement;
 pub mod install;
 pub mod listing;
 pub mod phone;
+pub mod probe_app;
 pub mod push;
 mod script;
 pub mod shell;

@@ -142,7 +142,7 @@ fn exit_status(status: Option<ExitStatus>) -> Result<u8> {
     code.ok_or_else(|| Error::environment("adb gave no exit status").hint("run it again"))
 }
 
-fn user_and_folder(text: &str) -> Option<(User, &str)> {
+pub(super) fn user_and_folder(text: &str) -> Option<(User, &str)> {
     let mut lines = text.lines();
     let user = User { uid: lines.next()?.parse().ok()?, gid: lines.next()?.parse().ok()? };
     Some((user, lines.next()?))
