@@ -5,7 +5,7 @@
 mod app;
 mod files;
 mod filter;
-mod network;
+pub mod network;
 #[cfg(target_arch = "x86_64")]
 mod pitfalls;
 mod programs;
@@ -29,7 +29,7 @@ static SUBJECT: LazyLock<Vec<u8>> = LazyLock::new(|| {
 });
 
 /// A staged project whose program is native to the testbed, and so starts at once.
-fn project(probes: &str) -> Sandbox {
+pub fn project(probes: &str) -> Sandbox {
     let files = [("libtool.so", &SUBJECT[..], TOOL_KEYS), ("libdata.so", b"one", "data = true")];
     let sandbox = Sandbox::with_files(&files);
     let files = sandbox.text("jnipack.toml");
@@ -39,13 +39,13 @@ fn project(probes: &str) -> Sandbox {
     sandbox
 }
 
-fn names_in(bed: &Testbed, folder: &str) -> Vec<String> {
+pub fn names_in(bed: &Testbed, folder: &str) -> Vec<String> {
     let entries = bed.data(folder).read_dir().unwrap();
     entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
 }
 
 #[track_caller]
-fn assert_nothing_is_left(bed: &Testbed, sandbox: &Sandbox) {
+pub fn assert_nothing_is_left(bed: &Testbed, sandbox: &Sandbox) {
     assert_eq!(processes(&tag(sandbox)), [""; 0]);
     assert_eq!(bed.adb(sandbox, "forward --list") + &bed.adb(sandbox, "reverse --list"), "");
     let names = names_in(bed, "local/tmp");

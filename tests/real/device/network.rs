@@ -17,7 +17,7 @@ fn manifest(path: &str) -> (String, String) {
 }
 
 /// The x86_64 builds of the real programs, with `probes`.
-fn project(probes: &str) -> Sandbox {
+pub fn project(probes: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.env("JNIPACK_CACHE_DIR", real::cache());
     sandbox.write("jnipack.toml", manifest("tests/app/default.toml").0 + probes);
@@ -25,7 +25,7 @@ fn project(probes: &str) -> Sandbox {
     sandbox
 }
 
-fn opencode_probes() -> String {
+pub fn opencode_probes() -> String {
     manifest("manifests/opencode.toml").1.replace("libbun-musl.so", "libbun.so")
 }
 
