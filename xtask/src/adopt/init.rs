@@ -29,6 +29,9 @@ pub struct Started {
     /// The app module's build script, and the line that it needs.
     pub build_script: Option<PathBuf>,
     pub gradle_line: String,
+    /// The manifest has an `[app]`, and no Android project is here to take its place.
+    #[serde(skip)]
+    pub is_whole_app: bool,
 }
 
 impl Started {
@@ -103,6 +106,7 @@ pub fn init(template: Option<&str>, abis: &[Abi]) -> Result<Started> {
     let list = if ignore.extend(true)? { &mut started.written } else { &mut started.kept };
     list.push(ignore.path);
     started.min_sdk = project.manifest.min_sdk;
+    started.is_whole_app = project.manifest.app.is_some() && module.is_none();
     started.out = project.libs(None);
     started.build_script = module.as_deref().and_then(build_script);
     let script = shim::SCRIPT.path;

@@ -1,8 +1,10 @@
 //! The whole app of an `[app]` table: all that its APK holds besides the bundle.
 
+pub mod for_gradle;
 mod icon;
 pub mod install;
 mod manifest;
+mod settings;
 pub mod terminal;
 
 use self::icon::Icon;
@@ -14,16 +16,12 @@ use crate::{
     bundle::layout::{Layout, Place},
     context::Context,
     project::{Project, app::App, record::Record},
-    support::{
-        error::{Error, Result},
-        text::nearest,
-    },
+    support::error::{Error, Result},
 };
 
 /// The launcher and the app's classes, which `gradle-shim/app/build` makes.
 pub const CLASSES: &[u8] = include_bytes!("../../../gradle-shim/app/classes.dex");
 pub const CLASSES_ENTRY: &str = "classes.dex";
-const SETTINGS_ASSET: &str = "jnipack-app.json";
 /// What Google Play asks for.
 const TARGET_SDK: u32 = 36;
 /// The launcher needs `java.nio.file`.
@@ -63,33 +61,15 @@ pub fn required(project: &Project) -> Result<&App> {
 }
 
 /// The assets that the app's classes read, by their names.
-pub fn assets(context: &Context, project: &Project, app: &App) -> Result<Vec<OwnFile>> {
-    let settings = serde_json::to_vec(&app.settings).expect("settings are texts and numbers");
-    let mut assets = vec![OwnFile::new(SETTINGS_ASSET, settings)];
+fn assets(
+    context: &Context,
+    project: &Project,
+    app: &App,
+    record: &Record,
+) -> Result<Vec<OwnFile>> {
+    let mut assets = vec![settings::asset(project, app, record)?];
     assets.extend(terminal::assets(context, project, app)?);
     Ok(assets)
-}
-
-/// Refuses a `run` that the launcher would refuse on the phone.
-fn require_startable(app: &App, record: &Record) -> Result<()> {
-    let program = app.settings.run[0].as_str();
-    for (abi, plan) in &record.plans {
-        let has_starter = plan.any_path.is_some();
-        let is_known = plan.programs.contains_key(program)
-            || plan.commands.keys().any(|command| command.as_str() == program);
-        if !is_known && !(has_starter && program.starts_with('/')) {
-            let commands = plan.commands.keys().map(|command| command.as_str());
-            let names = plan.programs.keys().map(String::as_str).chain(commands);
-            let close = nearest(program, names, 3).join(", ");
-            return Err(Error::check(format!(
-                "the app runs `{program}`, but the bundle has no such program for {abi}"
-            ))
-            .hint(format!(
-                "`jnipack add` it, or give a path such as /bin/sh; the nearest names are {close}"
-            )));
-        }
-    }
-    Ok(())
 }
 
 fn bare_manifest(id: PackageName, record: &Record) -> AppManifest {
@@ -105,7 +85,6 @@ impl OwnApp {
         record: &Record,
         debuggable: bool,
     ) -> Result<OwnApp> {
-        require_startable(app, record)?;
         let manifest = AppManifest {
             version_name: app.version.clone(),
             launcher_activity: Some(manifest::ACTIVITY.to_owned()),
@@ -117,7 +96,7 @@ impl OwnApp {
             OwnFile::new(CLASSES_ENTRY, CLASSES),
         ];
         files.extend(Icon::of(project, app)?.into_files(&app.id));
-        for OwnFile { path, content } in assets(context, project, app)? {
+        for OwnFile { path, content } in assets(context, project, app, record)? {
             files.push(OwnFile::new(Layout::Apk.path(Place::Asset(&path)), content));
         }
         Ok(OwnApp { manifest, files })

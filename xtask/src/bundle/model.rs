@@ -190,14 +190,16 @@ impl<'a> Bundle<'a> {
         };
         let mut files: Vec<_> =
             self.entries.iter().filter(|entry| !entry.is_starter()).map(recorded).collect();
+        let Project { name, manifest, .. } = self.project;
         for abi in Abi::ALL {
-            if self.root(abi).is_some() || files.iter().any(|file| file.abi == abi && file.starter)
-            {
+            // An app's private ports and its terminal are the starter's, whatever the programs are.
+            let is_for_app = manifest.app.is_some() && manifest.abis.contains(&abi);
+            let is_used = files.iter().any(|file| file.abi == abi && file.starter);
+            if is_for_app || is_used || self.root(abi).is_some() {
                 files.push(Recorded::clone(&BundleEntry::starter(abi)));
             }
         }
         files.sort_by_key(|file| file.abi);
-        let Project { name, manifest, .. } = self.project;
         Record::new(name.clone(), self.runtime.cloned(), manifest, files, &self.roots)
     }
 

@@ -1,11 +1,12 @@
 //! `jnipack gradle`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::output::Output;
 use crate::{
+    app::for_gradle,
     bundle::inputs::Inputs,
     context::Context,
     project::{manifest::FileSpec, plan::RootArchive},
@@ -16,11 +17,18 @@ use crate::{
 /// What jnipack.gradle needs to configure a build
 #[derive(clap::Args)]
 #[command(hide = true)]
-pub struct Args {}
+pub struct Args {
+    /// Write the sources and assets of the manifest's [app] into this folder instead
+    #[arg(long, value_name = "DIR")]
+    app: Option<PathBuf>,
+}
 
 /// A stale lock is no error here: the build's `fetch` reports it, and other tasks need not fail.
-pub fn run(_: Args, context: &Context, output: &Output) -> Result<()> {
+pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let project = context.project()?;
+    if let Some(folder) = args.app {
+        return for_gradle::write(context, &project, &folder);
+    }
     let runtime = project.manifest.runtime(context.runtime.as_ref())?;
     let describe = |&file: &&FileSpec| {
         let package = project.lock.valid(file).map_or(&file.source, |pin| &pin.source);

@@ -59,8 +59,13 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         let kept =
             started.kept.iter().map(|path| format!("kept  {}, which was there\n", path.display()));
         let script = started.build_script.as_ref().map(|path| path.display().to_string());
+        let next = if started.is_whole_app {
+            "Next:\n  jnipack install    builds the app and starts it on your phone\nOr, for an Android project of your own:"
+        } else {
+            "Next:"
+        };
         format!(
-            "{}\nNext:\n  {}jnipack fetch    stages into {}\n  add to {}:\n    {}\n  and give the app a minSdk of at least {min_sdk}, as the manifest says: min-sdk = {min_sdk}",
+            "{}\n{next}\n  {}jnipack fetch    stages into {}\n  add to {}:\n    {}\n  and give the app a minSdk of at least {min_sdk}, as the manifest says: min-sdk = {min_sdk}",
             written.chain(kept).collect::<String>(),
             if args.empty { "jnipack add debian:PACKAGE\n  " } else { "" },
             started.out.display(),

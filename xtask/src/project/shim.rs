@@ -125,11 +125,24 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// Refuses a project whose copy is from an older jnipack.
 pub fn require_current(project: &Project) -> Result<()> {
-    match old_copy(project)? {
-        Some(path) => Err(Error::usage(format!("{} is from an older jnipack", path.display()))
-            .hint("run `jnipack init --update`")),
-        None => Ok(()),
+    old_copy(project)?.map_or(Ok(()), |path| Err(outdated(&path)))
+}
+
+/// Also refuses a copy that can start the programs, but lacks what this release's app classes call.
+pub fn require_this_release(project: &Project) -> Result<()> {
+    let Some(root) = find_root(project) else { return Ok(()) };
+    for file in FILES {
+        let path = root.join(file.path);
+        if read(&path)?.is_none_or(|bytes| file.state_of(&bytes) == CopyState::Released) {
+            return Err(outdated(&path));
+        }
     }
+    Ok(())
+}
+
+fn outdated(path: &Path) -> Error {
+    Error::usage(format!("{} is from an older jnipack", path.display()))
+        .hint("run `jnipack init --update`")
 }
 
 #[test]

@@ -1,0 +1,56 @@
+//! The asset that tells the app's classes what to run.
+
+use super::OwnFile;
+use crate::{
+    android::names::Abi,
+    checks::role::Role,
+    project::{Project, app::App, plan::LaunchPlan, record::Record},
+    support::{
+        error::{Error, Result},
+        text::nearest,
+    },
+};
+
+const ASSET: &str = "jnipack-app.json";
+
+fn require_known(program: &str, abi: Abi, plan: &LaunchPlan) -> Result<()> {
+    let commands = plan.commands.keys().map(|command| command.as_str());
+    let names: Vec<_> = plan.programs.keys().map(String::as_str).chain(commands).collect();
+    if program.starts_with('/') || names.contains(&program) {
+        return Ok(());
+    }
+    let close = nearest(program, names, 3).join(", ");
+    Err(Error::check(format!(
+        "the app runs `{program}`, but the bundle has no such program for {abi}"
+    ))
+    .hint(format!("`jnipack add` it, or give a path such as /bin/sh; the nearest are {close}")))
+}
+
+/// What the launcher must be given for the starter to start `program`, since only the starter keeps
+/// ports private. Refuses what the launcher would refuse on the phone.
+fn through_starter(program: &str, project: &Project, record: &Record) -> Result<String> {
+    record.plans.iter().try_for_each(|(abi, plan)| require_known(program, *abi, plan))?;
+    let files = project.manifest.bundle(record.runtime.as_ref());
+    let Some(file) = files.into_iter().find(|file| file.is_called(program)) else {
+        return Ok(program.to_owned());
+    };
+    if !file.starter {
+        return Err(Error::usage(format!(
+            "the app runs {} without the starter, so other apps could reach its ports",
+            file.name
+        ))
+        .hint("remove the file's `starter = false` or `interpreter`"));
+    }
+    // A program that is built for Android goes through the starter only when it is named by its path.
+    let staged = record.file(file.abi, &file.name);
+    Ok(match staged.filter(|it| it.role == Role::Program && !it.starter) {
+        Some(staged) => format!("{{{{libs}}}}/{}", staged.name),
+        None => program.to_owned(),
+    })
+}
+
+pub fn asset(project: &Project, app: &App, record: &Record) -> Result<OwnFile> {
+    let mut settings = app.settings.clone();
+    settings.run[0] = through_starter(&settings.run[0], project, record)?;
+    Ok(OwnFile::new(ASSET, serde_json::to_vec(&settings).expect("only texts and numbers")))
+}
