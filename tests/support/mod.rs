@@ -3,6 +3,7 @@
 
 pub mod alpine;
 pub mod android;
+pub mod app;
 pub mod archives;
 pub mod debian;
 pub mod device;

@@ -1,6 +1,7 @@
 //! `apk` and `verify app.apk` on small files, with the zip crate as the independent reader.
 
 mod agreement;
+mod app;
 mod assemble;
 mod keys;
 mod limits;
