@@ -17,6 +17,7 @@ mod context;
 mod elf;
 mod fetch;
 mod inspect;
+mod install;
 mod probe;
 mod project;
 mod release;

@@ -107,7 +107,7 @@ fn only_the_starter_may_start_the_apps_program() {
     sandbox.run("fetch").success();
     sandbox.run(PACK).exits(2).says("other apps could reach its ports");
 
-    let for_android = Elf { interpreter: Some("/system/bin/linker64".into()), ..Elf::program() };
+    let for_android = Elf::program().for_bionic();
     let sandbox = Sandbox::with_files(&[("libtool.so", &for_android.build(), "")]);
     sandbox.append("jnipack.toml", NOTES);
     sandbox.run("fetch").success().says("libjnipack.so");
@@ -132,4 +132,23 @@ fn install_says_what_it_lacks_before_it_builds() {
     let mut sandbox = with_app(NOTES);
     sandbox.env("PATH", "");
     sandbox.run("install").exits(3).says("adb").says("jnipack apk --out").never_says("--emulate");
+}
+
+#[test]
+fn removing_its_program_turns_the_table_into_a_comment() {
+    let inline =
+        "app = { id = \"a.b\", name = \"B\", view = \"terminal\", run = [\"libtool.so\"] }\n";
+    for (before, after) in [("", &*format!("\n# Mine.{NOTES}[app.env]\nA = \"1\"\n")), (inline, "")]
+    {
+        let sandbox = project(1000);
+        sandbox.write("jnipack.toml", format!("{before}{}{after}", sandbox.text("jnipack.toml")));
+        sandbox.run("remove libtool.so").success().says("becomes a comment");
+        let manifest = sandbox.text("jnipack.toml");
+        assert!(manifest.contains("# [app]\n# id = "), "{manifest}");
+        assert!(
+            after.is_empty()
+                || manifest.contains("# Mine.\n# [app]") && manifest.contains("# A = ")
+        );
+        sandbox.run("install").exits(2).says("no `[app]` table");
+    }
 }

@@ -226,6 +226,11 @@ fn doctor() {
 }
 
 #[test]
+fn install() {
+    fails(&staged(), "install", "install", 2);
+}
+
+#[test]
 fn completions() {
     let sandbox = Sandbox::new();
     let mut document = sandbox.run("completions bash --json").success().json();

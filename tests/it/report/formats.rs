@@ -100,5 +100,5 @@ fn the_page_keeps_names_as_text_and_loads_nothing() {
 #[test]
 fn json_keeps_names_whole() {
     let report: Value = serde_json::from_str(&rendered("json")).unwrap();
-    assert_eq!(report["files"][0]["version"], MARKUP);
+    assert_eq!(tool_in(&report)["version"], MARKUP);
 }

@@ -112,3 +112,8 @@ fn item<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
     let found = list.as_array().unwrap().iter().find(|item| item[key] == value);
     found.unwrap_or_else(|| panic!("no {key} is {value} in {list:#}"))
 }
+
+/// The program's row. Its place among the rows follows the starter's size.
+fn tool_in(report: &Value) -> &Value {
+    report["files"].as_array().unwrap().iter().find(|file| file["name"] == "libtool.so").unwrap()
+}

@@ -17,8 +17,8 @@ fn a_staged_folder_foretells_the_apk_to_the_byte() {
         + packed(&sandbox, "app.apk", "lib/arm64-v8a/libldmusl.so")
         + packed(&sandbox, "app.apk", "lib/arm64-v8a/libjnipack.so");
 
-    let file = &report["files"][0];
-    assert_eq!((&file["name"], &file["version"]), (&"libtool.so".into(), &"1.0.0".into()));
+    let file = tool_in(&report);
+    assert_eq!(file["version"], "1.0.0");
     assert_eq!(file["origin"], "path:input/tool");
     assert_eq!((&file["size"], &file["apk_size"]), (&102_400.into(), &tool.into()));
     assert!((file["share"].as_f64().unwrap() - tool as f64 / download as f64).abs() < 1e-6);

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::*;
-use crate::support::{JNIPACK, real, repository};
+use crate::support::{JNIPACK, app::NOTES, real, repository};
 
 const GROOVY: &str = r#"plugins { id 'standin.android' }
 apply from: rootProject.file('jnipack/jnipack.gradle')
@@ -214,6 +214,25 @@ fn a_root_s_archives_are_assets_beside_hundreds_of_libraries() {
     project.write("tool/data", "third");
     project.run("fetch").success();
     build.gradle(&format!("{skipped} -x jnipackRecord")).exits(1).says("pinned: jnipack.json.");
+}
+
+#[test]
+fn a_property_adds_the_apps_classes_and_assets() {
+    let build = Build::new();
+    let project = &build.0;
+    let line = "assembleDebug -Pjnipack.app=true";
+    build.gradle(line).exits(1).says("no `[app]` table");
+    project.append("jnipack.toml", NOTES);
+    let android = crate::app::android_all::jar(36).display().to_string();
+    let classpath = format!("tasks.named('compileDebug') {{ classpath = files('{android}') }}\n");
+    project.append("groovy/build.gradle", &classpath);
+    build.gradle(line).success();
+    assert!(project.path("groovy/build/classes/dev/jnipack/AppActivity.class").is_file());
+    tool(project, "find groovy/build -name app.apk -exec unzip -l {} ;")
+        .says("assets/jnipack-app.json");
+
+    fs::remove_file(project.path("jnipack/java/dev/jnipack/Relay.java")).unwrap();
+    build.gradle(line).exits(1).says("jnipack init --update");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A whole app: the APK of an `[app]` table, and the classes that run in it.
 
-mod android_all;
+pub mod android_all;
 mod as_app;
 mod chromium;
 mod package;

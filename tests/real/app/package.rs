@@ -128,6 +128,8 @@ fn install_builds_installs_starts_and_follows_and_never_uninstalls() {
     fs::write(bed.data("activities"), "dev.jnipack.AppActivity\n").unwrap();
     fs::write(bed.data("app.sh"), "exec sleep 600").unwrap();
     let first = run(&mut install(&bed, &sandbox, "--json")).success();
+    let fields = Vec::from_iter(first.json().as_object().unwrap().keys().cloned()).join(" ");
+    assert_eq!(fields, "app command findings format ok serial size");
     assert_eq!(first.json()["app"]["debuggable"], true);
     let started = fs::read_to_string(bed.data("started-activity")).unwrap();
     assert_eq!(started, "com.example.app/dev.jnipack.AppActivity\n");

@@ -129,11 +129,7 @@ fn without(context: &Context, project: &Project, selection: &Selection) -> Resul
     let applications =
         packages.chain(folders.flat_map(|folder| Vec::from_iter(folder.requirements())));
     let load_probes: Vec<_> = applications.map(|package| load_probes::name_for(&package)).collect();
-    let is_gone = |probe: &Probe| {
-        let program = probe.program.as_str();
-        if load_probes.contains(&probe.name) {
-            return true;
-        }
+    let is_removed = |program: &str| {
         if program.starts_with('/') {
             let mut folders = selection.folders.iter();
             return folders.any(|it| format!("{program}/").starts_with(&format!("{}/", it.at)));
@@ -142,10 +138,15 @@ fn without(context: &Context, project: &Project, selection: &Selection) -> Resul
         files.all(|file| selection.files.contains(&file))
             && (has_file(manifest, program) || !keeps_root)
     };
+    let is_gone = |probe: &Probe| load_probes.contains(&probe.name) || is_removed(&probe.program);
     let mut tables = selection.tables(manifest);
     tables.extend(probe_tables(context, manifest, is_gone));
     let mut editor = Editor::new(&project.text);
     editor.remove(&tables);
+    if manifest.app.as_ref().is_some_and(|app| is_removed(&app.settings.run[0])) {
+        context.events.notice("the `[app]` has lost its program, and becomes a comment");
+        editor.turn_app_into_comment();
+    }
     // Remove emptied runtimes in a second step, which keeps the comments above their files.
     let mut editor = Editor::new(&editor.text());
     editor.remove(&selection.emptied_runtimes(manifest));

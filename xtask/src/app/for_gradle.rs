@@ -19,7 +19,31 @@ macro_rules! sources {
     };
 }
 
-const SOURCES: &[(&str, &str)] = sources![];
+const SOURCES: &[(&str, &str)] = sources![
+    "AppActivity",
+    "AppDialogs",
+    "AppDownload",
+    "AppFileNames",
+    "AppFiles",
+    "AppLaunch",
+    "AppLinks",
+    "AppNotification",
+    "AppPanel",
+    "AppPermissions",
+    "AppProgram",
+    "AppResults",
+    "AppServer",
+    "AppService",
+    "AppSettings",
+    "AppState",
+    "AppTerminal",
+    "AppWebPage",
+    "AppWindow",
+    "LocalConnection",
+    "TerminalBacklog",
+    "TerminalPage",
+    "TerminalSession",
+];
 
 /// Writes `java` and `assets` below `folder`.
 pub fn write(context: &Context, project: &Project, folder: &Path) -> Result<()> {

@@ -2,7 +2,6 @@
 
 pub mod for_gradle;
 mod icon;
-pub mod install;
 mod manifest;
 mod settings;
 pub mod terminal;

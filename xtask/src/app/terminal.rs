@@ -21,7 +21,15 @@ macro_rules! page {
         &[$(($name, include_str!(concat!("../../../gradle-shim/app/terminal/", $name)))),*]
     };
 }
-const PAGE: &[(&str, &str)] = page!();
+const PAGE: &[(&str, &str)] = page!(
+    "index.html",
+    "keys.js",
+    "links.js",
+    "terminal.css",
+    "terminal.js",
+    "touch.js",
+    "typing.js"
+);
 
 struct NpmPackage {
     name: &'static str,

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::output::{Output, findings_text};
 use crate::{
-    app::install::{InstallOptions, install},
     context::Context,
+    install::{InstallOptions, install},
     probe::sites::Adb,
     project::probes::MAX_TIMEOUT,
     support::{error::Result, units::human_size},

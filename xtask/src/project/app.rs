@@ -21,6 +21,8 @@ const DEFAULT_PORT: u16 = 24601;
 const APP_PORTS: RangeInclusive<u16> = 1024..=65535;
 /// Google Play's limit.
 const VERSION_CODES: RangeInclusive<u32> = 1..=2_100_000_000;
+/// The starter's limit.
+const MAX_OPEN_PORTS: usize = 32;
 const MAX_LABEL: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,6 +153,10 @@ impl AppTable {
         self.check_view(texts.used.contains(PORT))?;
         let port = self.port.as_ref().map(|it| within(it, 1..=65535, "no server has this port"));
         let open = |port| within(port, APP_PORTS, "Android lets no app listen on this port");
+        if let Some(port) = self.open_ports.get(MAX_OPEN_PORTS) {
+            let fix = format!("open at most {MAX_OPEN_PORTS}");
+            return Err(Mistake::new(port.span(), "too many ports are open", fix));
+        }
         let code = |code| within(code, VERSION_CODES, "the version code is out of range");
         let settings = AppSettings {
             format: 1,

@@ -56,6 +56,8 @@ pub const FILES: &[ShimFile] = shim_files![
     "java/dev/jnipack/RootUpdate.java",
     "java/dev/jnipack/Supervisor.java",
     "java/dev/jnipack/TarReader.java",
+    "java/dev/jnipack/Terminal.java",
+    "java/dev/jnipack/Terminfo.java",
     "java/dev/jnipack/VersionTime.java",
     "java/dev/jnipack/ZoneFile.java",
 ];

@@ -93,7 +93,7 @@ impl Editor {
     }
 
     pub fn text(&self) -> String {
-        let removed = format!(r"(?m)(^\r?\n)?^[ \t]*\[\[.*\n{REMOVED} = true\n");
+        let removed = format!(r"(?m)(^\r?\n)?^[ \t]*\[.*\n{REMOVED} = true\n");
         let removed = regex::Regex::new(&removed).expect("a valid pattern");
         removed.replace_all(&self.0.to_string(), "").into_owned()
     }
@@ -273,6 +273,16 @@ impl Editor {
             remove(list, at, &comment);
         }
     }
+
+    pub fn turn_app_into_comment(&mut self) {
+        let mut alone = DocumentMut::new();
+        let Ok(mut table) = std::mem::take(&mut self.0["app"]).into_table() else { return };
+        alone["app"] = Item::Table(table.clone());
+        alone["app"].as_table_mut().into_iter().for_each(|it| it.decor_mut().set_prefix(""));
+        leave_comment(&mut table, &commented(&alone));
+        table.set_dotted(false);
+        self.0["app"] = Item::Table(table);
+    }
 }
 
 fn as_comment(key: &str, entry: &Item) -> String {
@@ -281,6 +291,10 @@ fn as_comment(key: &str, entry: &Item) -> String {
         table.decor_mut().set_prefix("");
         push(&mut document[key], table);
     }
+    commented(&document)
+}
+
+fn commented(document: &DocumentMut) -> String {
     let text = document.to_string();
     text.lines().map(|line| format!("# {line}").trim_end().to_owned() + "\n").collect()
 }
@@ -304,9 +318,14 @@ fn remove(list: &mut Item, at: usize, comment: &str) {
             }
         }
     } else if let Some(table) = list[at].as_table_mut() {
-        let prefix = format!("{}{comment}", raw(table.decor().prefix()));
-        table.clear();
-        table.decor_mut().set_prefix(prefix);
-        table.insert(REMOVED, value(true));
+        leave_comment(table, comment);
     }
+}
+
+/// Empties a table, and marks it so that `text` leaves only the comments above it.
+fn leave_comment(table: &mut Table, comment: &str) {
+    let prefix = format!("{}{comment}", raw(table.decor().prefix()));
+    table.clear();
+    table.decor_mut().set_prefix(prefix);
+    table.insert(REMOVED, value(true));
 }

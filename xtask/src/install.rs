@@ -10,6 +10,7 @@ use crate::{
         assemble::{AssembleOptions, Assembled, Purpose, assemble},
         keystore::{DebugKey, Signing},
     },
+    app,
     context::Context,
     fetch::{FetchOptions, fetch, receipt::Receipt},
     probe::sites::{
@@ -67,7 +68,7 @@ pub fn install(
     project: &mut Project,
     InstallOptions { libs, serial, adb_timeout }: InstallOptions,
 ) -> Result<(Installed, AppLog)> {
-    super::required(project)?;
+    app::required(project)?;
     let phone = Adb::find()
         .and_then(|adb| adb.with_timeout(adb_timeout).choose(serial.as_deref()))
         .map_err(|error| match &error.hint {
