@@ -10,6 +10,8 @@ mod fetch;
 mod first_run;
 mod inspect;
 mod packages;
+#[cfg(target_os = "linux")]
+mod relay;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod starter;
 mod timing;
@@ -26,6 +28,8 @@ fn main() {
         ("inspect", inspect::run),
         ("apk", apk::run),
         ("device", device::run),
+        #[cfg(target_os = "linux")]
+        ("relay", relay::run),
         #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         ("starter", starter::run),
     ];

@@ -10,6 +10,6 @@ mod programs;
 mod programs_arm64;
 mod programs_cases;
 mod programs_packaged;
-mod programs_phone;
+pub mod programs_phone;
 mod rules;
 mod top_folders;

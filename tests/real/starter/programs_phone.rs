@@ -19,7 +19,8 @@ pub fn source(name: &str) -> PathBuf {
 static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     let java = files_below(&repository().join("gradle-shim/java"));
     let mut sources: Vec<_> = java.iter().map(|name| format!("gradle-shim/java/{name}")).collect();
-    sources.push("tests/app/App.java".into());
+    sources
+        .extend(["tests/app/App.java", "tests/fixtures/ports/UnixConnector.java"].map(Into::into));
     let sources: Vec<_> = sources.iter().map(String::as_str).collect();
     built_once("app-classes", &sources, |folder| {
         let mut javac = Command::new("javac");
@@ -64,6 +65,11 @@ impl Phone {
 
     pub fn allowed_numbers(&self) -> PathBuf {
         self.state.path().join("allowed")
+    }
+
+    /// What the programs that the app started in the background have printed.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.state.path().join("log")).unwrap()
     }
 
     /// Extracts a staged bundle as /data/app/NAME/lib, and fills /data/data/NAME/home.

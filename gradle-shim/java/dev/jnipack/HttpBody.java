@@ -37,6 +37,10 @@ final class HttpBody {
         if (status == 101) {
             return UNTIL_CLOSED;
         }
+        if (!response.values("Transfer-Encoding").isEmpty()) {
+            // Browsers accept both together, and go by the chunks.
+            response.change("Content-Length", old -> null);
+        }
         boolean isEmpty = status == 204 || status == 304 || request.method().equals("HEAD");
         return isEmpty ? NONE : declared(response, UNTIL_CLOSED);
     }

@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
 final class HttpHead {
     static final int LONGEST = 64 << 10;
 
-    private static final String TOKEN = "[-!#$%&'*+.^_`|~0-9A-Za-z]+";
+    private static final String TOKEN = "[!#%'*+._`|~0-9A-Za-z\\$\\&\\^\\-]+";
     private static final Pattern NAME = Pattern.compile(TOKEN);
     private static final Pattern REQUEST = Pattern.compile(TOKEN + " [^ \t]+ HTTP/1\\.[01]");
     private static final Pattern RESPONSE = Pattern.compile("HTTP/1\\.[01] [0-9]{3}( .*)?", Pattern.DOTALL);
