@@ -11,7 +11,7 @@ use std::{
 
 use super::screen::robolectric::Robolectric;
 use crate::{
-    device::{assert_nothing_is_left, names_in, network, project},
+    device::{assert_nothing_is_left, names_in, network, project, root},
     starter::app::{Arch, allowed_numbers, built_once},
     support::{
         JNIPACK, Ran, Sandbox,
@@ -139,6 +139,14 @@ fn every_kind_passes_through_the_launcher_and_the_real_app_is_left_alone() {
 }
 
 const APP: &str = "[app]\nid = 'com.example.app'\nname = 'Tool'\nview = 'web'\nrun = ['tool', 'serve', '{{port}}']\n";
+
+#[test]
+fn the_launcher_unpacks_a_root_from_the_installed_apk() {
+    let (bed, sandbox) = with_device(root::project());
+    let ran = bed.verify(&sandbox, "--as-app --json").success();
+    assert_eq!(each(&ran, "/outcome"), ["passed"; 3]);
+    assert_app_is_gone(&bed, &sandbox);
+}
 
 #[test]
 fn each_kind_fails_as_it_does_without_an_app() {

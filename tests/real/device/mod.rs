@@ -11,7 +11,7 @@ mod pitfalls;
 mod programs;
 #[cfg(target_arch = "x86_64")]
 mod refusals;
-mod root;
+pub mod root;
 mod run;
 mod shell;
 mod starter;

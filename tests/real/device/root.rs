@@ -16,7 +16,7 @@ use crate::support::{
 const ARCHIVES: [&str; 2] = ["jnipack-x86_64.tar", "jnipack-x86_64-own.tar"];
 
 /// Enough ELF files for several calls of `adb push`, and files in both archives.
-fn project() -> Sandbox {
+pub fn project() -> Sandbox {
     let sandbox = tool_project("x86_64");
     for n in 0..70 {
         let library = Elf::library(&format!("lib{n}.so.1")).machine(X86_64).build();
