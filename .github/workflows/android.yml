@@ -27,14 +27,27 @@ jobs:
     steps:
       - uses: actions/checkout@v6
       - name: Give the x86_64 build of opencode the built-in manifest's app and probes
+        if: matrix.page-size == '4096'
         run: |
           mkdir project
           cp tests/app/default.lock project/jnipack.lock
           sed -n '/^\[app\]/,/^$/p; /^\[\[probe\]\]/,$p' manifests/opencode.toml |
             sed 's/libbun-musl\.so/libbun.so/' | cat tests/app/default.toml - >project/jnipack.toml
-      - uses: ./.github/actions/jnipack
+      - if: matrix.page-size == '4096'
+        uses: ./.github/actions/jnipack
         with:
           manifest: project/jnipack.toml
+      # opencode's x86_64 libraries are aligned to 4 KB, unlike its arm64 ones.
+      - name: Stage the tests' own program, linked for 16 KB pages
+        if: matrix.page-size == '16384'
+        run: |
+          cargo install --locked --path .
+          mkdir project
+          rustc --edition=2024 -Cstrip=symbols -Ctarget-feature=+crt-static -Clink-arg=-Wl,-z,max-page-size=16384 \
+            -o project/subject tests/fixtures/device/subject.rs
+          cat tests/fixtures/device/{app,passing}.toml >project/jnipack.toml
+          echo "JNIPACK_MANIFEST=$PWD/project/jnipack.toml" >> "$GITHUB_ENV"
+          jnipack --manifest project/jnipack.toml fetch
       - uses: ./.github/actions/emulator
         with:
           api-level: ${{ matrix.api-level }}
