@@ -14,6 +14,8 @@ function followSoftKeyboard(terminal) {
 
   function forgetWord() {
     isComposing = false;
+    // One edit may bring several input events.
+    before = FILLER;
     if (field.value !== FILLER) field.value = FILLER;
     field.setSelectionRange(FILLER.length, FILLER.length);
   }

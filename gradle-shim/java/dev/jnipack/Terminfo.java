@@ -6,7 +6,7 @@ import java.io.File;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The terminal's description, which no package depends on, and without which curses programs do not start. */
+/** The terminal's description, for a root that has none. A program with a curses of its own needs one to start. */
 final class Terminfo {
     static final String NAME = "xterm-256color";
 
