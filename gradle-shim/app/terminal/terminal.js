@@ -11,11 +11,13 @@ function showState(state, text) {
 
 function serve(terminal, port) {
   const REDRAW_MILLIS = 150;
+  const SLOWEST_REDRAW_MILLIS = 1000;
   const send = (word, text = "") => port.postMessage(word + " " + text);
   const sendSize = () => send("size", terminal.rows + " " + terminal.cols);
   /** The output that xterm.js has yet to parse, by its word. */
   const unparsed = [];
   let redraw;
+  let isNarrowed = false;
 
   const { forgetWord, paste } = followSoftKeyboard(terminal);
   const withControl = addKeyRow(terminal, byId("keys"), { beforeKey: forgetWord, paste: () => send("paste") });
@@ -36,9 +38,19 @@ function serve(terminal, port) {
   function askForRedraw() {
     clearTimeout(redraw);
     redraw = setTimeout(() => {
-      send("size", terminal.rows + " " + (terminal.cols + 1));
-      redraw = setTimeout(sendSize, REDRAW_MILLIS);
+      send("size", terminal.rows + " " + (terminal.cols - 1));
+      isNarrowed = true;
+      restoreSize(SLOWEST_REDRAW_MILLIS);
     }, REDRAW_MILLIS);
+  }
+
+  /** Too soon, and the program would see only the size that it had. */
+  function restoreSize(millis) {
+    clearTimeout(redraw);
+    redraw = setTimeout(() => {
+      isNarrowed = false;
+      sendSize();
+    }, millis);
   }
 
   function show(word, binary) {
@@ -48,6 +60,10 @@ function serve(terminal, port) {
     terminal.write(bytes, () => {
       unparsed.shift();
       if (word === "replay" || word === "gap") askForRedraw();
+      if (word === "output" && isNarrowed) {
+        isNarrowed = false;
+        restoreSize(REDRAW_MILLIS);
+      }
       send("shown", document.visibilityState);
     });
   }
