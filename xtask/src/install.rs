@@ -84,7 +84,7 @@ pub fn install(
         fetch(context, project, &FetchOptions { out: libs.clone(), locked: false })?;
     }
 
-    let key = Signing::Debug.load(DebugKey::Allowed, &*context.events)?;
+    let key = Signing::Debug.load(DebugKey::MadeIfMissing, &*context.events)?;
     let folder = tempfile::tempdir().map_err(files::no_temporary_folder)?;
     let options = AssembleOptions {
         base: None,

@@ -152,3 +152,12 @@ fn removing_its_program_turns_the_table_into_a_comment() {
         sandbox.run("install").exits(2).says("no `[app]` table");
     }
 }
+
+#[test]
+fn a_missing_debug_keystore_is_made_once() {
+    let sandbox = with_app(NOTES);
+    let first = sandbox.run("apk --out app.apk --json").success().says("made the debug keystore");
+    let second = sandbox.run("apk --out app.apk --json").success().never_says("made the debug");
+    assert_eq!(first.json()["signer"], second.json()["signer"]);
+    sandbox.run("release --out dist --skip probes").exits(2).says("never signed with a debug key");
+}

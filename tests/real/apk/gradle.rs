@@ -218,13 +218,18 @@ fn a_root_s_archives_are_assets_beside_hundreds_of_libraries() {
 
 #[test]
 fn a_property_adds_the_apps_classes_and_assets() {
-    let build = Build::new();
+    let mut build = Build::new();
+    // Android 16's classes need Java 21, which conda's Gradle brings.
+    let gradle = which::which("gradle").unwrap();
+    build.0.env("JAVA_HOME", gradle.parent().unwrap().join("../lib/jvm"));
     let project = &build.0;
     let line = "assembleDebug -Pjnipack.app=true";
     build.gradle(line).exits(1).says("no `[app]` table");
     project.append("jnipack.toml", NOTES);
     let android = crate::app::android_all::jar(36).display().to_string();
-    let classpath = format!("tasks.named('compileDebug') {{ classpath = files('{android}') }}\n");
+    let classpath = format!(
+        "afterEvaluate {{ tasks.withType(JavaCompile).configureEach {{ classpath = files('{android}') }} }}\n"
+    );
     project.append("groovy/build.gradle", &classpath);
     build.gradle(line).success();
     assert!(project.path("groovy/build/classes/dev/jnipack/AppActivity.class").is_file());

@@ -62,6 +62,9 @@ fn aapt2_apksigner_zipalign_and_dexdump_read_it_and_it_is_small() {
         assert_eq!(badging.stdout.matches("uses-permission:").count(), 4, "{}", badging.stdout);
         tool(&sandbox, "aapt2 dump resources app.apk").says("0x7f010000 drawable/icon");
         tool(&sandbox, "apksigner verify -v app.apk").says("Scheme v3): true");
+        let keytool =
+            "keytool -list -keystore ~/debug.keystore -storepass android -alias androiddebugkey";
+        tool(&sandbox, keytool).says("PrivateKeyEntry");
         tool(&sandbox, "zipalign -c -p 4 app.apk");
         // -c verifies the checksum and the structure, as ART does before it loads a class.
         tool(&sandbox, "dexdump -c app.apk");
@@ -164,7 +167,13 @@ fn install_builds_installs_starts_and_follows_and_never_uninstalls() {
 fn init_opencode_then_install_puts_its_app_on_the_device() {
     let (bed, sandbox) = (Testbed::start(), real::sandbox("opencode"));
     sandbox.run("init opencode").success().says("jnipack install");
+    // The test bed's package manager knows one id.
+    let manifest = sandbox.text("jnipack.toml").replace("dev.jnipack.opencode", "com.example.app");
+    sandbox.write("jnipack.toml", manifest);
     fs::write(bed.data("app.sh"), "exec sleep 600").unwrap();
     let installed = run(&mut install(&bed, &sandbox, "--no-follow --runtime portable"));
-    installed.success().says("installed and started dev.jnipack.opencode");
+    installed.success().says("installed and started com.example.app");
+    let settings = "unzip -p */*/base.apk assets/jnipack-app.json";
+    (run(sandbox.program("sh").args(["-c", settings]).current_dir(bed.data("app"))).success())
+        .says(r#""run":["opencode","serve","--port","{{port}}"]"#);
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::keys::{KeyEntry, SigningKey, store};
+use super::keys::{KeyEntry, SigningKey, new_debug, store};
 use crate::support::{
     digest::Content,
     error::{Error, Result},
@@ -17,8 +17,6 @@ use crate::support::{
 };
 
 const MAX_PASSWORD: u64 = 4096;
-const DEBUG_PASSWORD: &str = "android";
-const DEBUG_ALIAS: &str = "androiddebugkey";
 const NEW_DEBUG_KEY: &str = "-storepass android -alias androiddebugkey -keyalg RSA -validity 10000 \
     -dname \"CN=Android Debug,O=Android,C=US\"";
 
@@ -51,6 +49,8 @@ pub enum Signing {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DebugKey {
     Allowed,
+    /// For jnipack's own apps, whose users may have no Java to make one with.
+    MadeIfMissing,
     /// A debug key is accepted only if given explicitly. The caller checks its fingerprint.
     Pinned,
     Forbidden,
@@ -149,9 +149,14 @@ fn debug_keystore() -> PathBuf {
     folder.unwrap_or_default().join("debug.keystore")
 }
 
-fn debug_key(events: &dyn Events) -> Result<SigningKey> {
+fn debug_key(policy: DebugKey, events: &dyn Events) -> Result<SigningKey> {
     let path = debug_keystore();
     let shown = path.display();
+    if !path.exists() && policy == DebugKey::MadeIfMissing {
+        new_debug::create(&path).map_err(|error| error.about("cannot make a debug keystore"))?;
+        events
+            .notice(&format!("made the debug keystore {shown}; keep it, to update the app later"));
+    }
     if !path.is_file() {
         let message = format!("no key was given, and there is no debug keystore at {shown}");
         return Err(Error::usage(message).hint(format!(
@@ -160,7 +165,7 @@ fn debug_key(events: &dyn Events) -> Result<SigningKey> {
         )));
     }
     let key = from_file(&path, |bytes| {
-        store::from_keystore(bytes, DEBUG_PASSWORD, Some(DEBUG_ALIAS), None)
+        store::from_keystore(bytes, new_debug::PASSWORD, Some(new_debug::ALIAS), None)
     })
     .map_err(|error| error.hint("name a keystore with --ks and --ks-pass"))?;
     events.notice(&format!(
@@ -203,10 +208,10 @@ impl Signing {
         };
         let key = match self {
             Signing::Unsigned => return Ok(None),
-            Signing::Debug if debug != DebugKey::Allowed => {
+            Signing::Debug if matches!(debug, DebugKey::Pinned | DebugKey::Forbidden) => {
                 return Err(no_debug_key("no key was given"));
             }
-            Signing::Debug => debug_key(events)?,
+            Signing::Debug => debug_key(debug, events)?,
             Signing::Keystore { path, password, alias, key_password } => {
                 let (of_store, of_key) = read_both(password, key_password.as_ref())?;
                 from_file(path, |bytes| {

@@ -65,3 +65,12 @@ fn every_class_but_the_probe_apps_is_listed() {
     found.sort();
     assert_eq!(Vec::from_iter(SOURCES.iter().map(|(path, _)| *path)), found);
 }
+
+/// Before Java 18, a build reads sources in its machine's own encoding.
+#[test]
+fn the_sources_are_ascii() {
+    let launcher = shim::FILES.iter().map(|file| (file.path, file.text));
+    for (path, text) in SOURCES.iter().copied().chain(launcher) {
+        assert!(text.is_ascii(), "{path}");
+    }
+}

@@ -118,7 +118,9 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         .with_all(&options.base)
         .with_all(signing.files())
         .require_distinct(&options.out)?;
-    let key = signing.load(DebugKey::Allowed, &*context.events)?;
+    let debug_key =
+        options.whole_app(&project).map_or(DebugKey::Allowed, |_| DebugKey::MadeIfMissing);
+    let key = signing.load(debug_key, &*context.events)?;
     let assembled = assemble(context, &project, &options, key.as_ref())?;
     let out = options.out.display().to_string();
     let mut result = json!(assembled);

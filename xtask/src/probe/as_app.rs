@@ -42,7 +42,7 @@ fn install(
     phone: &Phone,
     id: &PackageName,
 ) -> Result<()> {
-    let key = Signing::Debug.load(DebugKey::Allowed, &*context.events)?;
+    let key = Signing::Debug.load(DebugKey::MadeIfMissing, &*context.events)?;
     let folder = tempfile::tempdir()?;
     let options = AssembleOptions {
         base: None,

@@ -1,6 +1,7 @@
 //! The keys that sign APKs, and the signature algorithms of schemes v2 and v3.
 
 pub mod jks;
+pub mod new_debug;
 mod p521_signature;
 pub mod public;
 pub mod store;
