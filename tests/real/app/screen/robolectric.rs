@@ -15,10 +15,12 @@ impl<'a> Robolectric<'a> {
         Robolectric(sandbox)
     }
 
-    /// Runs in the sandbox's folder, in a private network. `api` is 26 or 36; `options` are the JVM's.
+    /// Runs in the sandbox's folder, in a private network. `api` is 26, 28 or 36; `options` are the JVM's.
     #[track_caller]
     pub fn passes(&self, apk: &str, api: u32, class: &str, options: &[&str]) -> Ran {
-        let mut junit = without_network(self.0, "timeout");
+        let mut junit = without_network(self.0, "unshare");
+        // A supervisor ends what runs under its name, which would include another test's program.
+        junit.args(["-pf", "--mount-proc", "--kill-child", "timeout"]);
         junit.args(["300", "robolectric/run", apk, &api.to_string(), class]).args(options);
         run(&mut junit).success().stdout_has("OK (")
     }

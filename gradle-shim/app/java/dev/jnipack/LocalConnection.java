@@ -4,6 +4,7 @@ package dev.jnipack;
 
 import android.net.LocalSocket;
 import android.net.LocalSocketAddress;
+import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -27,9 +28,18 @@ public final class LocalConnection implements Relay.Connection {
         return socket.getInputStream();
     }
 
+    /** On older versions of Android, the socket's own flush sleeps until the program has read everything. */
     @Override
     public OutputStream output() throws IOException {
-        return socket.getOutputStream();
+        return new FilterOutputStream(socket.getOutputStream()) {
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                out.write(bytes, offset, length);
+            }
+
+            @Override
+            public void flush() {}
+        };
     }
 
     @Override
