@@ -94,6 +94,8 @@ fn servers_answer_their_family_and_the_relay_and_nobody_else() {
     redirect.says(&format!("Location: {}/ports/", origins[0]));
     outside(&mut app, &browse("/ports/nginx.conf")).success().says("listen 80 deferred");
     assert_eq!(listeners(&mut app), [relay, relay]);
+    let taken_outside = format!("import socket; socket.create_server(('', {relay}))");
+    app.run("run", BUNDLE, &format!("python3 -c {}", quoted(&taken_outside))).success();
 
     app.ask("start", BUNDLE, &python(22000));
     let patient = "curl -fsS --retry 60 --retry-delay 1 --retry-connrefused 127.0.0.1:22000";
@@ -103,12 +105,29 @@ fn servers_answer_their_family_and_the_relay_and_nobody_else() {
 }
 
 #[test]
+fn no_way_of_listening_stays_real() {
+    let phone = installed(&SERVERS, 29);
+    let mut app = phone.start_app();
+    let line = "python3 /opt/ports/listeners.py";
+    assert_eq!(app.run("run", BUNDLE, line).success().stdout, "8\n");
+    app.ask("private", BUNDLE, "");
+    assert_eq!(app.run("run", BUNDLE, line).success().stdout, "0\n");
+}
+
+#[test]
 fn a_program_that_would_listen_openly_is_not_started() {
     let phone = installed(&SERVERS, 35);
     let mut app = phone.start_app();
     app.ask("private", BUNDLE, "");
     let refusal = app.ask("run", BUNDLE, "libplain.so");
     assert!(refusal.contains("libplain.so starts without it: set `starter = true`"), "{refusal}");
+
+    let mut gcc = Command::new("gcc");
+    gcc.args(["-m32", "-static", "-nostdlib", "-o"]);
+    gcc.arg(phone.path(&format!("data/app/{BUNDLE}/lib/lib32.so")));
+    run(gcc.arg(fixture("empty.c"))).success();
+    let ran = app.run("run", BUNDLE, &format!("/data/app/{BUNDLE}/lib/lib32.so"));
+    ran.exits(126).says("the ports of a 32-bit program cannot be kept private");
 
     // qemu-user has no seccomp filters.
     let mut qemu = Command::new("qemu-aarch64-static");
