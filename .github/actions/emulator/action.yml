@@ -24,14 +24,6 @@ runs:
         sudo udevadm control --reload-rules
         sudo udevadm trigger --settle --name-match=kvm
 
-    - name: Make a debug key, unless there is one
-      shell: bash
-      run: |
-        keystore=${ANDROID_USER_HOME:-$HOME/.android}/debug.keystore
-        mkdir -p "${keystore%/*}"
-        [ -f "$keystore" ] || keytool -genkeypair -keystore "$keystore" -storepass android \
-          -alias androiddebugkey -keyalg RSA -validity 10000 -dname "CN=Android Debug,O=Android,C=US"
-
     - uses: reactivecircus/android-emulator-runner@v2
       env:
         CHECK: ${{ github.action_path }}/check.sh
