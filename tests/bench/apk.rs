@@ -49,6 +49,14 @@ pub fn run() {
             &mut || seconds(&mut cold("fast")),
         ],
     );
+    let without_base = |options: &str| {
+        let line = format!("apk --key key.pk8 --cert key.der --out own.apk {options} --libs");
+        seconds(sandbox.command(&line).arg(&staged))
+    };
+    without_base("");
+    let [whole, minimal] =
+        medians(11, [&mut || without_base(""), &mut || without_base("--package a.minimal")]);
+    println!("the whole app, warm: {whole:.3} s against the minimal app's {minimal:.3} s");
     let smallest = seconds(&mut cold("smallest"));
     print_speedup("cold", script, from_nothing, 5.0);
     print_speedup("only the base changed", script, new_base, 20.0);
