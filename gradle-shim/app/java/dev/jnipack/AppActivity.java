@@ -172,7 +172,7 @@ public final class AppActivity extends Activity {
         } else if (state.relay != null && web.problem != null) {
             panel.show(web.problem, "", "Try again", this::loadAgain);
         } else if (state.relay != null) {
-            panel.showProgress("Loading…");
+            panel.showProgress("Loading\u2026");
         } else if (state.phase == Phase.STARTING) {
             panel.showProgress(state.message);
         } else {

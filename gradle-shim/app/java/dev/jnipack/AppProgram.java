@@ -63,7 +63,7 @@ final class AppProgram {
 
     private void start(AppSettings settings, File libraries, File privateDir) {
         try {
-            tell(new AppState(AppState.Phase.STARTING, "Preparing its files…", ""));
+            tell(new AppState(AppState.Phase.STARTING, "Preparing its files\u2026", ""));
             AppLaunch launch = new AppLaunch(settings, libraries, privateDir, host);
             // A missing program or a full disk is no reason for the supervisor's restarts.
             launch.command();

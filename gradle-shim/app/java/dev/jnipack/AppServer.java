@@ -32,7 +32,7 @@ final class AppServer implements AppProgram.Run {
     private final Supervisor supervisor;
     private volatile IOException lastFailure;
     private Supervisor.ExitException seenExit;
-    private AppState state = new AppState(Phase.STARTING, "Starting…", "");
+    private AppState state = new AppState(Phase.STARTING, "Starting\u2026", "");
     /** When the latest run began, and when its silence was last described, by {@link System#nanoTime}. */
     private volatile long begun = System.nanoTime();
     private long described = begun;
@@ -84,7 +84,7 @@ final class AppServer implements AppProgram.Run {
 
     private AppState afterExit(Supervisor.ExitException exit) {
         if (exit.status != 0) {
-            return exited(Phase.TROUBLED, exit, " Starting it again…");
+            return exited(Phase.TROUBLED, exit, " Starting it again\u2026");
         }
         // The user chose the page's "Shut down", or the command is no server.
         supervisor.stop();

@@ -70,7 +70,7 @@ public final class AppService extends Service {
             return;
         }
         if (state.isOver()) {
-            publish(new AppState(AppState.Phase.STARTING, "Starting…", ""));
+            publish(new AppState(AppState.Phase.STARTING, "Starting\u2026", ""));
         }
     }
 
@@ -95,7 +95,7 @@ public final class AppService extends Service {
                 Log.i(TAG, "state: " + AppState.STOPPED.message);
                 change(AppState.STOPPED);
             } else if (launch == null || RESTART.equals(action)) {
-                publish(new AppState(AppState.Phase.STARTING, "Starting…", ""));
+                publish(new AppState(AppState.Phase.STARTING, "Starting\u2026", ""));
                 begin();
             }
         } catch (IOException | RuntimeException cause) {

@@ -10,7 +10,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Path;
 
-/** A connection to a private port: {@code new Relay(() -> new LocalConnection(ports.socket(8080)), …)}. */
+/** A connection to a private port: {@code new Relay(() -> new LocalConnection(ports.socket(8080)), ...)}. */
 public final class LocalConnection implements Relay.Connection {
     private final LocalSocket socket = new LocalSocket();
 
