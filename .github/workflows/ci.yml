@@ -36,4 +36,8 @@ jobs:
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
       - run: rustup component add clippy rustfmt
+      - name: Give Maven the settings that add Google's repository, for D8 and Robolectric
+        run: mkdir -p ~/.m2 && printenv SETTINGS >~/.m2/settings.xml
+        env:
+          SETTINGS: ${{ vars.MAVEN_SETTINGS }}
       - run: .ci/run

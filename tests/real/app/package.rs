@@ -87,7 +87,7 @@ fn androids_package_parser_reads_it_and_draws_its_icon() {
     let manifest = sandbox.text("jnipack.toml");
     // The red part of what a launcher shows, as percentages of its width and its height.
     for (icon, api, red) in
-        [(Some((96, 96)), 36, "100x100"), (Some((96, 48)), 26, "72x36"), (None, 36, "0x0")]
+        [(Some((96, 96)), 36, "100x100"), (Some((96, 48)), 28, "73x37"), (None, 36, "0x0")]
     {
         match icon {
             Some((width, height)) => sandbox.write("icon.png", picture(width, height, 255)),
