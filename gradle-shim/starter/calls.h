@@ -11,48 +11,9 @@
  *   BY_ANDROID            only Android's filter traps it
  * A call that Android traps and that has no row gets ENOSYS. */
 
-/* files.c */
-ROW(openat, ALWAYS, open_file(arg))
-ROW(newfstatat, ALWAYS, file_status(arg))
-ROW(statx, ALWAYS, extended_status(arg))
-ROW(readlinkat, ALWAYS, show_link(arg))
-ROW(getcwd, ALWAYS, show_working_folder(arg))
-ROW(symlinkat, ALWAYS, make_link(arg))
-ROW(linkat, ALWAYS, with_two_paths(call))
-ROW(renameat, ALWAYS, with_two_paths(call))
-ROW(renameat2, ALWAYS, with_two_paths(call))
-ROW(mkdirat, ALWAYS, at_folder(call, ENTRY))
-ROW(mknodat, ALWAYS, at_folder(call, ENTRY))
-ROW(unlinkat, ALWAYS, at_folder(call, ENTRY))
-ROW(faccessat, ALWAYS, at_folder(call, FOLLOW))
-ROW(fchmodat, ALWAYS, after_changing_mode(at_folder(call, FOLLOW), arg))
-ROW(fchownat, ALWAYS, after_changing_owner(at_folder(call, following(arg[4])), arg))
-ROW(utimensat, ALWAYS, at_folder(call, following(arg[3])))
-ROW(inotify_add_watch, ALWAYS, with_path(call, 1, arg[2] & IN_DONT_FOLLOW ? NO_FOLLOW : FOLLOW))
-ROW(chdir, ALWAYS, with_path(call, 0, FOLLOW))
-ROW(statfs, ALWAYS, with_path(call, 0, FOLLOW))
-ROW(truncate, ALWAYS, with_path(call, 0, FOLLOW))
-
-/* attributes.c */
-ROW(getxattr, ALWAYS, after_reading_attribute(with_path(call, 0, FOLLOW), arg))
-ROW(setxattr, ALWAYS, after_changing_attribute(with_path(call, 0, FOLLOW), arg))
-ROW(listxattr, ALWAYS, without_label(with_path(call, 0, FOLLOW), arg))
-ROW(removexattr, ALWAYS, after_changing_attribute(with_path(call, 0, FOLLOW), arg))
-ROW(lgetxattr, ALWAYS, after_reading_attribute(with_path(call, 0, NO_FOLLOW), arg))
-ROW(lsetxattr, ALWAYS, after_changing_attribute(with_path(call, 0, NO_FOLLOW), arg))
-ROW(llistxattr, ALWAYS, without_label(with_path(call, 0, NO_FOLLOW), arg))
-ROW(lremovexattr, ALWAYS, after_changing_attribute(with_path(call, 0, NO_FOLLOW), arg))
-ROW(fgetxattr, ALWAYS, after_reading_attribute(as_given(call), arg))
-ROW(fsetxattr, ALWAYS, after_changing_attribute(as_given(call), arg))
-ROW(flistxattr, ALWAYS, without_label(as_given(call), arg))
-ROW(fremovexattr, ALWAYS, after_changing_attribute(as_given(call), arg))
-
-/* proc.c */
-ROW(lseek, IF_BOTH_ZERO(1), rewind_file(arg))
-
-/* exec.c */
-ROW(execve, ALWAYS, execute(call->context->uc_stack.ss_sp, (long[]){AT_FDCWD, arg[0], arg[1], arg[2], 0}))
-ROW(execveat, ALWAYS, execute(call->context->uc_stack.ss_sp, arg))
+#include "calls/files.h"
+#include "calls/processes.h"
+#include "calls/sockets.h"
 
 /* signals.c and stacks.c */
 ROW(rt_sigaction, ALWAYS, serve_sigaction(arg))
@@ -60,26 +21,6 @@ ROW(rt_sigprocmask, IF_SET(1), serve_sigprocmask(call))
 ROW(rt_sigreturn, ALWAYS, serve_sigreturn(call->context))
 ROW(sigaltstack, ALWAYS, serve_sigaltstack(call))
 ROW(exit, ALWAYS, (exit_thread(arg[0]), 0))
-
-/* sockets.c */
-ROW(socket, IF_ANY(0, AF_NETLINK), without_audit(open_netlink(arg), arg))
-ROW(bind, ALWAYS, with_address_in(call))
-ROW(connect, ALWAYS, with_address_in(call))
-ROW(sendto, IF_SET_OR_ROUTE(4), with_address_in(call))
-ROW(accept, ALWAYS, with_address_out(call))
-ROW(accept4, IF_SET(1), with_address_out(call))
-ROW(getpeername, ALWAYS, with_address_out(call))
-ROW(getsockname, ALWAYS, with_address_out(call))
-ROW(recvfrom, IF_SET_OR_ROUTE(4), with_address_out(call))
-ROW(sendmsg, ALWAYS, send_message(arg[0], arg[1], arg[2]))
-ROW(sendmmsg, ALWAYS, send_batch(arg))
-ROW(recvmsg, ALWAYS, receive_message(arg))
-
-/* ports.c and stand_ins.c */
-ROW(listen, IF_PRIVATE_PORTS, listen_privately(arg[0], arg[1]))
-ROW(setsockopt, IF_PRIVATE_PORTS, set_socket_option(arg))
-ROW(getsockopt, IF_PRIVATE_PORTS, get_socket_option(arg))
-ROW(epoll_ctl, IF_PRIVATE_PORTS, control_epoll(arg))
 
 /* terminal.c and harmless.c */
 ROW(ioctl,

@@ -10,6 +10,8 @@
 #include "proc.h"
 #include "starter.h"
 
+const void *thread_of(const struct call *call) { return call->context->uc_stack.ss_sp; }
+
 long serve(const struct call *call) {
     const long *arg = call->arg;
     switch (call->number) {

@@ -271,7 +271,7 @@ static long hand_over(struct launch *launch) {
     *entry = NULL;
     CALL(fcntl, launch->program, F_SETFD, 0);
     if (launch->loader >= 0) CALL(fcntl, launch->loader, F_SETFD, 0);
-    return CALL(execve, "/proc/self/exe", launch->argv, launch->envp);
+    return WAIT(execve, "/proc/self/exe", launch->argv, launch->envp);
 }
 
 long execute(const void *owner, const long arg[5]) {
@@ -284,7 +284,7 @@ long execute(const void *owner, const long arg[5]) {
         close_files(launch);
         return -EPERM;
     }
-    result = launch->is_32_bit ? CALL(execveat, launch->program, "", launch->argv, launch->envp, AT_EMPTY_PATH)
+    result = launch->is_32_bit ? WAIT(execveat, launch->program, "", launch->argv, launch->envp, AT_EMPTY_PATH)
                                : hand_over(launch);
     close_files(launch);
     return result;

@@ -110,7 +110,7 @@ static _Noreturn void after_execve(const char **argv, const char **envp, const c
     while (*field && settings.open_port_count < MAX_OPEN_PORTS) {
         settings.open_ports[settings.open_port_count++] = take_field(&field);
     }
-    install_trap_handler();
+    install_trap_handler(envp);
     run(program, loader, asked_for, argv, envp, auxv);
 }
 

@@ -47,7 +47,8 @@ void reset_signals(void) {
     change_mask(SIG_SETMASK, 0);
 }
 
-void install_trap_handler(void) {
+void install_trap_handler(const char **envp) {
+    (void)envp;
     /* On a signal stack, since goroutines and posix_spawn's child have too little of their own. */
     struct action action = {.flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTORER | SA_RESTART};
     action.handler = (uintptr_t)on_trap;
