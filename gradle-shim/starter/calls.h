@@ -15,12 +15,17 @@
 #include "calls/processes.h"
 #include "calls/sockets.h"
 
-/* signals.c and stacks.c */
+/* signals.c, threads.c, robust.c and own_filter.c */
 ROW(rt_sigaction, ALWAYS, serve_sigaction(arg))
-ROW(rt_sigprocmask, IF_SET(1), serve_sigprocmask(call))
-ROW(rt_sigreturn, ALWAYS, serve_sigreturn(call->context))
+ROW(rt_sigprocmask, ALWAYS, serve_sigprocmask(call))
+ROW(rt_sigreturn, ALWAYS, serve_sigreturn(call))
 ROW(sigaltstack, ALWAYS, serve_sigaltstack(call))
-ROW(exit, ALWAYS, (exit_thread(arg[0]), 0))
+ROW(exit, ALWAYS, exit_thread(call))
+ROW(exit_group, ALWAYS, exit_thread(call))
+ROW(set_robust_list, BY_ANDROID, set_robust_list(call))
+ROW(get_robust_list, BY_ANDROID, get_robust_list(call))
+ROW(seccomp, IF_ANY(0, SECCOMP_SET_MODE_FILTER), add_own_filter(call))
+ROW(prctl, IF_ANY(0, PR_SET_SECCOMP), add_own_filter(call))
 
 /* terminal.c and harmless.c */
 ROW(ioctl,
@@ -84,7 +89,7 @@ ROW(symlink, ALWAYS, AS(symlinkat, arg[0], AT_FDCWD, arg[1]))
 ROW(utime, ALWAYS, set_times(call, AT_FDCWD, arg[0], arg[1]))
 ROW(utimes, ALWAYS, set_times(call, AT_FDCWD, arg[0], arg[1]))
 ROW(futimesat, ALWAYS, set_times(call, arg[0], arg[1], arg[2]))
-ROW(fork, BY_ANDROID, CALL(clone, SIGCHLD))
+ROW(fork, BY_ANDROID, WAIT(clone, SIGCHLD))
 ROW(pipe, BY_ANDROID, CALL(pipe2, arg[0], 0))
 ROW(dup2, BY_ANDROID, legacy_dup2(arg[0], arg[1]))
 ROW(getpgrp, BY_ANDROID, CALL(getpgid, 0))

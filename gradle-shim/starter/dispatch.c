@@ -1,4 +1,4 @@
-/* The one SIGSYS handler, for the starter's filter and Android's alike. */
+/* The two ways to an answer: the SIGSYS handler, for the starter's filter and Android's alike, and a rewritten site. */
 #include <linux/inotify.h>
 #include <linux/ioctl.h>
 #include <linux/signal.h>
@@ -8,9 +8,8 @@
 #include "network.h"
 #include "ports.h"
 #include "proc.h"
+#include "rewrite.h"
 #include "starter.h"
-
-const void *thread_of(const struct call *call) { return call->context->uc_stack.ss_sp; }
 
 long serve(const struct call *call) {
     const long *arg = call->arg;
@@ -22,34 +21,56 @@ long serve(const struct call *call) {
     }
 }
 
-void on_trap(int signal, siginfo_t *info, struct ucontext *context) {
-    (void)signal;
-    if (info->si_code != SYS_SECCOMP) {
-        deliver_sent_sigsys(info, context);
-        return;
-    }
+/* Called by raw_trap_entry. */
+void on_trap(struct frame *frame, handler_word word) {
+    struct ucontext *context = &frame->context;
+    siginfo_t *info = &frame->info;
+    bool is_trap = info->si_code == SYS_SECCOMP;
+    if (is_trap && take_site_registers(context)) finish_call(context);
     struct call call = {info->si_syscall, ARGUMENTS(context->uc_mcontext), context};
-    /* Only Android's filter traps one of the starter's own calls. */
-    if (call.arg[5] >> 32 == COOKIE) {
+    /* The starter's own filter lets its calls pass. */
+    if (is_trap && call.arg[5] >> 32 == COOKIE) {
         RESULT(context) = -ENOSYS;
         return;
     }
-    /* The return from the trap installs it, and a vfork child then inherits it. */
-    bool had_stack = context->uc_stack.ss_size;
-    if (!had_stack && call.number != __NR_exit && call.number != __NR_rt_sigreturn) {
-        give_stack(&context->uc_stack);
+    if (!is_trap || is_programs_trap(info)) {
+        block_signals();
+        on_signal(frame, word, MASK(context) | sigsys_mask | BIT(SIGSYS));
     }
-    unsigned long held_before = signals_held_back();
+    thread_in(context);
+    leave_site(context);
+    count_trap(&call);
     long result = serve(&call);
     if (result == RESTART) {
         PC(context) -= CALL_INSTRUCTION_SIZE;
     } else {
         RESULT(context) = result;
     }
-    /* sigreturn is a quarter of a trap's cost, and needed only to install a mask or a stack. */
-    bool changes_signals = call.number == __NR_rt_sigprocmask || call.number == __NR_sigaltstack;
-    if (had_stack && !changes_signals && !(context->uc_stack.ss_flags & SS_AUTODISARM) &&
-        signals_held_back() == held_before) {
-        raw_resume(&context->uc_mcontext);
+}
+
+/* Stacks for rewritten sites, whose callers may have little of their own. A call takes any free one. */
+static struct { _Alignas(64) bool is_taken; } claims[32];
+static _Alignas(4096) char stacks[COUNT(claims)][64 << 10];
+
+/* Called by raw_site_entry. What it does not serve goes to the kernel after all. */
+void on_site(struct site_frame *frame) {
+    const long *r = frame->registers;
+    struct call call = {r[SITE_NUMBER], {r[0], r[1], r[2], r[3], r[4], r[5]}, NULL};
+    long result = RESTART;
+    if (is_served_at_sites(&call)) {
+        /* Threads' stacks lie apart, so each thread tends to a claim of its own. */
+        size_t first = ((uintptr_t)frame >> 17) * 0x9e3779b97f4a7c15ul >> 32;
+        for (size_t tried = 0; tried < COUNT(claims); tried++) {
+            size_t i = (first + tried) % COUNT(claims);
+            if (__atomic_exchange_n(&claims[i].is_taken, true, __ATOMIC_ACQUIRE)) continue;
+            result = raw_serve_on(&call, stacks[i] + sizeof stacks[i]);
+            __atomic_store_n(&claims[i].is_taken, false, __ATOMIC_RELEASE);
+            break;
+        }
+    }
+    if (result == RESTART) {
+        frame->resume += TO_REAL_CALL;
+    } else {
+        frame->registers[SITE_RESULT] = result;
     }
 }

@@ -96,6 +96,36 @@ static const uint32_t *add_row(struct filter *filter, const uint32_t *row) {
     return values + count;
 }
 
+static bool is_among(uint32_t value, const uint32_t *values, size_t count) {
+    while (count && values[count - 1] != value) count--;
+    return count;
+}
+
+/* What the filter decides for a call that it has a row for, or that Android traps. */
+bool is_trapped(const struct call *call) {
+    const long *arg = call->arg;
+    switch (call->number) {
+#undef BY_ANDROID
+#undef ALWAYS
+#undef IF_PRIVATE_PORTS
+#undef IF_SET
+#undef IF_SET_OR_ROUTE
+#undef IF_BOTH_ZERO
+#undef IF_ANY
+#define BY_ANDROID true
+#define ALWAYS true
+#define IF_PRIVATE_PORTS settings.private_ports
+#define IF_SET(argument) arg[argument]
+#define IF_SET_OR_ROUTE(argument) arg[argument] || ((uint32_t)arg[0] & ROUTE_DESCRIPTOR_MASK) == FIRST_ROUTE_DESCRIPTOR
+#define IF_BOTH_ZERO(argument) !(uint32_t)(arg[argument] | arg[argument + 1])
+#define IF_ANY(argument, ...) ({ static const uint32_t values[] = {__VA_ARGS__}; is_among(arg[argument], values, COUNT(values)); })
+#define ROW(name, when, ...) case __NR_##name: return when;
+#include "calls.h"
+#undef ROW
+    default: return false;
+    }
+}
+
 /* The number is tested before any argument, so kernels from 5.11 skip the filter for other calls. */
 long install_filter(void) {
     struct filter filter;

@@ -1,55 +1,35 @@
-/* Has the kernel try a pointer first, so that a bad one gives EFAULT and no SIGSEGV. */
-#include <linux/futex.h>
-
+/* The program's pointers. A bad one faults inside raw_copy, which then gives EFAULT. */
 #include "starter.h"
 
 /* No page is smaller. */
 #define GRAIN 4096ul
 
-/* setrlimit reads its 16 bytes before it refuses an unknown resource, and no filter looks at it. */
-static bool can_read_page(uintptr_t address) {
-    return address >= GRAIN && CALL(setrlimit, -1, address & -16ul) != -EFAULT;
+static bool can_read(uintptr_t address) {
+    char byte;
+    /* Programs pass NULL on purpose, and a fault is slow. */
+    return address >= GRAIN && raw_copy(&byte, (const void *)address, 1) == 0;
 }
 
-/* Adds zero to a word, atomically, and wakes nobody. */
-static bool can_write_page(uintptr_t address) {
-    int unused;
-    long add_zero = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, -1);
-    return raw_call((long)&unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, address & -4ul, add_zero, __NR_futex) >= 0;
-}
-
-static bool every_page(bool (*is_good)(uintptr_t), uintptr_t address, size_t size) {
+bool is_readable(long address, size_t size) {
     uintptr_t end = address + size;
     for (uintptr_t at = address; at < end; at = (at | (GRAIN - 1)) + 1) {
-        if (!is_good(at)) return false;
+        if (!can_read(at)) return false;
     }
-    return end >= address;
+    return end >= (uintptr_t)address;
 }
-
-bool is_readable(long address, size_t size) { return every_page(can_read_page, address, size); }
 
 bool is_path(long address) {
     for (uintptr_t i = 0; i < PATH_MAX; i++) {
-        if ((i == 0 || (address + i) % GRAIN == 0) && !can_read_page(address + i)) return false;
+        if ((i == 0 || (address + i) % GRAIN == 0) && !can_read(address + i)) return false;
         if (!((const char *)address)[i]) return true;
     }
     return false;
 }
 
 long copy_in(void *to, long from, size_t size) {
-    if (!is_readable(from, size)) return -EFAULT;
-    memcpy(to, (const void *)from, size);
-    return 0;
+    return size && (uintptr_t)from < GRAIN ? -EFAULT : raw_copy(to, (const void *)from, size);
 }
 
 long copy_out(long to, const void *from, size_t size) {
-    /* bionic tags heap pointers in their top byte, which older kernels' futex does not expect. */
-#ifdef __aarch64__
-    uintptr_t plain = to & ~(0xfful << 56);
-#else
-    uintptr_t plain = to;
-#endif
-    if (!every_page(can_write_page, plain, size)) return -EFAULT;
-    memcpy((void *)to, from, size);
-    return 0;
+    return size && (uintptr_t)to < GRAIN ? -EFAULT : raw_copy((void *)to, from, size);
 }

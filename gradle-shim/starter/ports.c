@@ -24,7 +24,7 @@ static RARE long open_folder(void) {
 
 static RARE long lock_folder(void) {
     long folder = open_folder();
-    if (folder >= 0) CALL(flock, folder, LOCK_EX);
+    while (folder >= 0 && CALL(flock, folder, LOCK_EX) == -EINTR) {}
     return folder;
 }
 
@@ -102,7 +102,6 @@ static RARE long become_stand_in(long fd, const struct address *address) {
     struct endpoint own;
     read_address(&own, address);
     own.reach = is_v4(&own) ? BY_V4 : is_wildcard(&own) && !int_option(fd, IPPROTO_IPV6, IPV6_V6ONLY) ? BY_BOTH : BY_V6;
-    hold_signals();
     long folder = lock_folder();
     if (folder < 0) return folder;
     long result = choose_port(folder, address, &own);

@@ -183,14 +183,10 @@ static long nanos_now(void) {
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-/* Sleeps with the program's own signal mask, until `waiter` has a result or it is time to look again. */
-static long sleep_once(const struct call *call, struct waiter *waiter, long nanos) {
-    /* A signal that came while the table was locked must interrupt too, unless it is ignored. */
-    long result = WAIT(ppoll, 0, 0, &(struct timespec){0}, &MASK(call->context), sizeof(uint64_t));
-    if (result < 0) return -EINTR;
-    CALL(rt_sigprocmask, SIG_SETMASK, &MASK(call->context), 0, sizeof(uint64_t));
+/* Sleeps until `waiter` has a result or it is time to look again. */
+static long sleep_once(struct waiter *waiter, long nanos) {
     /* With a time limit the kernel never restarts the wait after a handler, as it must not restart semop. */
-    result = WAIT(futex, &waiter->result, FUTEX_WAIT, MUST_WAIT, (&(struct timespec){nanos / SECOND, nanos % SECOND}));
+    long result = WAIT(futex, &waiter->result, FUTEX_WAIT, MUST_WAIT, (&(struct timespec){nanos / SECOND, nanos % SECOND}));
     return result == -EINTR || result == RESTART ? -EINTR : 0;
 }
 
@@ -202,14 +198,13 @@ static bool has_undos(const struct set *set) {
 }
 
 /* The table is locked on entry, and not on return. */
-static long wait_in_turn(const struct call *call, struct ipc_table *table, struct open_set *open,
-                         struct waiter *waiter, long deadline) {
+static long wait_in_turn(struct ipc_table *table, struct open_set *open, struct waiter *waiter, long deadline) {
     int id = open->object->id;
     long result = 0;
     while (waiter->result == MUST_WAIT && result == 0) {
         long left = deadline - nanos_now(), pause = has_undos(open->set) ? UNDO_CHECK_NANOS : SECOND;
         unlock_table(table, 0);
-        result = left <= 0 ? -EAGAIN : sleep_once(call, waiter, left < pause ? left : pause);
+        result = left <= 0 ? -EAGAIN : sleep_once(waiter, left < pause ? left : pause);
         long locked = lock_table(table);
         if (locked < 0) {
             waiter->request.process.id = 0;
@@ -222,8 +217,7 @@ static long wait_in_turn(const struct call *call, struct ipc_table *table, struc
 }
 
 /* The table is locked on entry, and not on return. */
-static long operate(const struct call *call, struct ipc_table *table, struct open_set *open,
-                    const struct request *request, long deadline) {
+static long operate(struct ipc_table *table, struct open_set *open, const struct request *request, long deadline) {
     unsigned needed = MAY_READ;
     for (int i = 0; i < request->count; i++) {
         if (request->operations[i].sem_num >= open->object->size) return unlock_table(table, -EFBIG);
@@ -236,7 +230,7 @@ static long operate(const struct call *call, struct ipc_table *table, struct ope
     EACH(waiter, open->set->waiters) {
         if (waiter->request.process.id) continue;
         *waiter = (struct waiter){*request, MUST_WAIT, open->set->next_turn++, blocked};
-        return wait_in_turn(call, table, open, waiter, deadline);
+        return wait_in_turn(table, open, waiter, deadline);
     }
     return unlock_table(table, -ENOMEM);
 }
@@ -257,7 +251,7 @@ RARE long change_semaphores(const struct call *call, long time_limit) {
     long result = lock_table(&table);
     if (result < 0) return result;
     if ((result = open_set(&open, find_object(&table, IPC_SEMAPHORES, arg[0]))) < 0) return unlock_table(&table, result);
-    result = operate(call, &table, &open, &request, deadline);
+    result = operate(&table, &open, &request, deadline);
     CALL(munmap, open.set, open.size);
     return result;
 }

@@ -1,10 +1,6 @@
-/* Keeps SIGSYS unblocked and its handler in place: otherwise the next trap would kill the process. */
+/* The program's handlers and masks. The kernel has the starter's entry in each handler's place. */
+#include "rewrite.h"
 #include "starter.h"
-
-#define SIGNALS 64
-#define BIT(signal) (1ul << ((signal) - 1))
-#define DEFAULT_HANDLER 0
-#define IGNORING_HANDLER 1
 
 /* As rt_sigaction takes it. */
 struct action {
@@ -14,155 +10,143 @@ struct action {
     uint64_t mask;
 };
 
-/* The program's handlers. The kernel has raw_signal_entry in their place, which unblocks SIGSYS
- * whichever mask was in force, be it a handler's own or that of a wait such as ppoll. */
-static struct { uintptr_t handler; unsigned long flags; } handlers[SIGNALS + 1];
+/* A vfork child shares these, but has the same libc, and so the same restorer. */
+static uintptr_t restorers[LAST_SIGNAL + 1];
+uint64_t sigsys_mask;
+static unsigned long sigsys_flags;
 
-/* What the program believes SIGSYS does. A vfork child shares this memory with its parent, so there
- * is room for both, beside the process that the starter started. */
-static struct { long process; struct action action; } sigsys[3];
+/* The flags that travel in a handler's word. */
+static const struct { unsigned flag; handler_word bit; } CARRIED[] = {
+    {SA_ONSTACK, WANTS_STACK},   {SA_SIGINFO, WANTS_INFO},    {SA_NODEFER, WANTS_NO_DEFER},
+    {SA_RESETHAND, WANTS_RESET}, {SA_RESTORER, HAS_RESTORER},
+};
 
-static struct action *sigsys_action(bool will_change) {
-    long process = CALL(getpid, 0);
-    long parent = CALL(getppid, 0);
-    size_t inherited = 0;
-    for (size_t i = 0; i < COUNT(sigsys); i++) {
-        if (sigsys[i].process == process) return &sigsys[i].action;
-        if (sigsys[i].process == parent) inherited = i;
-    }
-    if (!will_change) return &sigsys[inherited].action;
-    size_t own = inherited == 1 ? 2 : 1;
-    sigsys[own].process = process;
-    return &sigsys[own].action;
+static long exchange_action(int signal, const struct action *new, struct action *old) {
+    return CALL(rt_sigaction, signal, new, old, sizeof new->mask);
 }
 
-static void change_mask(int how, uint64_t signals) { CALL(rt_sigprocmask, how, &signals, 0, sizeof signals); }
+static struct action for_kernel(int signal, struct action action) {
+    bool is_kept = BIT(signal) & OWN_SIGNALS;
+    if (!is_kept && action.handler <= IGNORING_HANDLER) return action;
+    handler_word word = HANDLER(action.handler) | IS_WORD;
+    for (size_t i = 0; i < COUNT(CARRIED); i++) word |= action.flags & CARRIED[i].flag ? CARRIED[i].bit : 0;
+    if ((word & WANTS_NO_DEFER) && !(action.mask & BIT(signal))) word |= STAYS_OPEN;
+    unsigned long own = SA_SIGINFO | SA_ONSTACK | SA_RESTORER;
+    /* A trap may come inside a trap, and a wait in one must be open to signals. */
+    if (signal == SIGSYS) return (struct action){(uintptr_t)raw_trap_entry, own | SA_NODEFER | SA_RESTART, word, 0};
+    unsigned long flags = action.flags & ~(SA_NODEFER | (is_kept ? SA_RESETHAND : 0));
+    return (struct action){(uintptr_t)raw_signal_entry, flags | own, word, action.mask};
+}
 
-void block_signals(void) { change_mask(SIG_SETMASK, -1ul); }
+static struct action for_program(int signal, struct action action) {
+    handler_word word = action.restorer;
+    if (!(word & IS_WORD) || word >> 63) return action;
+    if (signal == SIGSYS) action = (struct action){action.handler, sigsys_flags, word, sigsys_mask};
+    for (size_t i = 0; i < COUNT(CARRIED); i++) {
+        action.flags = (action.flags & ~(unsigned long)CARRIED[i].flag) | (word & CARRIED[i].bit ? CARRIED[i].flag : 0);
+    }
+    /* SA_RESETHAND leaves all but the handler. */
+    if (action.handler != DEFAULT_HANDLER) action.handler = HANDLER(word);
+    action.restorer = word & HAS_RESTORER ? restorers[signal] : 0;
+    return action;
+}
+
+long serve_sigaction(const long *arg) {
+    int signal = arg[0];
+    struct action new, real, old;
+    if (arg[3] != sizeof new.mask) return -EINVAL;
+    if (arg[1] && copy_in(&new, arg[1], sizeof new) < 0) return -EFAULT;
+    if (signal < 1 || signal > LAST_SIGNAL) return -EINVAL;
+    if (arg[1]) real = for_kernel(signal, new);
+    if (arg[1] && (real.restorer & IS_WORD) && (new.flags & SA_RESTORER)) restorers[signal] = new.restorer;
+    long result = exchange_action(signal, arg[1] ? &real : NULL, &old);
+    if (result < 0) return result;
+    old = for_program(signal, old);
+    if (arg[1] && signal == SIGSYS) {
+        sigsys_flags = new.flags;
+        sigsys_mask = new.mask & ~(BIT(SIGKILL) | BIT(SIGSTOP));
+    }
+    return arg[2] ? copy_out(arg[2], &old, sizeof old) : 0;
+}
+
+uintptr_t restorer_of(const struct arrival *arrival) {
+    return arrival->word & HAS_RESTORER ? restorers[arrival->info.si_signo] : (uintptr_t)raw_restorer;
+}
+
+void reset_handler(int signal) {
+    struct action action;
+    exchange_action(signal, NULL, &action);
+    action.restorer -= HANDLER(action.restorer);
+    exchange_action(signal, &action, NULL);
+}
+
+void die_of(const siginfo_t *info) {
+    exchange_action(info->si_signo, &(struct action){0}, NULL);
+    CALL(rt_tgsigqueueinfo, CALL(getpid, 0), CALL(gettid, 0), info->si_signo, info);
+}
+
+static void set_mask(uint64_t signals) { CALL(rt_sigprocmask, SIG_SETMASK, &signals, 0, sizeof signals); }
+
+void block_signals(void) { set_mask(-1ul); }
 
 /* An app blocks QUIT, USR1 and PIPE and ignores HUP. A program that inherited this would outlive its
  * pipe and its terminal. */
 void reset_signals(void) {
-    for (int signal = 1; signal <= SIGNALS; signal++) CALL(rt_sigaction, signal, &(struct action){0}, 0, sizeof(uint64_t));
-    change_mask(SIG_SETMASK, 0);
+    for (int signal = 1; signal <= LAST_SIGNAL; signal++) exchange_action(signal, &(struct action){0}, NULL);
+    set_mask(0);
 }
 
 void install_trap_handler(const char **envp) {
-    (void)envp;
-    /* On a signal stack, since goroutines and posix_spawn's child have too little of their own. */
-    struct action action = {.flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTORER | SA_RESTART};
-    action.handler = (uintptr_t)on_trap;
-    action.restorer = (uintptr_t)raw_signal_return;
-    sigsys[0].process = CALL(getpid, 0);
-    CALL(rt_sigaction, SIGSYS, &action, &sigsys[0].action, sizeof action.mask);
-    change_mask(SIG_UNBLOCK, BIT(SIGSYS));
-}
-
-static long send_to_self(int signal, siginfo_t *info) {
-    return CALL(rt_tgsigqueueinfo, CALL(getpid, 0), CALL(gettid, 0), signal, info);
-}
-
-void deliver_sent_sigsys(siginfo_t *info, struct ucontext *context) {
-    struct action action = *sigsys_action(false);
-    if (action.handler == DEFAULT_HANDLER) {
-        CALL(rt_sigaction, SIGSYS, &action, 0, sizeof action.mask);
-        send_to_self(SIGSYS, info);
-    } else if (action.handler != IGNORING_HANDLER) {
-        if (action.flags & SA_RESETHAND) *sigsys_action(true) = (struct action){0};
-        change_mask(SIG_BLOCK, action.mask & ~BIT(SIGSYS));
-        /* The last argument clears the cookie. */
-        ((void (*)(int, void *, void *, long, long, long))action.handler)(SIGSYS, info, context, 0, 0, 0);
-        MASK(context) &= ~BIT(SIGSYS);
+    choose_rewriting(envp);
+    adopt_first_thread();
+    for (int signal = 1; signal <= SIGSYS; signal++) {
+        if (!(BIT(signal) & OWN_SIGNALS)) continue;
+        struct action action = for_kernel(signal, (struct action){0});
+        exchange_action(signal, &action, NULL);
     }
 }
 
-static unsigned long held_back;
+/* Until a program blocks one of OWN_SIGNALS, no thread needs to be looked up for its mask. */
+static bool may_hide;
 
-unsigned long signals_held_back(void) { return __atomic_load_n(&held_back, __ATOMIC_RELAXED); }
-
-void hold_signals(void) {
-    block_signals();
-    __atomic_fetch_add(&held_back, 1, __ATOMIC_RELAXED);
+static uint64_t changed(int how, uint64_t old, uint64_t given) {
+    return how == SIG_BLOCK ? old | given : how == SIG_UNBLOCK ? old & ~given : given;
 }
 
-/* A signal that finds the starter waiting on the program's behalf is sent again, to arrive once the
- * program is back at its own call. Thread cancellation and garbage collectors look at where it was. */
-static bool hold_back(int signal, siginfo_t *info, struct ucontext *context) {
-    bool is_before_call = PC(context) == (uintptr_t)raw_wait_call;
-    if (!is_before_call && PC(context) != (uintptr_t)raw_wait_return) return false;
-    if (handlers[signal].flags & SA_RESETHAND) return false;
-    if (handlers[signal].flags & SA_NODEFER) change_mask(SIG_BLOCK, BIT(signal));
-    if (send_to_self(signal, info) < 0) return false;
-    MASK(context) |= BIT(signal);
-    __atomic_fetch_add(&held_back, 1, __ATOMIC_RELAXED);
-    if (is_before_call) {
-        PC(context) = (uintptr_t)raw_wait_return;
-        RESULT(context) = RESTART;
-    }
-    return true;
-}
-
-static void do_nothing(void) {}
-
-/* Called by raw_signal_entry. */
-uintptr_t handler_for(int signal, siginfo_t *info, struct ucontext *context) {
-    change_mask(SIG_UNBLOCK, BIT(SIGSYS));
-    return hold_back(signal, info, context) ? (uintptr_t)do_nothing : handlers[signal].handler;
-}
-
-/* A handler may have blocked SIGSYS in its own frame, as qemu's does. The call is then made again with
- * the cookie, in a register that it is about to overwrite. */
-long serve_sigreturn(struct ucontext *context) {
-    MASK((struct ucontext *)(SP(context) + CONTEXT_OFFSET)) &= ~BIT(SIGSYS);
-    SIXTH_ARGUMENT(context) = OWN;
-    return RESTART;
-}
-
-static long exchange_action(int signal, struct action *new, struct action *old) {
-    if (signal == SIGSYS) {
-        *old = *sigsys_action(false);
-        if (new) *sigsys_action(true) = *new;
-        return 0;
-    }
-    if (signal < 1 || signal > SIGNALS) return -EINVAL;
-    __auto_type before = handlers[signal];
-    if (new && new->handler > IGNORING_HANDLER) {
-        handlers[signal].handler = new->handler;
-        handlers[signal].flags = new->flags;
-        new->handler = (uintptr_t)raw_signal_entry;
-        new->flags |= SA_SIGINFO;
-    }
-    long result = CALL(rt_sigaction, signal, new, old, sizeof old->mask);
-    if (result < 0) return result;
-    bool was_reset = old->handler == DEFAULT_HANDLER && (old->flags & before.flags & SA_RESETHAND);
-    if (old->handler == (uintptr_t)raw_signal_entry || was_reset) {
-        old->flags = (old->flags & ~SA_SIGINFO) | (before.flags & SA_SIGINFO);
-        if (!was_reset) old->handler = before.handler;
-    }
-    return 0;
-}
-
-long serve_sigaction(const long *arg) {
-    struct action new, old;
-    if (arg[3] != sizeof new.mask) return -EINVAL;
-    if (arg[1] && copy_in(&new, arg[1], sizeof new) < 0) return -EFAULT;
-    long result = exchange_action(arg[0], arg[1] ? &new : NULL, &old);
-    return result < 0 || !arg[2] ? result : copy_out(arg[2], &old, sizeof old);
-}
-
-/* The mask that counts is the one in the signal frame, which the return from the trap installs. */
 long serve_sigprocmask(const struct call *call) {
     const long *arg = call->arg;
-    uint64_t old = MASK(call->context);
-    uint64_t given;
+    int how = arg[1] ? arg[0] : SIG_BLOCK;
+    uint64_t given = 0, old;
     if (arg[3] != sizeof given) return -EINVAL;
-    if (copy_in(&given, arg[1], sizeof given) < 0) return -EFAULT;
-    given &= ~BIT(SIGSYS);
-    switch ((int)arg[0]) {
-    case SIG_BLOCK: MASK(call->context) = old | given; break;
-    case SIG_SETMASK: MASK(call->context) = given; break;
-    case SIG_UNBLOCK: MASK(call->context) = old & ~given; break;
-    default: return -EINVAL;
+    if (arg[1] && copy_in(&given, arg[1], sizeof given) < 0) return -EFAULT;
+    uint64_t real = given & ~OWN_SIGNALS;
+    long result = WAIT(rt_sigprocmask, how, &real, &old, sizeof real);
+    if (result < 0) return result;
+    if (call->context) MASK(call->context) = changed(how, old, real);
+    if (given & OWN_SIGNALS) may_hide = true;
+    if (may_hide || call->context) {
+        struct thread *thread = thread_of(call);
+        old |= thread->hidden;
+        thread->hidden = changed(how, thread->hidden, given & OWN_SIGNALS);
     }
     return arg[2] ? copy_out(arg[2], &old, sizeof old) : 0;
+}
+
+void hide_signals(struct thread *thread, uint64_t *mask) {
+    if ((thread->hidden = *mask & OWN_SIGNALS)) may_hide = true;
+    *mask &= ~OWN_SIGNALS;
+}
+
+/* Takes the program's mask and signal stack out of its frame. The call is then made again with the cookie, in
+ * a register that it is about to overwrite. */
+long serve_sigreturn(const struct call *call) {
+    struct ucontext *own = call->context, *saved = (struct ucontext *)(SP(own) + CONTEXT_OFFSET);
+    struct thread *thread = thread_of(call);
+    if (is_readable((long)saved, sizeof *saved)) {
+        hide_signals(thread, &MASK(saved));
+        set_signal_stack(thread, saved->uc_stack, SP(saved));
+        saved->uc_stack = own->uc_stack;
+    }
+    SIXTH_ARGUMENT(own) = OWN;
+    return RESTART;
 }

@@ -77,6 +77,7 @@ long unavailable(const struct call *call);
 
 /* filter.c */
 long install_filter(void);
+bool is_trapped(const struct call *call);
 
 /* keeper.c */
 /* Exits with the program's status, once all its descendants have ended. */

@@ -25,19 +25,9 @@
 #define OWN ((long)COOKIE << 32)
 
 long raw_call(long a, long b, long c, long d, long e, long f, long number);
-/* For a call that may block. A signal that interrupts it is held back: see signals.c. */
+/* For a call that may block, or that must not follow a signal's arrival. It gives RESTART if one is held. */
 long raw_wait(long a, long b, long c, long d, long e, long f, long number);
-extern const char raw_wait_call[], raw_wait_return[];
-/* sigaltstack, which the kernel refuses to a caller that stands on the signal stack. */
-long raw_set_stack(const stack_t *stack, long cookie);
-/* Clears *owner and ends the thread, without touching the stack in between. */
-_Noreturn void raw_exit_thread(long status, uint64_t *owner, long cookie);
 _Noreturn void raw_enter(uintptr_t *stack, uintptr_t entry);
-void raw_signal_return(void);
-/* x86_64 only: goes back to a trapped call as sigreturn would, but with the mask and the signal stack
- * as they are. It returns if it cannot. On arm64 no register is free to jump through. */
-void raw_resume(const struct sigcontext *registers);
-void raw_signal_entry(void);
 
 #define WITH_COOKIE(raw, number, a, b, c, d, e, ...) \
     raw((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), OWN, number)
@@ -65,10 +55,11 @@ static inline long reserve_memory(uintptr_t at, size_t size, int access) {
 
 #define AF_NETLINK 16
 
-/* A trapped call. */
+/* A call of the program's. */
 struct call {
     long number;
     long arg[6];
+    /* NULL if it came from a rewritten site, with no signal. */
     struct ucontext *context;
 };
 

@@ -1,0 +1,102 @@
+/* Signal frames for the program's handlers. The kernel builds each on the starter's stack, where a trap is safe
+ * whatever the program does with its own; this copies it to where the program expects it. */
+#include <linux/signal.h>
+
+#include "starter.h"
+
+#ifdef __x86_64__
+
+#define RED_ZONE 128
+#define TRAP_DIRECTION_AND_RESUME_FLAGS 0x10500
+
+/* Saves the context below `top`, and clears what a handler expects to be clear. */
+static struct frame *save(struct ucontext *context, uintptr_t top, uintptr_t bottom) {
+    struct _fpstate *floats = context->uc_mcontext.fpstate;
+    size_t size = floats->sw_reserved.magic1 == FP_XSTATE_MAGIC1 ? floats->sw_reserved.extended_size : sizeof *floats;
+    uintptr_t saved_floats = (top - size) & -64ul;
+    struct frame *frame = (struct frame *)(((saved_floats - sizeof *frame) & -16ul) - 8);
+    if ((uintptr_t)frame < bottom) return NULL;
+    raw_copy((void *)saved_floats, floats, size);
+    frame->context = *context;
+    frame->context.uc_mcontext.fpstate = (void *)saved_floats;
+    floats->cwd = 0x37f;
+    floats->swd = floats->twd = 0;
+    floats->mxcsr = 0x1f80;
+    context->uc_mcontext.eflags &= ~TRAP_DIRECTION_AND_RESUME_FLAGS;
+    return frame;
+}
+
+static void enter(struct sigcontext *registers, struct frame *frame, uintptr_t restorer) {
+    frame->restorer = restorer;
+    registers->rax = 0;
+    registers->rdi = frame->info.si_signo;
+    registers->rsi = (uintptr_t)&frame->info;
+    registers->rdx = (uintptr_t)&frame->context;
+}
+
+#else
+
+#define RED_ZONE 0
+#define BRANCH_TYPE_AND_TAG_OVERRIDE 0x2000c00
+
+static struct frame *save(struct ucontext *context, uintptr_t top, uintptr_t bottom) {
+    struct sigcontext *registers = &context->uc_mcontext;
+    /* Long vectors need more room than the frame has, and follow it. */
+    struct _aarch64_ctx *record = (struct _aarch64_ctx *)registers->__reserved;
+    while (record->magic && record->magic != EXTRA_MAGIC) record = (void *)((char *)record + record->size);
+    struct extra_context *extra = record->magic ? (void *)record : NULL;
+    size_t used = extra ? extra->datap + extra->size - (uintptr_t)context : (size_t)((char *)(record + 1) - (char *)context);
+    size_t size = used > sizeof *context ? used : sizeof *context;
+    uintptr_t *link = (uintptr_t *)(top & -16ul) - 2;
+    struct frame *frame = (struct frame *)(((uintptr_t)link - size - sizeof frame->info) & -16ul);
+    if ((uintptr_t)frame < bottom) return NULL;
+    raw_copy(&frame->context, context, used);
+    uintptr_t moved = (uintptr_t)&frame->context - (uintptr_t)context;
+    if (extra) ((struct extra_context *)((uintptr_t)extra + moved))->datap += moved;
+    link[0] = registers->regs[29];
+    link[1] = registers->regs[30];
+    registers->regs[29] = (uintptr_t)link;
+    /* A handler starts with no more than the first record, and so outside SME's streaming mode. */
+    *(struct _aarch64_ctx *)(registers->__reserved + sizeof(struct fpsimd_context)) = (struct _aarch64_ctx){0};
+    registers->pstate &= ~BRANCH_TYPE_AND_TAG_OVERRIDE;
+    return frame;
+}
+
+static void enter(struct sigcontext *registers, struct frame *frame, uintptr_t restorer) {
+    registers->regs[0] = frame->info.si_signo;
+    registers->regs[1] = (uintptr_t)&frame->info;
+    registers->regs[2] = (uintptr_t)&frame->context;
+    registers->regs[30] = restorer;
+}
+
+#endif
+
+/* Every signal is blocked, so a stack that cannot be written ends the process with SIGSEGV, as it would have. */
+NOINLINE void push_frame(struct thread *thread, struct ucontext *context, const struct arrival *arrival) {
+    uintptr_t top = SP(context) - RED_ZONE, bottom = 0, here = (uintptr_t)__builtin_frame_address(0);
+    stack_t stack = thread->stack;
+    if (is_on_signal_stack(thread, SP(context))) {
+        bottom = (uintptr_t)stack.ss_sp;
+    } else if ((arrival->word & WANTS_STACK) && stack.ss_size) {
+        bottom = (uintptr_t)stack.ss_sp;
+        top = bottom + stack.ss_size;
+    } else if (!is_own_stack(thread, here) && top > here - 1024) {
+        /* A thread's first signal or trap runs on its own stack. */
+        top = here - 1024;
+    }
+    struct frame *frame = save(context, top, bottom);
+    if (!frame) return die_of(&(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL});
+    frame->info = arrival->info;
+    frame->context.uc_link = NULL;
+    frame->context.uc_stack = stack.ss_size ? stack : (stack_t){.ss_flags = SS_DISABLE};
+    MASK(&frame->context) |= thread->hidden;
+    if (stack.ss_flags & SS_AUTODISARM) thread->stack = (stack_t){0};
+
+    MASK(context) = arrival->mask | thread->hidden;
+    hide_signals(thread, &MASK(context));
+    enter(&context->uc_mcontext, frame, restorer_of(arrival));
+    SP(context) = (uintptr_t)frame;
+    PC(context) = HANDLER(arrival->word);
+    /* A cookie would let the handler's calls pass the filter. */
+    SIXTH_ARGUMENT(context) = 0;
+}
