@@ -74,6 +74,10 @@ pub fn run() {
     let sandbox = Sandbox::beneath(&real::kept(""));
     let roots =
         Roots::new("bench-roots", &SOURCES, PACKAGES, |it| add_programs_and_files(&sandbox, it));
+    let mut gcc = app::Arch::X86_64.gcc();
+    gcc.arg(repository().join("tests/fixtures/starter/plain.c"));
+    support::run(gcc.arg("-o").arg(roots.path("as_plain"))).success();
+    let plainly = [roots.path("as_plain"), roots.path("plain")];
     let proot =
         ["/usr/bin/proot", "-w", "/", "-b", "/dev", "-b", "/proc", "-r", &roots.path("plain")];
     let proot = proot.map(String::from);
@@ -81,8 +85,7 @@ pub fn run() {
     for job in toml::from_str::<Jobs>(include_str!("starter.toml")).unwrap().job {
         let time = |start: &[String]| processor_seconds(&sandbox, &job, start);
         let in_app = roots.in_app(job.filtered.then_some(35));
-        let [plain, ours] =
-            medians(ROUNDS, [&mut || time(&roots.plainly()), &mut || time(&in_app)]);
+        let [plain, ours] = medians(ROUNDS, [&mut || time(&plainly), &mut || time(&in_app)]);
         let ratio = ours / plain;
         let target = job.target.map_or("no target".into(), |target| {
             format!("target at most {target}×: {}", verdict(ratio <= target))

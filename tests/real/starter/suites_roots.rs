@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -11,7 +10,6 @@ use super::app::{self, Arch, built_once};
 use crate::support::{repository, run};
 
 const SCRIPT: &str = "tests/fixtures/starter/roots.sh";
-const PLAIN: &str = "tests/fixtures/starter/plain.c";
 const STARTER: &str = "data/app/lib/libjnipack.so";
 
 pub struct Roots(PathBuf);
@@ -21,27 +19,19 @@ impl Roots {
     /// on which it and `packages` depend.
     pub fn new(name: &str, sources: &[&str], packages: &str, finish: impl FnOnce(&Path)) -> Roots {
         let script = || Command::new(repository().join(SCRIPT));
-        let folder = built_once(name, &[&[SCRIPT, PLAIN], sources].concat(), |folder| {
+        let folder = built_once(name, &[&[SCRIPT], sources].concat(), |folder| {
             run(script().arg("unpack").arg(folder).args(packages.split_whitespace())).success();
             finish(&folder.join("plain"));
             run(script().arg("install").arg(folder).arg(app::system(Arch::X86_64))).success();
-            let mut gcc = Arch::X86_64.gcc();
-            gcc.arg(repository().join(PLAIN)).arg("-o").arg(folder.join("as_plain"));
-            run(&mut gcc).success();
         });
         let starter = folder.join("app").join(STARTER);
-        fs::copy(repository().join("gradle-shim/starter/x86_64/libjnipack.so"), &starter).unwrap();
-        fs::set_permissions(starter, fs::Permissions::from_mode(0o755)).unwrap();
+        let built = repository().join("gradle-shim/starter/x86_64/libjnipack.so");
+        run(Command::new("install").arg(built).arg(starter)).success();
         Roots(folder)
     }
 
     pub fn path(&self, relative: &str) -> String {
         self.0.join(relative).to_str().unwrap().into()
-    }
-
-    /// The words that start a program in the plain root.
-    pub fn plainly(&self) -> Vec<String> {
-        vec![self.path("as_plain"), self.path("plain")]
     }
 
     /// The words that start a program in the app, under the filter of an API level or under none.
