@@ -25,7 +25,9 @@ ROW(exit_group, ALWAYS, exit_thread(call))
 ROW(set_robust_list, BY_ANDROID, set_robust_list(call))
 ROW(get_robust_list, BY_ANDROID, get_robust_list(call))
 ROW(seccomp, IF_ANY(0, SECCOMP_SET_MODE_FILTER), add_own_filter(call))
-ROW(prctl, IF_ANY(0, PR_SET_SECCOMP), add_own_filter(call))
+/* User dispatch would take the starter's own calls too. arm64's kernels lack it, and give this answer. */
+ROW(prctl, IF_ANY(0, PR_SET_SECCOMP, PR_SET_SYSCALL_USER_DISPATCH),
+    (int)arg[0] == PR_SET_SECCOMP ? add_own_filter(call) : -EINVAL)
 
 /* terminal.c and harmless.c */
 ROW(ioctl,

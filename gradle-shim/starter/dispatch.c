@@ -1,6 +1,7 @@
 /* The two ways to an answer: the SIGSYS handler, for the starter's filter and Android's alike, and a rewritten site. */
 #include <linux/inotify.h>
 #include <linux/ioctl.h>
+#include <linux/prctl.h>
 #include <linux/signal.h>
 #include <linux/sockios.h>
 
