@@ -232,12 +232,12 @@ long prepare_launch(struct launch **prepared, const void *owner, const long arg[
     struct launch *launch = *prepared = &space->launch;
 
     char *name = launch->asked_for;
-    char by_descriptor[40];
+    char by_descriptor[48];
     long descriptor_flags = 0;
     if (folder != AT_FDCWD && *path != '/') {
         if ((descriptor_flags = CALL(fcntl, folder, F_GETFD)) < 0) return descriptor_flags;
         name = put(put_number(put(name, "/dev/fd/"), folder), *path ? "/" : "");
-        put_number(put(by_descriptor, "/proc/self/fd/"), folder);
+        put_number(put(by_descriptor, "/proc/thread-self/fd/"), folder);
     }
     put(name, path);
     if (!*path) {
@@ -253,6 +253,18 @@ long prepare_launch(struct launch **prepared, const void *owner, const long arg[
     return result;
 }
 
+static bool is_to_be_traced(const struct launch *launch) {
+    return launch->to_be_traced && launch->to_be_traced == CALL(getpid, 0);
+}
+
+long postpone_tracing(const void *owner) {
+    struct workspace *space = workspace_of(owner);
+    if (!space) return -ENOMEM;
+    if (is_to_be_traced(&space->launch)) return -EPERM;
+    space->launch.to_be_traced = CALL(getpid, 0);
+    return 0;
+}
+
 /* The state travels at the end of the environment, so that argv stays the program's own. */
 static long hand_over(struct launch *launch) {
     char state[STATE_SIZE];
@@ -261,6 +273,7 @@ static long hand_over(struct launch *launch) {
     end = put(put_number(end, settings.dns_port), ",");
     end = put(put_number(end, settings.run_downloaded), ",");
     end = put(put_number(end, launch->loader >= 0 && is_in_system(launch->loader_path)), ",");
+    end = put(put_number(end, is_to_be_traced(launch)), ",");
     end = put_number(end, settings.private_ports);
     for (unsigned i = 0; i < settings.open_port_count; i++) end = put_number(put(end, ","), settings.open_ports[i]);
     const char **entry = launch->envp + launch->variables;
@@ -271,7 +284,9 @@ static long hand_over(struct launch *launch) {
     *entry = NULL;
     CALL(fcntl, launch->program, F_SETFD, 0);
     if (launch->loader >= 0) CALL(fcntl, launch->loader, F_SETFD, 0);
-    return WAIT(execve, "/proc/self/exe", launch->argv, launch->envp);
+    /* The path costs less to look up, but an update of the app removes it. */
+    long result = WAIT(execve, settings.starter, launch->argv, launch->envp);
+    return result == -ENOENT ? WAIT(execve, "/proc/thread-self/exe", launch->argv, launch->envp) : result;
 }
 
 long execute(const void *owner, const long arg[5]) {
@@ -284,6 +299,7 @@ long execute(const void *owner, const long arg[5]) {
         close_files(launch);
         return -EPERM;
     }
+    if (launch->is_32_bit && is_to_be_traced(launch)) CALL(ptrace, PTRACE_TRACEME);
     result = launch->is_32_bit ? WAIT(execveat, launch->program, "", launch->argv, launch->envp, AT_EMPTY_PATH)
                                : hand_over(launch);
     close_files(launch);

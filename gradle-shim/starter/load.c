@@ -119,15 +119,20 @@ void run(long program_fd, long loader_fd, const char *name, const char **argv, c
     memcpy(stack + 1, argv, (arguments + 1) * sizeof *stack);
     memcpy(stack + arguments + 2, envp, (variables + 1) * sizeof *stack);
     uintptr_t *fact = memcpy(stack + arguments + variables + 3, auxv, (facts + 2) * sizeof *stack);
-    for (; fact[0] != AT_NULL; fact += 2) {
+    for (uintptr_t *kept = settings.auxv; fact[0] != AT_NULL; fact += 2) {
         switch (fact[0]) {
         case AT_PHDR: fact[1] = program.segments; break;
         case AT_PHNUM: fact[1] = program.segment_count; break;
-        case AT_ENTRY: fact[1] = entry_after_linking(program.entry); break;
+        case AT_ENTRY: fact[1] = program.entry; break;
         case AT_BASE: fact[1] = loader.bias; break;
         case AT_EXECFN: fact[1] = (uintptr_t)name; break;
         }
+        if (kept < settings.auxv + MAX_AUXV - 2) kept = (uintptr_t *)memcpy(kept, fact, 2 * sizeof *fact) + 2;
+        if (fact[0] == AT_ENTRY) fact[1] = entry_after_linking(program.entry);
     }
     CALL(prctl, PR_SET_NAME, base_name(name));
-    raw_enter(stack, loader_fd >= 0 ? loader.entry : program.entry);
+    settings.stack = stack;
+    settings.entry = loader_fd >= 0 ? loader.entry : program.entry;
+    stop_for_tracer();
+    raw_enter(stack, settings.entry);
 }

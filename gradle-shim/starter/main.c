@@ -106,12 +106,31 @@ static _Noreturn void after_execve(const char **argv, const char **envp, const c
     settings.dns_port = take_field(&field);
     settings.run_downloaded = take_field(&field);
     serve_android_program(envp, program, take_field(&field));
+    if (take_field(&field)) begin_tracing();
     settings.private_ports = take_field(&field);
     while (*field && settings.open_port_count < MAX_OPEN_PORTS) {
         settings.open_ports[settings.open_port_count++] = take_field(&field);
     }
     install_trap_handler(envp);
     run(program, loader, asked_for, argv, envp, auxv);
+}
+
+uintptr_t fact_in(const uintptr_t *auxv, uintptr_t type) {
+    while (auxv[0] != AT_NULL && auxv[0] != type) auxv += 2;
+    return auxv[0] ? auxv[1] : 0;
+}
+
+/* `real` is the starter's path, or a link of /proc to it. */
+static void set_starter(const char *real) {
+    long size = length(real);
+    if (after(real, "/proc/")) {
+        size = CALL(readlinkat, AT_FDCWD, real, settings.starter, sizeof settings.starter);
+    } else if (size < (long)sizeof settings.starter) {
+        put(settings.starter, real);
+    }
+    if (size >= (long)sizeof settings.starter) size = -ENAMETOOLONG;
+    if (size < 0) die("cannot read ", real, size);
+    memcpy(settings.libraries, settings.starter, base_name(settings.starter) - settings.starter - 1);
 }
 
 /* Called by _start, with the stack as the kernel made it. */
@@ -121,14 +140,9 @@ _Noreturn void start(uintptr_t *stack) {
     const char **end = envp;
     while (*end) end++;
     const uintptr_t *auxv = (const uintptr_t *)end + 1;
-    for (const uintptr_t *fact = auxv; fact[0] != AT_NULL; fact += 2) {
-        if (fact[0] == AT_PAGESZ) settings.page_size = fact[1];
-    }
-    long result = read_link(AT_FDCWD, "/proc/self/exe", settings.libraries);
-    if (result < 0) die("cannot read ", "/proc/self/exe", result);
-    ((char *)base_name(settings.libraries))[-1] = 0;
-    if (end - envp >= STATE_ENTRIES && after(end[-1], STATE_VARIABLE)) {
-        after_execve(argv, envp, end - STATE_ENTRIES, auxv);
-    }
+    settings.page_size = fact_in(auxv, AT_PAGESZ);
+    bool is_handed_over = end - envp >= STATE_ENTRIES && after(end[-1], STATE_VARIABLE);
+    set_starter(is_handed_over ? (const char *)fact_in(auxv, AT_EXECFN) : "/proc/self/exe");
+    if (is_handed_over) after_execve(argv, envp, end - STATE_ENTRIES, auxv);
     first_start(argv, envp, auxv);
 }

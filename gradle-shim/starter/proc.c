@@ -22,12 +22,14 @@ static void flush(struct output *output) {
     output->used = 0;
 }
 
-void print(struct output *output, const char *text) {
-    for (; *text; text++) {
+static void print_bytes(struct output *output, const char *bytes, size_t size) {
+    for (; size; size--) {
         if (output->used == sizeof output->buffer) flush(output);
-        output->buffer[output->used++] = *text;
+        output->buffer[output->used++] = *bytes++;
     }
 }
+
+void print(struct output *output, const char *text) { print_bytes(output, text, length(text)); }
 
 void print_number(struct output *output, unsigned long number) {
     char text[24];
@@ -37,12 +39,31 @@ void print_number(struct output *output, unsigned long number) {
 
 static bool is_maps(const char *path) { return equal(base_name(path), "maps") || equal(base_name(path), "smaps"); }
 
-/* `source` is the kernel's file, if it is one of the maps. */
+static bool is_auxv(const char *path) { return equal(base_name(path), "auxv"); }
+
+/* The kernel's file describes the starter, and an app may not use PR_SET_MM. */
+static RARE void print_auxv(struct output *output, long process) {
+    uintptr_t auxv[MAX_AUXV] = {0};
+    struct peer peer;
+    if (process == CALL(getpid, 0)) {
+        memcpy(auxv, settings.auxv, sizeof auxv);
+    } else if (find_peer(&peer, process)) {
+        read_peer(&peer, auxv, settings.auxv, sizeof auxv);
+    }
+    size_t words = 0;
+    while (words < MAX_AUXV - 2 && auxv[words]) words += 2;
+    if (!words) output->error = -ESRCH;
+    print_bytes(output, (const char *)auxv, (words + 2) * sizeof *auxv);
+}
+
+/* `source` is the kernel's file, if that could be opened. */
 static NOINLINE long fill(long fd, const char *path, long source) {
     struct rlimit64 limit = {RLIM64_INFINITY, 0};
     CALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
     struct output output = {.fd = fd, .limit = limit.rlim_cur};
-    if (source >= 0) {
+    if (is_auxv(path)) {
+        print_auxv(&output, process_of_file(path, "auxv"));
+    } else if (source >= 0) {
         print_maps(&output, source, path);
     } else {
         print_figures(&output, path);
@@ -63,16 +84,16 @@ static long make_file(const char *path, int flags, long source) {
 
 /* The kernel's name for a descriptor, if it is short and starts with the prefix. */
 static bool is_named(long fd, const char *prefix, char *name, size_t room) {
-    char link[40];
-    put_number(put(link, "/proc/self/fd/"), fd);
+    char link[48];
+    put_number(put(link, "/proc/thread-self/fd/"), fd);
     long size = CALL(readlinkat, AT_FDCWD, link, name, room);
     if (size < 0 || (size_t)size == room) return false;
     name[size] = 0;
     return after(name, prefix);
 }
 
-/* The kernel's file stays in place if no copy can be made, since its real paths are true as well. */
-static NOINLINE void replace_maps(long fd, int flags) {
+/* The kernel's file stays in place if no copy can be made. */
+static NOINLINE void replace_file(long fd, int flags) {
     char path[MAX_PATH];
     if (!is_named(fd, "/proc/", path, sizeof path)) return;
     long copy = make_file(path, O_CLOEXEC, fd);
@@ -103,8 +124,8 @@ long after_open(const struct place *place, int flags, long result) {
     char path[MAX_PATH];
     if (result == -EACCES && find_figures(place, path)) return make_file(path, flags, -1);
     if (result < 0) return result;
-    if (is_maps(place->path)) {
-        replace_maps(result, flags);
+    if (is_maps(place->path) || is_auxv(place->path)) {
+        replace_file(result, flags);
     } else {
         remember_library(place->path);
     }
