@@ -35,10 +35,12 @@ void on_trap(struct frame *frame, handler_word word) {
         return;
     }
     if (!is_trap || is_programs_trap(info)) {
+        leave_site(context);
+        if (is_trap) info->si_call_addr = (void *)PC(context);
         block_signals();
         on_signal(frame, word, MASK(context) | sigsys_mask | BIT(SIGSYS));
     }
-    thread_in(context);
+    adopt_thread(&context->uc_stack);
     leave_site(context);
     count_trap(&call);
     long result = serve(&call);
@@ -47,6 +49,8 @@ void on_trap(struct frame *frame, handler_word word) {
     } else {
         RESULT(context) = result;
     }
+    /* A tracer's starter hides the stops of a trap up to its sigreturn. */
+    if (settings.is_traced) finish_call(context);
 }
 
 /* Stacks for rewritten sites, whose callers may have little of their own. A call takes any free one. */

@@ -4,6 +4,11 @@
 
 #include "starter.h"
 
+/* A fault cannot be caught here, so the kernel tries the frame's lowest word. */
+static bool fits(struct frame *frame, uintptr_t bottom) {
+    return (uintptr_t)frame >= bottom && CALL(rt_sigprocmask, SIG_BLOCK, 0, frame, sizeof(uint64_t)) == 0;
+}
+
 #ifdef __x86_64__
 
 #define RED_ZONE 128
@@ -15,7 +20,7 @@ static struct frame *save(struct ucontext *context, uintptr_t top, uintptr_t bot
     size_t size = floats->sw_reserved.magic1 == FP_XSTATE_MAGIC1 ? floats->sw_reserved.extended_size : sizeof *floats;
     uintptr_t saved_floats = (top - size) & -64ul;
     struct frame *frame = (struct frame *)(((saved_floats - sizeof *frame) & -16ul) - 8);
-    if ((uintptr_t)frame < bottom) return NULL;
+    if (!fits(frame, bottom)) return NULL;
     raw_copy((void *)saved_floats, floats, size);
     frame->context = *context;
     frame->context.uc_mcontext.fpstate = (void *)saved_floats;
@@ -49,7 +54,7 @@ static struct frame *save(struct ucontext *context, uintptr_t top, uintptr_t bot
     size_t size = used > sizeof *context ? used : sizeof *context;
     uintptr_t *link = (uintptr_t *)(top & -16ul) - 2;
     struct frame *frame = (struct frame *)(((uintptr_t)link - size - sizeof frame->info) & -16ul);
-    if ((uintptr_t)frame < bottom) return NULL;
+    if (!fits(frame, bottom)) return NULL;
     raw_copy(&frame->context, context, used);
     uintptr_t moved = (uintptr_t)&frame->context - (uintptr_t)context;
     if (extra) ((struct extra_context *)((uintptr_t)extra + moved))->datap += moved;
@@ -71,7 +76,6 @@ static void enter(struct sigcontext *registers, struct frame *frame, uintptr_t r
 
 #endif
 
-/* Every signal is blocked, so a stack that cannot be written ends the process with SIGSEGV, as it would have. */
 NOINLINE void push_frame(struct thread *thread, struct ucontext *context, const struct arrival *arrival) {
     uintptr_t top = SP(context) - RED_ZONE, bottom = 0, here = (uintptr_t)__builtin_frame_address(0);
     stack_t stack = thread->stack;
@@ -80,12 +84,15 @@ NOINLINE void push_frame(struct thread *thread, struct ucontext *context, const 
     } else if ((arrival->word & WANTS_STACK) && stack.ss_size) {
         bottom = (uintptr_t)stack.ss_sp;
         top = bottom + stack.ss_size;
-    } else if (!is_own_stack(thread, here) && top > here - 1024) {
+    } else if (here - (uintptr_t)context->uc_stack.ss_sp >= context->uc_stack.ss_size && top > here - 1024) {
         /* A thread's first signal or trap runs on its own stack. */
         top = here - 1024;
     }
     struct frame *frame = save(context, top, bottom);
-    if (!frame) return die_of(&(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL});
+    if (!frame) {
+        siginfo_t overflow = {.si_signo = SIGSEGV, .si_code = SI_KERNEL};
+        return arrival->info.si_signo == SIGSEGV ? die_of(&overflow) : send_to_self(&overflow);
+    }
     frame->info = arrival->info;
     frame->context.uc_link = NULL;
     frame->context.uc_stack = stack.ss_size ? stack : (stack_t){.ss_flags = SS_DISABLE};

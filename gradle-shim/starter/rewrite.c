@@ -53,7 +53,12 @@ static uintptr_t page_of(uintptr_t address) { return address & -settings.page_si
 
 bool is_rewritten(uintptr_t page) {
     EACH_SITE(site) {
-        if (site->slot && page_of(site->start) == page) return true;
+        /* The library may be gone, and other code in its place. */
+        uint64_t found = 0;
+        if (site->slot && page_of(site->start) == page && copy_in(&found, site->start, BRANCH_SIZE) == 0 &&
+            found == branch_to_slot(site)) {
+            return true;
+        }
     }
     return false;
 }
@@ -118,7 +123,7 @@ static bool survey_mapping(const char *line, void *state) {
 
 /* Android lets no changed page of a file be executed. A copy takes its place in one step, so that other threads
  * run either the old page or the new. On arm64 the kernel flushes the caches as the copy becomes executable. */
-static bool replace_code(uintptr_t address, const uint8_t *code, size_t size) {
+static bool replace_code(uintptr_t address, const void *code, size_t size) {
     size_t page_size = settings.page_size;
     long copy = reserve_memory(0, page_size, PROT_READ | PROT_WRITE);
     if (copy < 0) return false;
@@ -166,22 +171,24 @@ static RARE void rewrite(const struct call *call) {
     struct survey survey = {site->start, .last_end = LOWEST_ADDRESS};
     /* A debugger's breakpoints are in the page, and it expects the file's bytes. */
     bool is_untraced = false;
-    if (site->start && page_of(site->start) == page_of(site->start + BRANCH_SIZE - 1) && !is_on_go_stack(call->context)) {
+    bool is_in_one_page = site->start && page_of(site->start) == page_of(site->start + BRANCH_SIZE - 1);
+    if (is_in_one_page && !is_on_go_stack(call->context)) {
         read_lines("/proc/thread-self/status", find_tracer, &is_untraced);
     }
     if (is_untraced) read_lines("/proc/thread-self/maps", survey_mapping, &survey);
     if (survey.is_files_code) site->slot = place_slot(&survey);
-    uint8_t slot[SLOT_SIZE] = {0}, branch[BRANCH_SIZE];
-    if (site->slot) write_slot(site, slot, branch);
+    uint8_t slot[SLOT_SIZE] = {0};
+    uint64_t branch = branch_to_slot(site);
+    if (site->slot) write_slot(site, slot);
     /* A signal must know the slot before any thread can be in it. */
     __atomic_store_n(&site_count, site_count + 1, __ATOMIC_RELEASE);
-    if (site->slot && replace_code(site->slot, slot, sizeof slot)) replace_code(site->start, branch, sizeof branch);
+    if (site->slot && replace_code(site->slot, slot, sizeof slot)) replace_code(site->start, &branch, BRANCH_SIZE);
 }
 
 void count_trap(const struct call *call) {
     static long counted_process;
     static bool is_rewriting;
-    if (threshold == NEVER || needs_trap(call->number) || has_own_filter) return;
+    if (threshold == NEVER || needs_trap(call->number) || has_own_filter || settings.is_traced) return;
     was_trapped[call->number] = true;
     uint8_t *count = &heat[PC(call->context) * 0x9e3779b97f4a7c15ul >> 56];
     if (*count == threshold / 2 && !counted_process) counted_process = CALL(getpid, 0);

@@ -48,7 +48,8 @@ bool is_rewritten(uintptr_t page);
 /* sites.c: each processor's instructions. */
 /* The start of the site whose call ends at `end`. 0 if it cannot be told. */
 uintptr_t find_site_start(uintptr_t end, long number);
-void write_slot(const struct site *site, uint8_t slot[SLOT_SIZE], uint8_t branch[BRANCH_SIZE]);
+void write_slot(const struct site *site, uint8_t slot[SLOT_SIZE]);
+uint64_t branch_to_slot(const struct site *site);
 void leave_slot(const struct site *site, struct ucontext *context);
 /* Completes the last jump of raw_site_exit. */
 void finish_site_jump(struct ucontext *context);

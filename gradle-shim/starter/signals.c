@@ -80,9 +80,11 @@ void reset_handler(int signal) {
     exchange_action(signal, &action, NULL);
 }
 
+void send_to_self(const siginfo_t *info) { CALL(rt_tgsigqueueinfo, CALL(getpid, 0), CALL(gettid, 0), info->si_signo, info); }
+
 void die_of(const siginfo_t *info) {
     exchange_action(info->si_signo, &(struct action){0}, NULL);
-    CALL(rt_tgsigqueueinfo, CALL(getpid, 0), CALL(gettid, 0), info->si_signo, info);
+    send_to_self(info);
 }
 
 static void set_mask(uint64_t signals) { CALL(rt_sigprocmask, SIG_SETMASK, &signals, 0, sizeof signals); }
@@ -124,7 +126,7 @@ long serve_sigprocmask(const struct call *call) {
     if (result < 0) return result;
     if (call->context) MASK(call->context) = changed(how, old, real);
     if (given & OWN_SIGNALS) may_hide = true;
-    if (may_hide || call->context) {
+    if (may_hide) {
         struct thread *thread = thread_of(call);
         old |= thread->hidden;
         thread->hidden = changed(how, thread->hidden, given & OWN_SIGNALS);

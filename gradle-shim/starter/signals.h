@@ -45,6 +45,7 @@ struct arrival {
 
 /* It lies above the thread's signal stack, which is the starter's alone. */
 struct thread {
+    long process;
     /* The signal stack that the program asked for. */
     stack_t stack;
     /* Those of OWN_SIGNALS that the program has blocked. */
@@ -78,6 +79,7 @@ uintptr_t restorer_of(const struct arrival *arrival);
 extern uint64_t sigsys_mask;
 /* For one of OWN_SIGNALS, which the kernel cannot be left to reset. */
 void reset_handler(int signal);
+void send_to_self(const siginfo_t *info);
 /* Has the signal end the process, once it is unblocked. */
 void die_of(const siginfo_t *info);
 
@@ -93,11 +95,11 @@ void push_frame(struct thread *thread, struct ucontext *context, const struct ar
 
 /* threads.c */
 void adopt_first_thread(void);
-/* The calling thread. A vfork child counts as the thread that made it. */
+/* Gives the calling thread a signal stack, unless `stack`, which the kernel reported, is one already. */
+struct area *adopt_thread(stack_t *stack);
 struct thread *thread_of(const struct call *call);
 /* The thread that the context is of. The context gets that thread's own signal stack. */
 struct thread *thread_in(struct ucontext *context);
-bool is_own_stack(const struct thread *thread, uintptr_t address);
 bool is_on_signal_stack(const struct thread *thread, uintptr_t sp);
 long set_signal_stack(struct thread *thread, stack_t wanted, uintptr_t sp);
 long serve_sigaltstack(const struct call *call);

@@ -2,11 +2,14 @@
 #include "rewrite.h"
 #include "starter.h"
 
+/* A slot first writes 448 bytes down the stack, which is more than it takes. An overflow so faults in the slot,
+ * and reaches the program's handler as the site's. */
+
 #ifdef __x86_64__
 
 /* `syscall` is too short for a jump, so one of the moves before it becomes the jump, and the slot repeats the
  * moves from there on. They stay in the site too, for whatever jumps among them. */
-#define LONGEST_RUN 40
+#define LONGEST_RUN 32
 #define RED_ZONE 128
 
 /* The size of a mov, lea or xor that works at any address. 0 for any other instruction. */
@@ -50,13 +53,17 @@ static uint8_t *emit(uint8_t *to, const char *opcode, uintptr_t operand, size_t 
 }
 
 /* Any system call overwrites rcx and r11. */
-void write_slot(const struct site *site, uint8_t slot[SLOT_SIZE], uint8_t branch[BRANCH_SIZE]) {
+void write_slot(const struct site *site, uint8_t slot[SLOT_SIZE]) {
     size_t run = site->end - CALL_INSTRUCTION_SIZE - site->start;
     memcpy(slot, (const void *)site->start, run);
-    uint8_t *at = emit(slot + run, "\x48\xb9", site->end, 8);  /* movabs $end, %rcx */
-    at = emit(at, "\x49\xbb", (uintptr_t)raw_site_entry, 8);   /* movabs $entry, %r11 */
-    emit(at, "\x41\xff\xe3", 0, 0);                            /* jmp *%r11 */
-    emit(branch, "\xe9", site->slot - site->start - BRANCH_SIZE, 4);
+    uint8_t *at = emit(slot + run, "\x4c\x89\x9c\x24", -448, 4); /* mov %r11, -448(%rsp) */
+    at = emit(at, "\x48\xb9", site->end, 8);                     /* movabs $end, %rcx */
+    at = emit(at, "\x49\xbb", (uintptr_t)raw_site_entry, 8);     /* movabs $entry, %r11 */
+    emit(at, "\x41\xff\xe3", 0, 0);                              /* jmp *%r11 */
+}
+
+uint64_t branch_to_slot(const struct site *site) {
+    return 0xe9 | (uint64_t)(uint32_t)(site->slot - site->start - BRANCH_SIZE) << 8;
 }
 
 void leave_slot(const struct site *site, struct ucontext *context) {
@@ -80,7 +87,7 @@ static void restore(struct sigcontext *to, const struct site_frame *frame) {
 
 #define SUPERVISOR_CALL 0xd4000001
 /* The slot's instructions. No register is free, so two go on the stack, clear of what Go keeps below it. */
-enum { SAVE, LOAD_ENTRY, ENTER, RESTORE, GO_BACK, RESTORE_FOR_CALL, REAL_CALL, GO_BACK_FROM_CALL, ENTRY_ADDRESS };
+enum { TRY_STACK, SAVE, LOAD_ENTRY, ENTER, RESTORE, GO_BACK, RESTORE_FOR_CALL, REAL_CALL, GO_BACK_FROM_CALL, ENTRY_ADDRESS };
 #define SAVED_SIZE 32
 #define CONDITION_FLAGS 0xf0000000ul
 
@@ -92,8 +99,9 @@ uintptr_t find_site_start(uintptr_t end, long number) {
 
 static uint32_t branch_between(uintptr_t from, uintptr_t to) { return 0x14000000 | ((to - from) >> 2 & 0x3ffffff); }
 
-void write_slot(const struct site *site, uint8_t slot[SLOT_SIZE], uint8_t branch[BRANCH_SIZE]) {
+void write_slot(const struct site *site, uint8_t slot[SLOT_SIZE]) {
     uint32_t code[] = {
+        [TRY_STACK] = 0xa9247fff,        /* stp xzr, xzr, [sp, -448] */
         [SAVE] = 0xa9be7bf0,             /* stp x16, x30, [sp, -32]! */
         [LOAD_ENTRY] = 0x580000f0,       /* ldr x16, ENTRY_ADDRESS */
         [ENTER] = 0xd63f0200,            /* blr x16 */
@@ -105,8 +113,9 @@ void write_slot(const struct site *site, uint8_t slot[SLOT_SIZE], uint8_t branch
         [ENTRY_ADDRESS] = (uintptr_t)raw_site_entry, (uintptr_t)raw_site_entry >> 32,
     };
     memcpy(slot, code, sizeof code);
-    memcpy(branch, &(uint32_t){branch_between(site->start, site->slot)}, BRANCH_SIZE);
 }
+
+uint64_t branch_to_slot(const struct site *site) { return branch_between(site->start, site->slot); }
 
 void leave_slot(const struct site *site, struct ucontext *context) {
     size_t at = (PC(context) - site->slot) / 4;

@@ -11,7 +11,9 @@
 
 struct area {
     _Alignas(4096) char stack[STACK_SIZE];
-    struct thread thread;
+    /* A vfork child inherits the area, and must not change its parent's state. It may have such a child too. */
+    size_t latest;
+    struct thread threads[3];
 };
 
 static struct area first_area;
@@ -64,7 +66,7 @@ static struct area *new_area(void) {
 }
 
 /* Signals are blocked meanwhile, since their entry would come here too. */
-static RARE struct area *adopt_thread(void) {
+static RARE struct area *claim_area(void) {
     /* Without memory, such threads share one state, and run their traps on their own stacks. */
     static struct area spare;
     uint64_t all = -1ul, mask;
@@ -77,11 +79,38 @@ static RARE struct area *adopt_thread(void) {
     return area ?: &spare;
 }
 
-static struct thread *thread_with(stack_t *stack) {
-    if (stack->ss_size == STACK_SIZE) return &((struct area *)stack->ss_sp)->thread;
-    struct area *area = adopt_thread();
+struct area *adopt_thread(stack_t *stack) {
+    if (stack->ss_size == STACK_SIZE) return stack->ss_sp;
+    struct area *area = claim_area();
     CALL(sigaltstack, 0, stack);
-    return &area->thread;
+    return area;
+}
+
+static size_t index_of(const struct area *area, long process) {
+    size_t index = 0;
+    while (index < COUNT(area->threads) && area->threads[index].process != process) index++;
+    return index;
+}
+
+/* A child starts with its parent's signal stack and mask. */
+static RARE size_t inherit(struct area *area, long process) {
+    size_t parent = index_of(area, CALL(getppid, 0));
+    if (parent == COUNT(area->threads)) parent = area->latest;
+    const struct thread *from = &area->threads[parent];
+    size_t own = from->process ? (parent + 1) % COUNT(area->threads) : parent;
+    struct thread *thread = &area->threads[own];
+    thread->stack = from->stack;
+    thread->hidden = from->hidden;
+    thread->robust_list = thread->arrived = thread->is_holding = 0;
+    thread->process = process;
+    return own;
+}
+
+static struct thread *thread_with(stack_t *stack) {
+    struct area *area = adopt_thread(stack);
+    long process = CALL(getpid, 0);
+    size_t index = area->threads[area->latest].process == process ? area->latest : index_of(area, process);
+    return &area->threads[area->latest = index < COUNT(area->threads) ? index : inherit(area, process)];
 }
 
 struct thread *thread_in(struct ucontext *context) { return thread_with(&context->uc_stack); }
@@ -92,8 +121,6 @@ struct thread *thread_of(const struct call *call) {
     CALL(sigaltstack, 0, &stack);
     return thread_with(&stack);
 }
-
-bool is_own_stack(const struct thread *thread, uintptr_t address) { return (uintptr_t)thread - address <= STACK_SIZE; }
 
 bool is_on_signal_stack(const struct thread *thread, uintptr_t sp) {
     const stack_t *stack = &thread->stack;

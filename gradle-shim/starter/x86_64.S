@@ -147,6 +147,7 @@ ROUTINE(raw_site_entry)
     push %rbx
     mov %rsp, %rbx
     and $-16, %rsp
+    cld
     call on_site
     mov %rbx, %rsp
     pop %rbx
@@ -154,6 +155,8 @@ ROUTINE(raw_site_entry)
 ROUTINE(raw_site_exit)
     cmpl $0, holds(%rip)
     jne raw_site_finish
+    btl $10, 64(%rsp) /* Only sigreturn can set the direction flag again. */
+    jc raw_site_finish
     btl $11, 64(%rsp)
     setc %al
     add $0x7f, %al
