@@ -45,6 +45,8 @@ struct destination {
     struct address address;
     /* To be closed afterwards, unless it is negative. */
     long folder;
+    /* Whether the address has a path whose place is only guessed, and whether a guess has failed. */
+    bool is_guess, is_refuted;
 };
 
 /* The latest sockets that were bound by a shortened path, so that they can report their own. */
@@ -63,13 +65,18 @@ static const char *shown_path(const char *real) {
 
 static NOINLINE long map_path(struct destination *to, enum use use) {
     struct place place;
-    long result = locate(&place, AT_FDCWD, (long)to->address.local.path, use);
+    long path = (long)to->address.local.path;
+    to->is_guess = !to->is_refuted;
+    long result = to->is_guess ? guess_place(&place, AT_FDCWD, path, use) : locate(&place, AT_FDCWD, path, use);
     if (result < 0 || place.path != place.buffer) return result;
     if (length(place.path) >= MAX_UNIX_PATH) {
         /* The root's path may have used up the room, so the folder is named by a descriptor. */
         if ((to->folder = open_parent(place.folder, place.buffer)) < 0) return to->folder;
         char shorter[MAX_ADDRESS + 40];
-        put(put(put_number(put(shorter, "/proc/self/fd/"), to->folder), "/"), base_name(place.path));
+        /* The main thread may have left, and taken /proc/self's descriptors along. */
+        bool has_left = CALL(faccessat, AT_FDCWD, "/proc/self/cwd", 0) == -ENOENT;
+        const char *descriptors = has_left ? "/proc/thread-self/fd/" : "/proc/self/fd/";
+        put(put(put_number(put(shorter, descriptors), to->folder), "/"), base_name(place.path));
         if (length(shorter) >= MAX_UNIX_PATH) return -ENAMETOOLONG;
         put(place.buffer, shorter);
         if (use == ENTRY) {
@@ -85,17 +92,23 @@ static NOINLINE long map_path(struct destination *to, enum use use) {
 
 /* An address that the kernel will refuse stays as it is. */
 static long translate(struct destination *to, long pointer, int size, enum use use) {
-    *to = (struct destination){.pointer = pointer, .address.size = size, .folder = -1};
+    *to = (struct destination){.pointer = pointer, .address.size = size, .folder = -1, .is_refuted = to->is_refuted};
     if (size <= 0 || size > MAX_ADDRESS || copy_in(&to->address, pointer, size) < 0) return 0;
     if (has_path(&to->address) && size <= PATH_OFFSET + MAX_UNIX_PATH) return map_path(to, use);
     if (use != ENTRY && redirect(&to->address, DNS_PORT, settings.dns_port)) to->pointer = (long)&to->address;
     return 0;
 }
 
-static long finish(const struct destination *to, long result) {
+/* Takes the result of a call with the address. True if it must be translated anew, and the call made again. */
+static bool must_repeat(struct destination *to, long result) {
     if (to->folder >= 0) CALL(close, to->folder);
-    return result;
+    return to->is_refuted = to->is_guess && (result == -ENOTDIR || result == -ENOENT);
 }
+
+/* The result of `call`, an expression over the translated address. */
+#define AT_ADDRESS(to, pointer, size, use, call) \
+    ({ long answer; (to)->is_refuted = false; \
+       do answer = translate(to, pointer, size, use) ?: (call); while (must_repeat(to, answer)); answer; })
 
 /* As the kernel does: as much as fits, and the whole size. */
 static long give_address(struct address *address, long pointer, long size_pointer) {
@@ -114,16 +127,19 @@ static long give_address(struct address *address, long pointer, long size_pointe
                ?: copy_out(size_pointer, &address->size, sizeof address->size);
 }
 
+static long send_renamed(long socket, struct message message, const struct destination *to, long flags) {
+    message.name = to->pointer;
+    message.name_size = to->address.size;
+    return WAIT(sendmsg, socket, &message, flags);
+}
+
 long send_message(long socket, long pointer, long flags) {
     struct message message;
     if (copy_in(&message, pointer, sizeof message) < 0) return WAIT(sendmsg, socket, pointer, flags);
     long result;
     if (message.name) {
         struct destination to;
-        result = translate(&to, message.name, message.name_size, FOLLOW);
-        message.name = to.pointer;
-        message.name_size = to.address.size;
-        result = finish(&to, result ?: WAIT(sendmsg, socket, &message, flags));
+        result = AT_ADDRESS(&to, message.name, message.name_size, FOLLOW, send_renamed(socket, message, &to, flags));
     } else {
         result = WAIT(sendmsg, socket, pointer, flags);
     }
@@ -181,22 +197,25 @@ static long bind_refused(long socket, const struct address *address) {
     return -EACCES;
 }
 
+static long bind_or_connect(long number, long socket, const struct destination *to) {
+    if (settings.private_ports && is_internet(&to->address)) {
+        long served = (number == __NR_bind ? bind_privately : connect_privately)(socket, &to->address);
+        if (served != NOT_PRIVATE) return served;
+    }
+    long result = raw_wait(socket, to->pointer, to->address.size, 0, 0, OWN, number);
+    return result == -EACCES && number == __NR_bind ? bind_refused(socket, &to->address) : result;
+}
+
 NOINLINE long with_address_in(const struct call *call) {
     const long *arg = call->arg;
     struct destination to;
     if (call->number == __NR_sendto) {
-        long result = translate(&to, arg[4], arg[5], FOLLOW);
-        long size = OWN | (unsigned)to.address.size;
-        result = finish(&to, result ?: raw_wait(arg[0], arg[1], arg[2], arg[3], to.pointer, size, __NR_sendto));
+        long result = AT_ADDRESS(&to, arg[4], arg[5], FOLLOW, raw_wait(arg[0], arg[1], arg[2], arg[3], to.pointer,
+                                                                       OWN | (unsigned)to.address.size, __NR_sendto));
         return result == -EACCES ? send_refused(arg[0], &(struct part){arg[1], arg[2]}, 1) : result;
     }
-    long result = translate(&to, arg[1], arg[2], call->number == __NR_bind ? ENTRY : FOLLOW);
-    if (settings.private_ports && is_internet(&to.address)) {
-        long served = (call->number == __NR_bind ? bind_privately : connect_privately)(arg[0], &to.address);
-        if (served != NOT_PRIVATE) return served;
-    }
-    result = finish(&to, result ?: raw_wait(arg[0], to.pointer, to.address.size, 0, 0, OWN, call->number));
-    return result == -EACCES && call->number == __NR_bind ? bind_refused(arg[0], &to.address) : result;
+    enum use use = call->number == __NR_bind ? ENTRY : FOLLOW;
+    return AT_ADDRESS(&to, arg[1], arg[2], use, bind_or_connect(call->number, arg[0], &to));
 }
 
 NOINLINE long with_address_out(const struct call *call) {

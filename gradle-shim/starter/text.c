@@ -1,11 +1,16 @@
 /* The little of libc that the starter needs, and its messages. */
 #include "starter.h"
 
+/* Both processors read and write a word at any address. */
+typedef uint64_t __attribute__((aligned(1))) word;
+
 void *memmove(void *to, const void *from, size_t size) {
     char *target = to;
     const char *source = from;
-    if (target < source) {
-        for (size_t i = 0; i < size; i++) target[i] = source[i];
+    if ((uintptr_t)target - (uintptr_t)source >= size) {
+        size_t at = 0;
+        for (; at + sizeof(word) <= size; at += sizeof(word)) *(word *)(target + at) = *(const word *)(source + at);
+        for (; at < size; at++) target[at] = source[at];
     } else {
         while (size--) target[size] = source[size];
     }
@@ -15,7 +20,11 @@ void *memmove(void *to, const void *from, size_t size) {
 void *memcpy(void *to, const void *from, size_t size) { return memmove(to, from, size); }
 
 void *memset(void *to, int byte, size_t size) {
-    for (char *target = to; size--;) *target++ = byte;
+    char *target = to;
+    for (; size >= sizeof(word); size -= sizeof(word), target += sizeof(word)) {
+        *(word *)target = (uint8_t)byte * 0x0101010101010101ul;
+    }
+    while (size--) *target++ = byte;
     return to;
 }
 

@@ -6,6 +6,10 @@ ROW(newfstatat, ALWAYS, file_status(arg))
 ROW(statx, ALWAYS, extended_status(arg))
 ROW(readlinkat, ALWAYS, show_link(arg))
 ROW(getcwd, ALWAYS, show_working_folder(arg))
+ROW(getdents64, ALWAYS, list_folder(arg))
+#ifdef __x86_64__
+ROW(getdents, ALWAYS, list_folder_as_of_old(arg))
+#endif
 ROW(symlinkat, ALWAYS, make_link(arg))
 ROW(linkat, ALWAYS, with_two_paths(call))
 ROW(renameat, ALWAYS, with_two_paths(call))
