@@ -19,6 +19,7 @@ struct workspace {
     const void *owner;
     struct launch launch;
     struct place place;
+    struct head head;
     char target[PATH_MAX];
     char joined[2 * PATH_MAX];
     char emulator[2 * PATH_MAX];
@@ -132,7 +133,8 @@ static long open_emulator(struct workspace *space, long size) {
     launch->program = open_executable(&space->place);
     if (launch->program < 0) return launch->program;
     if (real_path_of(launch->program, space->target) < 0 || !may_execute(space->target)) return -EACCES;
-    return elf_kind(launch->program) == ELF_NATIVE ? 0 : -ENOEXEC;
+    read_head(&space->head, launch->program);
+    return elf_kind(&space->head) == ELF_NATIVE ? 0 : -ENOEXEC;
 }
 
 static bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -158,7 +160,7 @@ static long parse_script(char *head, const char **interpreter, const char **argu
 
 static long open_loader(struct workspace *space) {
     struct launch *launch = &space->launch;
-    enum elf_kind kind = elf_kind(launch->program);
+    enum elf_kind kind = elf_kind(&space->head);
     if (kind == ELF_UNUSABLE) return -ENOEXEC;
     char *real = space->target;
     if (real_path_of(launch->program, real) < 0 || !may_execute(real)) {
@@ -169,12 +171,13 @@ static long open_loader(struct workspace *space) {
     long emulator_size = kind == ELF_NATIVE && is_in_system(real) ? 0 : read_emulator(space);
     if (kind == ELF_FOREIGN && !emulator_size) return -ENOEXEC;
     long result = emulator_size ? open_emulator(space, emulator_size) : 0;
-    if (result == 0) result = read_loader_path(launch->program, launch->loader_path);
+    if (result == 0) result = read_loader_path(&space->head, launch->loader_path);
     if (result < 0 || !*launch->loader_path) return result;
     launch->loader = locate(&space->place, AT_FDCWD, (long)launch->loader_path, FOLLOW)
                          ?: open_executable(&space->place);
     if (launch->loader < 0) return launch->loader;
-    return elf_kind(launch->loader) == ELF_NATIVE ? 0 : -ELIBBAD;
+    read_head(&space->head, launch->loader);
+    return elf_kind(&space->head) == ELF_NATIVE ? 0 : -ELIBBAD;
 }
 
 /* Leaves launch->program at the ELF file that will run. */
@@ -182,10 +185,11 @@ static long follow_scripts(struct workspace *space, bool is_unreachable) {
     struct launch *launch = &space->launch;
     const char *script = launch->asked_for;
     for (int depth = 0; depth <= MAX_SCRIPTS; depth++) {
-        char *head = memset(space->heads[depth], 0, HEAD_SIZE + 1);
-        long result = CALL(pread64, launch->program, head, HEAD_SIZE, 0);
+        long result = read_head(&space->head, launch->program);
         if (result < 0) return result;
-        if (!after(head, "#!")) return open_loader(space);
+        if (result < 2 || !after(space->head.bytes, "#!")) return open_loader(space);
+        char *head = memset(space->heads[depth], 0, HEAD_SIZE + 1);
+        memcpy(head, space->head.bytes, result < HEAD_SIZE ? result : HEAD_SIZE);
         const char *interpreter, *argument;
         if ((result = parse_script(head, &interpreter, &argument)) < 0) return result;
         if (is_unreachable) return -ENOENT;
@@ -253,16 +257,9 @@ long prepare_launch(struct launch **prepared, const void *owner, const long arg[
     return result;
 }
 
-static bool is_to_be_traced(const struct launch *launch) {
-    return launch->to_be_traced && launch->to_be_traced == CALL(getpid, 0);
-}
-
-long postpone_tracing(const void *owner) {
+long *asker_of_tracing(const void *owner) {
     struct workspace *space = workspace_of(owner);
-    if (!space) return -ENOMEM;
-    if (is_to_be_traced(&space->launch)) return -EPERM;
-    space->launch.to_be_traced = CALL(getpid, 0);
-    return 0;
+    return space ? &space->launch.to_be_traced : NULL;
 }
 
 /* The state travels at the end of the environment, so that argv stays the program's own. */
@@ -273,7 +270,7 @@ static long hand_over(struct launch *launch) {
     end = put(put_number(end, settings.dns_port), ",");
     end = put(put_number(end, settings.run_downloaded), ",");
     end = put(put_number(end, launch->loader >= 0 && is_in_system(launch->loader_path)), ",");
-    end = put(put_number(end, is_to_be_traced(launch)), ",");
+    end = put(put_number(end, is_to_be_traced(&launch->to_be_traced)), ",");
     end = put_number(end, settings.private_ports);
     for (unsigned i = 0; i < settings.open_port_count; i++) end = put_number(put(end, ","), settings.open_ports[i]);
     const char **entry = launch->envp + launch->variables;
@@ -299,7 +296,7 @@ long execute(const void *owner, const long arg[5]) {
         close_files(launch);
         return -EPERM;
     }
-    if (launch->is_32_bit && is_to_be_traced(launch)) CALL(ptrace, PTRACE_TRACEME);
+    if (launch->is_32_bit && is_to_be_traced(&launch->to_be_traced)) CALL(ptrace, PTRACE_TRACEME);
     result = launch->is_32_bit ? WAIT(execveat, launch->program, "", launch->argv, launch->envp, AT_EMPTY_PATH)
                                : hand_over(launch);
     close_files(launch);

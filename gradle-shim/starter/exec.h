@@ -57,13 +57,20 @@ struct launch {
 /* `owner` tells apart the threads that may be here at once. */
 long prepare_launch(struct launch **launch, const void *owner, const long execveat_arg[5]);
 long execute(const void *owner, const long execveat_arg[5]);
-long postpone_tracing(const void *owner);
+/* The owner's `to_be_traced`. NULL if there is no memory. */
+long *asker_of_tracing(const void *owner);
 
 /* load.c */
 enum elf_kind { ELF_NATIVE, ELF_FOREIGN, ELF_32_BIT, ELF_UNUSABLE };
-enum elf_kind elf_kind(long fd);
+/* A file's start, which nearly always holds all that execve looks at. */
+struct head {
+    long fd, size;
+    char bytes[1024];
+};
+long read_head(struct head *head, long fd);
+enum elf_kind elf_kind(const struct head *head);
 /* An empty path for a program that names no loader. */
-long read_loader_path(long fd, char path[PATH_MAX]);
+long read_loader_path(const struct head *head, char path[PATH_MAX]);
 /* Maps the files, closes them, and jumps to the program. */
 _Noreturn void run(long program, long loader, const char *name, const char **argv, const char **envp,
                    const uintptr_t *auxv);
@@ -90,7 +97,13 @@ const char *program_named_by(const char *path, char buffer[PATH_MAX]);
 long serve_ptrace(const struct call *call);
 long wait_for_status(const long *arg);
 long wait_for_info(const long *arg);
-/* A postponed PTRACE_TRACEME, with the signal that execve would have sent. */
-void begin_tracing(void);
 /* The last call before a program's start, at which a tracer's starter shows the execve. */
 void stop_for_tracer(void);
+
+/* traced.c */
+long ask_to_be_traced(const struct call *call);
+bool is_to_be_traced(const long *asker);
+/* For kill, tkill and tgkill. */
+long send_stop(const struct call *call);
+/* A postponed PTRACE_TRACEME, with the signal that execve would have sent. */
+void begin_tracing(void);

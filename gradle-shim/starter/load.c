@@ -13,13 +13,20 @@ struct image {
     uintptr_t bias, entry, segments, segment_count;
 };
 
-static bool read_at(long fd, void *to, size_t size, uint64_t offset) {
-    return CALL(pread64, fd, to, size, offset) == (long)size;
+long read_head(struct head *head, long fd) {
+    head->fd = fd;
+    return head->size = CALL(pread64, fd, head->bytes, sizeof head->bytes, 0);
 }
 
-enum elf_kind elf_kind(long fd) {
+static bool read_at(const struct head *head, void *to, size_t size, uint64_t offset) {
+    bool is_in_head = head->size >= (long)size && offset <= head->size - size;
+    if (is_in_head) memcpy(to, head->bytes + offset, size);
+    return is_in_head || CALL(pread64, head->fd, to, size, offset) == (long)size;
+}
+
+enum elf_kind elf_kind(const struct head *head) {
     Elf64_Ehdr header;
-    if (!read_at(fd, &header, sizeof header, 0) || !after((char *)header.e_ident, ELFMAG)) return ELF_UNUSABLE;
+    if (!read_at(head, &header, sizeof header, 0) || !after((char *)header.e_ident, ELFMAG)) return ELF_UNUSABLE;
     if (header.e_ident[EI_CLASS] == ELFCLASS32) return ELF_32_BIT;
     bool is_program = header.e_type == ET_EXEC || header.e_type == ET_DYN;
     bool has_segments = header.e_phentsize == sizeof(Elf64_Phdr) && header.e_phnum - 1ul < MAX_SEGMENTS;
@@ -27,18 +34,18 @@ enum elf_kind elf_kind(long fd) {
     return header.e_machine == ELF_MACHINE ? ELF_NATIVE : ELF_FOREIGN;
 }
 
-long read_loader_path(long fd, char path[PATH_MAX]) {
+long read_loader_path(const struct head *head, char path[PATH_MAX]) {
     Elf64_Ehdr header;
     Elf64_Phdr batch[16];
     *path = 0;
-    if (!read_at(fd, &header, sizeof header, 0)) return -ENOEXEC;
+    if (!read_at(head, &header, sizeof header, 0)) return -ENOEXEC;
     for (size_t first = 0; first < header.e_phnum; first += COUNT(batch)) {
         size_t count = header.e_phnum - first < COUNT(batch) ? header.e_phnum - first : COUNT(batch);
-        if (!read_at(fd, batch, count * sizeof *batch, header.e_phoff + first * sizeof *batch)) return -ENOEXEC;
+        if (!read_at(head, batch, count * sizeof *batch, header.e_phoff + first * sizeof *batch)) return -ENOEXEC;
         for (const Elf64_Phdr *segment = batch; segment < batch + count; segment++) {
             if (segment->p_type != PT_INTERP) continue;
             if (segment->p_filesz < 2 || segment->p_filesz > PATH_MAX) return -ENOEXEC;
-            if (!read_at(fd, path, segment->p_filesz, segment->p_offset)) return -EIO;
+            if (!read_at(head, path, segment->p_filesz, segment->p_offset)) return -EIO;
             return path[segment->p_filesz - 1] ? -ENOEXEC : 0;
         }
     }
@@ -67,10 +74,12 @@ static long map_segment(long fd, const Elf64_Phdr *segment, uintptr_t bias) {
 }
 
 static long load(long fd, struct image *image) {
+    struct head head;
     Elf64_Ehdr header;
-    if (!read_at(fd, &header, sizeof header, 0) || header.e_phnum - 1ul >= MAX_SEGMENTS) return -ENOEXEC;
+    read_head(&head, fd);
+    if (!read_at(&head, &header, sizeof header, 0) || header.e_phnum - 1ul >= MAX_SEGMENTS) return -ENOEXEC;
     Elf64_Phdr segments[header.e_phnum];
-    if (!read_at(fd, segments, sizeof segments, header.e_phoff)) return -ENOEXEC;
+    if (!read_at(&head, segments, sizeof segments, header.e_phoff)) return -ENOEXEC;
     uintptr_t low = -1, high = 0, alignment = settings.page_size;
     for (const Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
         if (segment->p_type != PT_LOAD) continue;

@@ -1,6 +1,7 @@
 /* /proc/PID/maps and smaps with the paths that programs know. The kernel names a bundled file by its
  * place in the library folder, so the way back is found among the links that lead there. */
 #include "proc.h"
+#include "rewrite.h"
 
 #define MAX_NAME 248
 /* Where loaders are, whatever links lead on from there: programs tell their libc by these names. */
@@ -45,6 +46,9 @@ struct lookup {
     char last_real[NAME_MAX + 1];
     const char *last_shown;
     char found[MAX_NAME];
+    /* The last mapping, if it is of a file and not writable: its end, the offset there, and its line from the device. */
+    uintptr_t file_end, file_offset;
+    char file[PATH_MAX / 4];
 };
 
 /* Of a path in the root. -1 unless the file is on the library folder's device. */
@@ -122,6 +126,36 @@ static void print_line(struct output *output, struct lookup *lookup, char *line)
     print(output, "\n");
 }
 
+static void print_offset(struct output *output, uintptr_t offset) {
+    char text[17] = "", *digit = text + 16;
+    for (; offset || digit > text + 8; offset /= 16) *--digit = "0123456789abcdef"[offset % 16];
+    print(output, digit);
+}
+
+/* A page with a rewritten site is an anonymous copy, and is shown as the part of its file that it replaces.
+ * A mapping's line is: start-end access offset device inode path */
+static void print_mapping(struct output *output, struct lookup *lookup, char *line) {
+    const char *field = line;
+    uintptr_t start = take_hex(&field), end = take_hex(&field);
+    char *access = (char *)field;
+    field += length("r-xp ");
+    uintptr_t offset = take_hex(&field);
+    if (start == lookup->file_end && after(field, "00:00 0 ") && is_rewritten(start)) {
+        access[length("r-xp ")] = 0;
+        print(output, line);
+        print_offset(output, offset = lookup->file_offset);
+        print(output, " ");
+        line = lookup->file;
+    } else if (access[1] != 'w' && !after(field, "00:00 0 ") && length(field) < sizeof lookup->file) {
+        put(lookup->file, field);
+    } else {
+        end = 0;
+    }
+    lookup->file_end = end;
+    lookup->file_offset = offset + (end - start);
+    print_line(output, lookup, line);
+}
+
 void print_maps(struct output *output, long source, const char *path) {
     const char *process = path + length("/proc/");
     struct lookup lookup = {.is_own_process = (long)take_number(&process) == CALL(getpid, 0)};
@@ -133,7 +167,9 @@ void print_maps(struct output *output, long source, const char *path) {
         for (char *at = buffer + kept; at < end; at++) {
             if (*at != '\n') continue;
             *at = 0;
-            print_line(output, &lookup, line);
+            /* The other lines of smaps start with a capital. */
+            bool is_mapping = *line < 'A' || *line > 'Z';
+            (is_mapping && lookup.is_own_process ? print_mapping : print_line)(output, &lookup, line);
             line = at + 1;
         }
         memmove(buffer, line, kept = end - line);

@@ -1,5 +1,5 @@
 /* The folders and processes that the starter lists for itself. */
-#include "starter.h"
+#include "proc.h"
 
 void open_listing(struct listing *listing, const char *path) {
     listing->fd = CALL(openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -37,4 +37,10 @@ const char *process_status(long process, char text[STATUS_SIZE]) {
     /* The line is "PID (NAME) STATE PARENT ...", and the name may hold brackets. */
     while (size > 0 && text[size] != ')') size--;
     return size > 0 ? text + size + 2 : NULL;
+}
+
+uintptr_t take_hex(const char **text) {
+    uintptr_t number = 0;
+    for (char digit; (digit = *(*text)++) > '/' && digit != ':';) number = number * 16 + (digit & 15) + (digit > '9') * 9;
+    return number;
 }

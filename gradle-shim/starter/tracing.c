@@ -65,10 +65,9 @@ static void forget_tracee(int thread) {
 
 RARE long serve_ptrace(const struct call *call) {
     const long *arg = call->arg;
-    /* The parent of a vfork cannot pass over a trap's stop, since it is not running. */
-    if (arg[0] == PTRACE_TRACEME && shares_parents_memory()) return postpone_tracing(thread_of(call));
+    if (arg[0] == PTRACE_TRACEME) return ask_to_be_traced(call);
     long result = CALL(ptrace, arg[0], arg[1], arg[2], arg[3]);
-    if (result < 0 || arg[0] == PTRACE_TRACEME) return result;
+    if (result < 0) return result;
     struct tracee *tracee = add_tracee(arg[1]);
     if (!tracee) return 0;
     if (arg[0] == PTRACE_GETEVENTMSG) {
@@ -134,7 +133,10 @@ static int show_as(struct stop *stop, int signal_code, int code) {
     return code;
 }
 
-static bool is_trap(const siginfo_t *info) { return info->si_signo == SIGSYS && info->si_code == SYS_SECCOMP; }
+/* A trap that has data is of the program's own filter. */
+static bool is_trap(const siginfo_t *info) {
+    return info->si_signo == SIGSYS && info->si_code == SYS_SECCOMP && !info->si_errno;
+}
 
 static bool has_pending_trap(int thread) {
     siginfo_t info;
@@ -245,10 +247,6 @@ long wait_for_info(const long *arg) {
         if (info->si_code <= CLD_DUMPED) forget_tracee(info->si_pid);
         if (info->si_code != CLD_TRAPPED || (info->si_status = shown_stop(info->si_pid, info->si_status)) != HIDDEN) return 0;
     }
-}
-
-void begin_tracing(void) {
-    if (CALL(ptrace, PTRACE_TRACEME) == 0) CALL(kill, CALL(getpid, 0), SIGTRAP);
 }
 
 void stop_for_tracer(void) {

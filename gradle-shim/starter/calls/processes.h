@@ -9,3 +9,8 @@ ROW(ptrace, IF_ANY(0, PTRACE_TRACEME, PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLE
     serve_ptrace(call))
 ROW(wait4, ALWAYS, wait_for_status(arg))
 ROW(waitid, ALWAYS, wait_for_info(arg))
+
+/* traced.c adds the filter that traps these. */
+ROW(kill, BY_ANDROID, send_stop(call))
+ROW(tkill, BY_ANDROID, send_stop(call))
+ROW(tgkill, BY_ANDROID, send_stop(call))
