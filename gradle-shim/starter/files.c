@@ -11,7 +11,9 @@ NOINLINE long at_folder(const struct call *call, enum use use) {
     struct place place;
     long result = guess_place(&place, arg[0], arg[1], use)
                       ?: AT_PLACE(&place, CALL_NUMBER(call->number, place.folder, place.path, arg[2], arg[3], arg[4]));
-    if (call->number == __NR_faccessat && find_stand_in(&place, result)) return CALL(faccessat, AT_FDCWD, place.path, arg[2]);
+    if (call->number == __NR_faccessat && find_stand_in(&place, result)) {
+        return CALL(faccessat, AT_FDCWD, place.path, arg[2]);
+    }
     return result;
 }
 

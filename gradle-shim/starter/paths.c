@@ -16,11 +16,11 @@ static size_t root_size;
 /* For each first letter, a bit for each second letter that a real top name may have. It rules most names out. */
 static uint32_t real_initials[32];
 
-static void note_initials(const char *name) { real_initials[name[0] & 31] |= 1u << (name[1] == '/' ? 0 : name[1] & 31); }
+static uint32_t second_letter(const char *name) { return 1u << (name[1] == '/' ? 0 : name[1] & 31); }
 
-static bool has_real_initials(const char *name) {
-    return *name && real_initials[name[0] & 31] >> (name[1] == '/' ? 0 : name[1] & 31) & 1;
-}
+static void note_initials(const char *name) { real_initials[*name & 31] |= second_letter(name); }
+
+static bool has_real_initials(const char *name) { return *name && real_initials[*name & 31] & second_letter(name); }
 
 static bool is_androids(const char *name) {
     for (size_t i = 0; i < COUNT(ANDROID_FOLDERS); i++) {
@@ -181,7 +181,8 @@ static long from_top(struct place *place, const char *rest) {
     }
     long result = join(place, settings.root, rest);
     const char *androids;
-    if (result < 0 || makes_name(place) || !(rest = in_shared_folder(place->buffer + root_size, &androids))) return result;
+    if (result < 0 || makes_name(place)) return result;
+    if (!(rest = in_shared_folder(place->buffer + root_size, &androids))) return 0;
     if (place->certainty == SETTLED) {
         fall_back_to_system(place, androids, rest);
     } else {
@@ -312,7 +313,7 @@ long guess_place(struct place *place, long folder, long path, enum use use) {
 static size_t find_dead_link(struct place *place, bool only_last, char target[PATH_MAX]) {
     char *path = place->buffer;
     size_t end = length(path);
-    bool is_followed = place->use == FOLLOW || place->use == CREATE || (place->use == NO_FOLLOW && path[end - 1] == '/');
+    bool is_followed = place->use == NO_FOLLOW ? path[end - 1] == '/' : place->use != ENTRY;
     for (;; is_followed = true) {
         while (end && path[end - 1] == '/') end--;
         if (!end) return 0;
@@ -358,8 +359,8 @@ static RARE bool settle(struct place *place, long *result) {
 }
 
 bool correct_place(struct place *place, long *result) {
-    bool is_refuted = *result == -ENOTDIR ? place->certainty != SETTLED : *result == -ENOENT && place->certainty == DOUBTFUL;
-    return is_refuted && settle(place, result);
+    if (place->certainty == SETTLED) return false;
+    return (*result == -ENOTDIR || (*result == -ENOENT && place->certainty == DOUBTFUL)) && settle(place, result);
 }
 
 long locate(struct place *place, long folder, long path, enum use use) {
@@ -384,8 +385,8 @@ static NOINLINE bool needs_detour(const struct place *link, const char *target) 
     if (border == ROOT || border == ROOT_USR || border == REAL_DEV) return true;
     /* These folders hold names that fall back to /system, or a process's exe. */
     const char *androids, *known = unmapped(place.path), *process = inside(known, "proc");
-    const char *rest = in_shared_folder(known, &androids)
-                           ?: inside(process, "self") ?: inside(process, "thread-self") ?: process;
+    const char *rest = in_shared_folder(known, &androids);
+    if (process) rest = inside(process, "self") ?: inside(process, "thread-self") ?: process;
     return *known == '/' && rest && !*next_name(rest);
 }
 
