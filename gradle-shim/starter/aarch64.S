@@ -13,7 +13,12 @@ ROUTINE(_start)
 
 ROUTINE(raw_call)
     mov x8, x6
+    mov x9, x0
+1:  mov x0, x9
     svc 0
+    cmp x8, __NR_close
+    ccmn x0, 4, 0, ne
+    b.eq 1b
     ret
 
 ROUTINE(raw_wait_once)

@@ -14,8 +14,8 @@ static bool fits(struct frame *frame, uintptr_t bottom) {
 #define RED_ZONE 128
 #define TRAP_DIRECTION_AND_RESUME_FLAGS 0x10500
 
-/* Saves the context below `top`, and clears what a handler expects to be clear. */
-static struct frame *save(struct ucontext *context, uintptr_t top, uintptr_t bottom) {
+/* Copies the context into a frame below `top`. NULL if that has no room. */
+static struct frame *save(const struct ucontext *context, uintptr_t top, uintptr_t bottom) {
     struct _fpstate *floats = context->uc_mcontext.fpstate;
     size_t size = floats->sw_reserved.magic1 == FP_XSTATE_MAGIC1 ? floats->sw_reserved.extended_size : sizeof *floats;
     uintptr_t saved_floats = (top - size) & -64ul;
@@ -24,15 +24,15 @@ static struct frame *save(struct ucontext *context, uintptr_t top, uintptr_t bot
     raw_copy((void *)saved_floats, floats, size);
     frame->context = *context;
     frame->context.uc_mcontext.fpstate = (void *)saved_floats;
-    floats->cwd = 0x37f;
-    floats->swd = floats->twd = 0;
-    floats->mxcsr = 0x1f80;
-    context->uc_mcontext.eflags &= ~TRAP_DIRECTION_AND_RESUME_FLAGS;
     return frame;
 }
 
 static void enter(struct sigcontext *registers, struct frame *frame, uintptr_t restorer) {
     frame->restorer = restorer;
+    registers->fpstate->cwd = 0x37f;
+    registers->fpstate->swd = registers->fpstate->twd = 0;
+    registers->fpstate->mxcsr = 0x1f80;
+    registers->eflags &= ~TRAP_DIRECTION_AND_RESUME_FLAGS;
     registers->rax = 0;
     registers->rdi = frame->info.si_signo;
     registers->rsi = (uintptr_t)&frame->info;
@@ -44,30 +44,27 @@ static void enter(struct sigcontext *registers, struct frame *frame, uintptr_t r
 #define RED_ZONE 0
 #define BRANCH_TYPE_AND_TAG_OVERRIDE 0x2000c00
 
-static struct frame *save(struct ucontext *context, uintptr_t top, uintptr_t bottom) {
-    struct sigcontext *registers = &context->uc_mcontext;
+static struct frame *save(const struct ucontext *context, uintptr_t top, uintptr_t bottom) {
     /* Long vectors need more room than the frame has, and follow it. */
-    struct _aarch64_ctx *record = (struct _aarch64_ctx *)registers->__reserved;
+    struct _aarch64_ctx *record = (struct _aarch64_ctx *)context->uc_mcontext.__reserved;
     while (record->magic && record->magic != EXTRA_MAGIC) record = (void *)((char *)record + record->size);
     struct extra_context *extra = record->magic ? (void *)record : NULL;
     size_t used = extra ? extra->datap + extra->size - (uintptr_t)context : (size_t)((char *)(record + 1) - (char *)context);
     size_t size = used > sizeof *context ? used : sizeof *context;
-    uintptr_t *link = (uintptr_t *)(top & -16ul) - 2;
-    struct frame *frame = (struct frame *)(((uintptr_t)link - size - sizeof frame->info) & -16ul);
+    struct frame *frame = (struct frame *)((top - size - sizeof frame->info) & -16ul);
     if (!fits(frame, bottom)) return NULL;
     raw_copy(&frame->context, context, used);
     uintptr_t moved = (uintptr_t)&frame->context - (uintptr_t)context;
     if (extra) ((struct extra_context *)((uintptr_t)extra + moved))->datap += moved;
-    link[0] = registers->regs[29];
-    link[1] = registers->regs[30];
-    registers->regs[29] = (uintptr_t)link;
-    /* A handler starts with no more than the first record, and so outside SME's streaming mode. */
-    *(struct _aarch64_ctx *)(registers->__reserved + sizeof(struct fpsimd_context)) = (struct _aarch64_ctx){0};
-    registers->pstate &= ~BRANCH_TYPE_AND_TAG_OVERRIDE;
     return frame;
 }
 
 static void enter(struct sigcontext *registers, struct frame *frame, uintptr_t restorer) {
+    /* The record of a frame pointer's chain. The context has the two registers side by side. */
+    registers->regs[29] = (uintptr_t)&frame->context.uc_mcontext.regs[29];
+    /* A handler starts with no more than the first record, and so outside SME's streaming mode. */
+    *(struct _aarch64_ctx *)(registers->__reserved + sizeof(struct fpsimd_context)) = (struct _aarch64_ctx){0};
+    registers->pstate &= ~BRANCH_TYPE_AND_TAG_OVERRIDE;
     registers->regs[0] = frame->info.si_signo;
     registers->regs[1] = (uintptr_t)&frame->info;
     registers->regs[2] = (uintptr_t)&frame->context;
@@ -106,4 +103,10 @@ NOINLINE void push_frame(struct thread *thread, struct ucontext *context, const 
     PC(context) = HANDLER(arrival->word);
     /* A cookie would let the handler's calls pass the filter. */
     SIXTH_ARGUMENT(context) = 0;
+}
+
+NOINLINE void finish_from_copy(const struct ucontext *context) {
+    /* SME's largest state has 64 KiB. */
+    char room[96 << 10];
+    finish_call(&save(context, (uintptr_t)room + sizeof room, 0)->context);
 }

@@ -55,9 +55,7 @@ RARE long lock_table(struct ipc_table *table) {
     if ((table->fd = CALL(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0) return -ENOSPC;
     size_t size = sizeof *table->shared;
     struct stat status;
-    long result;
-    while ((result = CALL(flock, table->fd, LOCK_EX)) == -EINTR) {}
-    if (result == 0) result = CALL(fstat, table->fd, &status);
+    long result = CALL(flock, table->fd, LOCK_EX) ?: CALL(fstat, table->fd, &status);
     if (result == 0 && (size_t)status.st_size < size) result = set_size(table->fd, size, false);
     if (result == 0) result = map_memory(0, size, PROT_READ | PROT_WRITE, MAP_SHARED, table->fd, 0);
     table->shared = result < 0 ? NULL : (void *)result;

@@ -24,7 +24,7 @@ static RARE long open_folder(void) {
 
 static RARE long lock_folder(void) {
     long folder = open_folder();
-    while (folder >= 0 && CALL(flock, folder, LOCK_EX) == -EINTR) {}
+    if (folder >= 0) CALL(flock, folder, LOCK_EX);
     return folder;
 }
 

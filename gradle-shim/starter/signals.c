@@ -139,16 +139,15 @@ void hide_signals(struct thread *thread, uint64_t *mask) {
     *mask &= ~OWN_SIGNALS;
 }
 
-/* Takes the program's mask and signal stack out of its frame. The call is then made again with the cookie, in
- * a register that it is about to overwrite. */
+/* A signal that was held meanwhile arrives after the return, since unwinders cannot start from a restorer. */
 long serve_sigreturn(const struct call *call) {
     struct ucontext *own = call->context, *saved = (struct ucontext *)(SP(own) + CONTEXT_OFFSET);
+    block_signals();
     struct thread *thread = thread_of(call);
-    if (is_readable((long)saved, sizeof *saved)) {
-        hide_signals(thread, &MASK(saved));
-        set_signal_stack(thread, saved->uc_stack, SP(saved));
-        saved->uc_stack = own->uc_stack;
-    }
-    SIXTH_ARGUMENT(own) = OWN;
-    return RESTART;
+    hide_signals(thread, &MASK(saved));
+    set_signal_stack(thread, saved->uc_stack, SP(saved));
+    saved->uc_stack = own->uc_stack;
+    if (!thread->arrived) raw_signal_return(saved);
+    thread->mask = MASK(saved);
+    finish_from_copy(saved);
 }

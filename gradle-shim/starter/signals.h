@@ -92,6 +92,8 @@ _Noreturn void finish_call(struct ucontext *context);
 /* frames.c */
 /* Does what the kernel does for a signal: saves the context on the right stack, and makes it enter the handler. */
 void push_frame(struct thread *thread, struct ucontext *context, const struct arrival *arrival);
+/* finish_call, for a context that lies where the next frame will. */
+_Noreturn void finish_from_copy(const struct ucontext *context);
 
 /* threads.c */
 void adopt_first_thread(void);

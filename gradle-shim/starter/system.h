@@ -24,6 +24,7 @@
 
 #define OWN ((long)COOKIE << 32)
 
+/* Repeats any call but close after EINTR: the signal is held by then, and the program's call goes on. */
 long raw_call(long a, long b, long c, long d, long e, long f, long number);
 /* For a call that may block, or that must not follow a signal's arrival. It gives RESTART if one is held. */
 long raw_wait(long a, long b, long c, long d, long e, long f, long number);

@@ -13,8 +13,13 @@ ROUTINE(_start)
 
 ROUTINE(raw_call)
     mov %rcx, %r10
-    mov 8(%rsp), %rax
+1:  mov 8(%rsp), %rax
     syscall
+    cmp $-4, %rax
+    je 2f
+    ret
+2:  cmpq $__NR_close, 8(%rsp)
+    jne 1b
     ret
 
 ROUTINE(raw_wait_once)
