@@ -20,8 +20,33 @@ pub const ROOT: &str = "/data/data/app/root";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Libc {
+    /// 2.36, which unwinds from wherever a cancellation lands.
     StaticGlibc,
+    /// 2.41, which looks at the PC first, as musl does.
+    DynamicGlibc,
     DynamicMusl,
+}
+
+/// When the starter rewrites a call site.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rewrite {
+    Never,
+    First,
+    WhenHot,
+}
+
+impl Rewrite {
+    pub const ALL: [Rewrite; 3] = [Rewrite::Never, Rewrite::First, Rewrite::WhenHot];
+
+    /// Puts the variable before a command, as for `env`.
+    pub fn applied_to(self, command: Vec<String>) -> Vec<String> {
+        let variable = match self {
+            Rewrite::Never => "JNIPACK_REWRITE=never",
+            Rewrite::First => "JNIPACK_REWRITE=first",
+            Rewrite::WhenHot => return command,
+        };
+        [vec![variable.into()], command].concat()
+    }
 }
 
 pub fn starter(arch: Arch) -> PathBuf {
@@ -59,13 +84,39 @@ fn compiled_cases(arch: Arch, libc: Libc) -> PathBuf {
     let folder = built_once(&format!("cases-{}-{libc:?}", arch.debian()), &sources, |folder| {
         let mut gcc = arch.gcc();
         gcc.current_dir(repository()).args(sources.iter().filter(|name| name.ends_with(".c")));
+        if arch == Arch::Arm64 {
+            gcc.args(["-mbranch-protection=standard", "-mno-outline-atomics"]);
+        }
         match libc {
-            Libc::StaticGlibc => gcc.arg("-static"),
+            Libc::StaticGlibc => gcc.args(["-fexceptions", "-fno-plt", "-static"]),
+            // Linkage tables have no unwinding rules on arm64, and lazy binding takes much stack.
+            Libc::DynamicGlibc => gcc.args(["-fexceptions", "-fno-plt"]),
             Libc::DynamicMusl => link_to_musl(&mut gcc, arch, "/lib"),
         };
         run(gcc.args(["-O1", "-o"]).arg(folder.join("cases"))).success();
     });
     folder.join("cases")
+}
+
+/// The bundle's files: each one's source, its path in the root, and its staged name.
+fn bundle(arch: Arch, libc: Libc) -> Vec<(PathBuf, String, String)> {
+    let musl_loader = format!("usr/lib/ld-musl-{}.so.1", machine(arch));
+    let mut files = vec![
+        (compiled_cases(arch, libc), "usr/bin/cases".into(), "libcases.so".into()),
+        (musl(arch, "lib").join("libc.so"), musl_loader, "libldmusl.so".into()),
+    ];
+    if let Libc::DynamicGlibc = libc {
+        let packages = unpacked("trixie", arch, &["libc6", "libgcc-s1"]);
+        let loader = match arch {
+            Arch::Arm64 => "ld-linux-aarch64.so.1",
+            Arch::X86_64 => "ld-linux-x86-64.so.2",
+        };
+        files.extend([loader, "libc.so.6", "libgcc_s.so.1"].map(|name| {
+            let source = packages.join(format!("usr/lib/{}-linux-gnu/{name}", machine(arch)));
+            (source, format!("usr/lib/{name}"), format!("lib{name}.so"))
+        }));
+    }
+    files
 }
 
 fn make_folders(parent: &Path, names: &[&str]) {
@@ -104,13 +155,9 @@ impl Trees {
 
         copy_program(&starter(arch), &libs.join("libjnipack.so"));
         symlink(LIBS, root.join(".jnipack-libs")).unwrap();
-        let loader = format!("usr/lib/ld-musl-{}.so.1", machine(arch));
-        for (source, path, staged) in [
-            (compiled_cases(arch, libc), "usr/bin/cases", "libcases.so"),
-            (musl(arch, "lib").join("libc.so"), &loader, "libldmusl.so"),
-        ] {
-            copy_program(&source, &plain.join(path));
-            copy_program(&source, &libs.join(staged));
+        for (source, path, staged) in bundle(arch, libc) {
+            copy_program(&source, &plain.join(&path));
+            copy_program(&source, &libs.join(&staged));
             symlink(format!("../../.jnipack-libs/{staged}"), root.join(path)).unwrap();
         }
 

@@ -15,6 +15,13 @@ pub enum Kernel {
     Pages16K,
 }
 
+#[derive(Clone, Copy)]
+pub enum Processor {
+    Common,
+    /// Two cores with BTI, pointer authentication and SVE.
+    Newest,
+}
+
 impl Kernel {
     pub fn page_size(self) -> usize {
         match self {
@@ -35,6 +42,16 @@ impl Kernel {
     /// loopback but no other network. A command's two streams arrive together, as `stdout`.
     /// Adds `init` and `commands` to the folder.
     pub fn run(self, folder: &Path, commands: &[Vec<String>], limit_seconds: u32) -> Vec<Ran> {
+        self.run_on(Processor::Common, folder, commands, limit_seconds)
+    }
+
+    pub fn run_on(
+        self,
+        processor: Processor,
+        folder: &Path,
+        commands: &[Vec<String>],
+        limit_seconds: u32,
+    ) -> Vec<Ran> {
         let mut gcc = Arch::Arm64.gcc();
         gcc.arg("-static").arg(repository().join("tests/fixtures/starter/init.c"));
         run(gcc.arg("-o").arg(folder.join("init"))).success();
@@ -48,7 +65,11 @@ impl Kernel {
 
         let mut qemu = Command::new("timeout");
         qemu.arg(limit_seconds.to_string()).arg("qemu-system-aarch64");
-        qemu.args(["-M", "virt", "-cpu", "cortex-a76", "-m", "4096", "-nic", "none", "-no-reboot"]);
+        qemu.args(["-M", "virt", "-m", "4096", "-nic", "none", "-no-reboot"]);
+        qemu.args(match processor {
+            Processor::Common => ["-cpu", "cortex-a76", "-smp", "1"],
+            Processor::Newest => ["-cpu", "max,pauth-impdef=on", "-smp", "2"],
+        });
         qemu.args(["-display", "none", "-monitor", "none", "-serial", "stdio"]);
         qemu.args(["-append", "console=ttyAMA0 quiet loglevel=1 panic=-1 cryptomgr.notests"]);
         qemu.arg("-kernel").arg(self.image()).arg("-initrd").arg(initramfs.path());

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink, process::Command};
 
 use super::{
     app::Arch,
-    differential_trees::{LIBS, Libc, NativeTrees, ROOT, Trees, starter},
+    differential_trees::{LIBS, Libc, NativeTrees, ROOT, Rewrite, Trees, starter},
 };
 use crate::support::{Ran, run};
 
@@ -27,8 +27,10 @@ pub fn assert_hold(rules: Ran, api: u32) {
 #[test]
 fn the_rules_hold() {
     for (libc, api) in [(Libc::StaticGlibc, 28), (Libc::DynamicMusl, 29), (Libc::StaticGlibc, 35)] {
-        let native = NativeTrees::new(libc, api);
-        assert_hold(native.run(&native.trees.group_in_app("rules")), api);
+        for rewrite in [Rewrite::Never, Rewrite::First] {
+            let native = NativeTrees::new(libc, api);
+            assert_hold(native.run(&rewrite.applied_to(native.trees.group_in_app("rules"))), api);
+        }
     }
 }
 
