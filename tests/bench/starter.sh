@@ -1,5 +1,5 @@
 #!/bin/bash
-# starter.sh ROOT LIBS: add the programs and files that starter.toml uses to a Debian root. LIBS is the default bundle's.
+# starter.sh ROOT LIBS: add what starter.toml uses to a Debian root. LIBS is the default bundle's.
 set -euo pipefail
 loops=$(realpath "$(dirname "$0")/starter.c") libs=$(realpath "$2")
 cd "$1"
