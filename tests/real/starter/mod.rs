@@ -11,6 +11,7 @@ mod programs_arm64;
 mod programs_cases;
 mod programs_packaged;
 pub mod programs_phone;
+mod programs_tracers;
 mod rewriting;
 mod rules;
 mod storm;
