@@ -9,7 +9,7 @@ use super::{
 };
 use crate::support::Ran;
 
-const GROUPS: [&str; 16] = [
+const GROUPS: [&str; 17] = [
     "paths",
     "random_paths",
     "sockets",
@@ -26,6 +26,7 @@ const GROUPS: [&str; 16] = [
     "threads",
     "terminal",
     "ipc",
+    "tracing",
 ];
 
 /// The start of a diff from the kernel's answers to the starter's, or nothing if they agree.
