@@ -58,7 +58,7 @@ uintptr_t reveal_variables(void) {
 
 /* /usr/lib has the names that files provide. They come after the program's own folders. */
 static void add_library_folders(const char **envp) {
-    static char folders[PATH_MAX + 16], entry[3 * PATH_MAX];
+    static LARGE char folders[PATH_MAX + 16], entry[3 * PATH_MAX];
     put(put(folders, "/usr/lib:"), settings.libraries);
     const char **at = find(envp, LIBRARY_PATH);
     const char *own = *at ? after(*at, LIBRARY_PATH) : "";

@@ -55,7 +55,7 @@ void on_trap(struct frame *frame, handler_word word) {
 
 /* Stacks for rewritten sites, whose callers may have little of their own. A call takes any free one. */
 static struct { _Alignas(64) bool is_taken; } claims[32];
-static _Alignas(4096) char stacks[COUNT(claims)][64 << 10];
+static _Alignas(4096) char stacks[COUNT(claims)][64 << 10] LARGE;
 
 /* Called by raw_site_entry. What it does not serve goes to the kernel after all. */
 void on_site(struct site_frame *frame) {

@@ -18,7 +18,7 @@ static const char USUAL_FOLDERS[] = "/usr/lib/" TRIPLET "\0/usr/lib\0/usr/bin\0/
 static struct library {
     uint64_t inode;
     char path[MAX_NAME];
-} opened[1024];
+} opened[1024] LARGE;
 static unsigned long opened_count;
 
 static bool is_library_name(const char *name) {

@@ -19,10 +19,6 @@ long after_open(const struct place *place, int flags, long result);
 bool find_stand_in(struct place *place, long result);
 long rewind_file(const long *arg);
 
-/* processes.c */
-/* A field of a line of maps. Takes its separator too. */
-uintptr_t take_hex(const char **text);
-
 /* figures.c */
 /* Whether it serves this path. `output` may be NULL. */
 bool print_figures(struct output *output, const char *path);

@@ -1,5 +1,5 @@
 /* The folders and processes that the starter lists for itself. */
-#include "proc.h"
+#include "starter.h"
 
 void open_listing(struct listing *listing, const char *path) {
     listing->fd = CALL(openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

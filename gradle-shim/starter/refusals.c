@@ -26,7 +26,7 @@ NOINLINE void note_refusal(const char *kind, const char *subject) {
 
 long unavailable(const struct call *call) {
     long number = call->number;
-    static bool is_noted[1024];
+    static LARGE bool is_noted[1024];
     if ((size_t)number >= COUNT(is_noted) || is_noted[number]) return -ENOSYS;
     is_noted[number] = true;
     char text[24];

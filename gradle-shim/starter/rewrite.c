@@ -13,7 +13,7 @@ static unsigned threshold = HOT;
 static uint8_t heat[256];
 /* The calls that this process's filters have trapped. */
 static bool was_trapped[512];
-static struct site sites[128];
+static struct site sites[128] LARGE;
 static size_t site_count;
 
 void choose_rewriting(const char **envp) {
@@ -95,13 +95,6 @@ struct survey {
 };
 
 static uintptr_t distance(uintptr_t a, uintptr_t b) { return a > b ? a - b : b - a; }
-
-/* Takes the field's separator too. */
-static uintptr_t take_hex(const char **text) {
-    uintptr_t number = 0;
-    for (char digit; (digit = *(*text)++) > '/' && digit != ':';) number = number * 16 + (digit & 15) + (digit > '9') * 9;
-    return number;
-}
 
 /* start-end access offset major:minor inode */
 static bool survey_mapping(const char *line, void *state) {

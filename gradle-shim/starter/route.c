@@ -16,7 +16,7 @@ enum marker { ONE_LINK = 0x9000, LISTED_LINK = 0xa000, END_OF_LIST = 0xb000 };
 #define MARKER_BITS 0xf000
 
 /* The descriptors that were sent a marker. One that has been closed since is noticed at its next receive. */
-static uint8_t awaiting[1 << 13];
+static uint8_t awaiting[1 << 13] LARGE;
 
 bool may_await_links(long socket) {
     return __atomic_load_n(&awaiting[(uint16_t)socket / 8], __ATOMIC_RELAXED) >> (uint16_t)socket % 8 & 1;

@@ -22,12 +22,6 @@ struct maps {
     char text[2048];
 };
 
-static uintptr_t take_hex(const char **text) {
-    uintptr_t number = 0;
-    for (char c; (c = *(*text)++) != ' ' && c != '-';) number = number * 16 + (c <= '9' ? c - '0' : c - 'a' + 10);
-    return number;
-}
-
 /* NULL at the end. A line too long for the buffer is no segment's, and comes in parts. */
 static RARE char *next_line(struct maps *maps) {
     for (size_t end = maps->at;; end++) {

@@ -52,7 +52,7 @@ struct destination {
 /* The latest sockets that were bound by a shortened path, so that they can report their own. */
 static struct shortened {
     char real[MAX_UNIX_PATH], shown[MAX_UNIX_PATH + 1];
-} shortened[16];
+} shortened[16] LARGE;
 static unsigned shortened_count;
 
 static const char *shown_path(const char *real) {

@@ -110,7 +110,7 @@ RARE long open_like(long fd, int family) {
 static struct watch {
     int epoll, fd;
     struct epoll_event event;
-} watches[4096];
+} watches[4096] LARGE;
 
 long control_epoll(const long *arg) {
     long result = CALL(epoll_ctl, arg[0], arg[1], arg[2], arg[3]);

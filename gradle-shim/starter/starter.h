@@ -43,6 +43,8 @@ void open_listing(struct listing *listing, const char *path);
 const struct folder_entry *next_entry(struct listing *listing);
 /* The next process in a listing of /proc; 0 at the end. */
 long next_process(struct listing *proc);
+/* A field of a line of maps. Takes its separator too. */
+uintptr_t take_hex(const char **text);
 #define STATUS_SIZE 512
 /* The fields of /proc/PID/stat from the third, the state. NULL if the process is hidden or gone. */
 const char *process_status(long process, char text[STATUS_SIZE]);

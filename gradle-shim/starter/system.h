@@ -40,6 +40,8 @@ _Noreturn void raw_enter(uintptr_t *stack, uintptr_t entry);
 #define RESTART (-512)
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+/* For a large static table: see layout.ld. */
+#define LARGE __attribute__((section(".bss.LARGE")))
 /* Keeps a large buffer out of the frame of every other call. */
 #define NOINLINE __attribute__((noinline))
 /* Compiled for size, and kept out of the frame of every other call. */

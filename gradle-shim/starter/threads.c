@@ -16,14 +16,14 @@ struct area {
     struct thread threads[3];
 };
 
-static struct area first_area;
+static struct area first_area LARGE;
 
 /* A stack goes back here when its thread ends. A thread cannot unmap what it stands on. */
 static struct slot {
     /* The process and the thread, since a forked child inherits its parent's slots. Zero if free. */
     uint64_t owner;
     struct area *area;
-} slots[1 << 15];
+} slots[1 << 15] LARGE;
 static size_t used_slots;
 
 static uint64_t own_id(void) { return (uint64_t)CALL(getpid, 0) << 32 | CALL(gettid, 0); }
@@ -68,7 +68,7 @@ static struct area *new_area(void) {
 /* Signals are blocked meanwhile, since their entry would come here too. */
 static RARE struct area *claim_area(void) {
     /* Without memory, such threads share one state, and run their traps on their own stacks. */
-    static struct area spare;
+    static struct area spare LARGE;
     uint64_t all = -1ul, mask;
     CALL(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
     struct slot *slot = claim_slot();

@@ -32,7 +32,7 @@ static struct tracee {
     long number;
     /* Whether the next stop is the exit of the starter's sigreturn. */
     bool is_leaving;
-} tracees[4096];
+} tracees[4096] LARGE;
 static size_t used_tracees;
 
 static struct tracee *find_tracee(int thread) {

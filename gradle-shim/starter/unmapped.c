@@ -14,8 +14,8 @@ static void set_variable(struct launch *launch, const char *name, char *entry, c
 }
 
 void run_unmapped(const char *path, const char **argv, const char **envp, const uintptr_t *auxv) {
-    static char root_entry[sizeof settings.root + 32], program_entry[PATH_MAX + 32];
-    static char real[PATH_MAX], search[3 * PATH_MAX];
+    static LARGE char root_entry[sizeof settings.root + 32], program_entry[PATH_MAX + 32];
+    static LARGE char real[PATH_MAX], search[3 * PATH_MAX];
     struct launch *launch;
     long result = prepare_launch(&launch, NULL, (long[]){AT_FDCWD, (long)path, (long)argv, (long)envp, 0});
     if (result == 0 && (launch->is_32_bit || real_path_of(launch->program, real) < 0)) result = -ENOEXEC;
