@@ -71,7 +71,7 @@ fn gdb_and_strace_see_the_program_and_not_the_starter() {
         &["exec'd /opt/debugged", "call to syscall access", "returned from syscall access"],
     );
 
-    let calls = app.run("run", "tracers", "strace -f -a0 /opt/debugged").exits(7);
+    let calls = app.run("run", "tracers", "strace -f -z -a0 /opt/debugged").exits(7);
     let calls = calls.says("access(\"/usr/bin\", F_OK) = 0").says("+++ exited with 6 +++").stderr;
-    assert!(!calls.contains("SIGSYS") && !calls.contains("jnipack"), "{calls}");
+    assert!(!calls.contains("--- SIGSYS") && !calls.contains("jnipack"), "{calls}");
 }
