@@ -12,7 +12,7 @@ SECTIONS {
     .rodata : { *(.rodata*) } :code
     .text : { *(.text*) }
     _etext = .;
-    . = ALIGN(CONSTANT(MAXPAGESIZE));
+    . = ALIGN(4096) + CONSTANT(MAXPAGESIZE);
     .dynamic : { *(.dynamic) } :data :dynamic
     .data : { *(.data*) } :data
     .bss : { *(.bss .bss.[!L]*) }

@@ -37,7 +37,7 @@ static RARE void unlock_folder(long folder) {
 /* By the folder's descriptor, since the root's path may not fit an address. */
 static RARE void address_in(struct address *address, long folder, const char *name) {
     address->local.family = AF_UNIX;
-    char *end = put(put(put_number(put(address->local.path, "/proc/self/fd/"), folder), "/"), name);
+    char *end = put(put(put_number(put(address->local.path, "/proc/thread-self/fd/"), folder), "/"), name);
     address->size = end + 1 - (char *)address;
 }
 
