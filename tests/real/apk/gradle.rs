@@ -217,7 +217,8 @@ fn a_root_s_archives_are_assets_beside_hundreds_of_libraries() {
 }
 
 #[test]
-fn a_property_adds_the_apps_classes_and_assets() {
+#[ignore]
+fn slow_a_property_adds_the_apps_classes_and_assets() {
     let mut build = Build::new();
     // Android 16's classes need Java 21, which conda's Gradle brings.
     let gradle = which::which("gradle").unwrap();

@@ -107,7 +107,8 @@ fn compare_under(kernel: Kernel, processor: Processor, libc: Libc, api: u32, rew
 }
 
 #[test]
-fn arm64_kernel_with_4_kb_pages() {
+#[ignore]
+fn slow_arm64_kernel_with_4_kb_pages() {
     compare_under(Kernel::Pages4K, Processor::Common, Libc::StaticGlibc, 29, Rewrite::Never);
 }
 

@@ -6,14 +6,18 @@ use std::{collections::BTreeSet, fs};
 use super::differential_trees::{Libc, NativeTrees, Rewrite};
 use crate::support::{files_below, repository};
 
+const ONLY_BEFORE_TRACING: &str = "it is served only between PTRACE_TRACEME and execve";
 /// Served calls that the storm's list lacks, and why.
-const EXCUSED: [(&str, &str); 6] = [
+const EXCUSED: [(&str, &str); 9] = [
     ("rt_sigreturn", "every handler ends with it"),
     ("exit", "every cancelled thread ends with it"),
     ("exit_group", "every child ends with it"),
     ("set_robust_list", "glibc starts every thread with it"),
     ("fork", "`a_child_inherits_no_signal` aims signals at it"),
     ("pause", "only a signal ends it, and it is `poll` with nothing to watch"),
+    ("kill", ONLY_BEFORE_TRACING),
+    ("tkill", ONLY_BEFORE_TRACING),
+    ("tgkill", ONLY_BEFORE_TRACING),
 ];
 
 fn served_calls() -> BTreeSet<String> {
