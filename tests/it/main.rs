@@ -7,6 +7,7 @@ mod adopt;
 mod apk;
 mod device;
 mod fetch;
+mod image;
 mod inspect;
 mod json;
 mod report;

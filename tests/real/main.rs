@@ -10,6 +10,7 @@ mod app;
 mod applications;
 mod device;
 mod fetch;
+mod images;
 mod inspect;
 mod packages;
 mod release;

@@ -24,6 +24,19 @@ const MAX_SHEBANG: usize = 256;
 pub struct RootPath(String);
 
 impl RootPath {
+    /// The root itself, where an image lies. No entry of a listing has this path.
+    pub fn top() -> RootPath {
+        RootPath("/".to_owned())
+    }
+
+    /// Reads a path that may also be the top.
+    pub fn or_top<'de, D: serde::Deserializer<'de>>(from: D) -> Result<RootPath, D::Error> {
+        match <String as serde::Deserialize>::deserialize(from)?.as_str() {
+            "/" => Ok(RootPath::top()),
+            text => text.parse().map_err(serde::de::Error::custom),
+        }
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -9,6 +9,7 @@ mod identity;
 mod integrity;
 mod mirrors;
 pub mod npm;
+pub mod oci;
 pub mod path;
 pub mod pin;
 pub mod project;

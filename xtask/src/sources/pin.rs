@@ -24,7 +24,8 @@ pub enum Placement {
     File(LibName),
     /// The named package's own paths in the root.
     Package(String),
-    Folder(RootPath),
+    /// A folder or, at the top, the image.
+    Folder(#[serde(deserialize_with = "RootPath::or_top")] RootPath),
 }
 
 impl Placement {

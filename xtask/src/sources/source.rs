@@ -6,7 +6,7 @@ use std::{fmt, str::FromStr};
 
 use url::Url;
 
-use super::{provider::Provider, url::UrlPath};
+use super::{oci::ImageSource, provider::Provider, url::UrlPath};
 
 /// Calls a macro with every kind of source: its variant, its manifest key and its `Provider`.
 macro_rules! with_source_kinds {
@@ -18,6 +18,7 @@ macro_rules! with_source_kinds {
             Path path super::path::LocalPath,
             Deb deb super::debian::DebFile,
             Pypi pypi super::pypi::Wheel,
+            Oci oci super::oci::ImageSource,
         }
     };
 }
@@ -74,9 +75,10 @@ impl SourceKind {
         SourceKind::ALL.iter().copied().find(|kind| kind.key() == key)
     }
 
-    /// Every kind, for a message: `a, b or c`.
+    /// Every kind that a file or a folder may have, for a message: `a, b or c`.
     pub fn choices(show: impl Fn(&SourceKind) -> String) -> String {
-        let mut all: Vec<_> = SourceKind::ALL.iter().map(show).collect();
+        let kinds = SourceKind::ALL.iter().filter(|kind| **kind != SourceKind::Oci);
+        let mut all: Vec<_> = kinds.map(show).collect();
         let last = all.pop().unwrap_or_default();
         format!("{} or {last}", all.join(", "))
     }
@@ -89,7 +91,11 @@ impl SourceKind {
     pub fn parse(self, text: &str) -> Result<Source, String> {
         if text.contains("://") && !self.takes_addresses() {
             // Don't quote the address, since it may hold a password.
-            return Err(format!("`{self}` takes no address: use `url` for one"));
+            let fix = match self {
+                SourceKind::Oci => "write `HOST/NAME:TAG`, with no scheme",
+                _ => "use `url` for one",
+            };
+            return Err(format!("`{self}` takes no address: {fix}"));
         }
         self.parse_value(text)
     }
@@ -126,7 +132,10 @@ impl Source {
 
     /// Its path from the manifest's folder, if it is a file on this machine.
     pub fn local_path(&self) -> Option<&str> {
-        if let Source::Path(path) = self { Some(path) } else { None }
+        match self {
+            Source::Path(path) | Source::Oci(ImageSource::Disk(path)) => Some(path),
+            _ => None,
+        }
     }
 
     /// The form for anything that ships: without an address, which may hold a token, or the folders
@@ -138,7 +147,9 @@ impl Source {
     /// Like `public`, for the project's own documents, in which a path inside it stays whole.
     pub fn public_in_project(&self) -> Source {
         match self {
-            Source::Path(path) if !path.leaves_project() => self.clone(),
+            Source::Path(path) | Source::Oci(ImageSource::Disk(path)) if !path.leaves_project() => {
+                self.clone()
+            }
             _ => self.public(),
         }
     }

@@ -65,6 +65,7 @@ fn copyright_path(source: &Source, nodes: &Nodes) -> Option<String> {
         InputKind::Debian(_) => vec![format!("{DOC}/{name}/copyright")],
         InputKind::Alpine(_) => nodes.children(&format!("/usr/share/licenses/{name}")),
         InputKind::Folder { at, .. } => legal_files_in(at.as_str()),
+        InputKind::Image { .. } => Vec::new(),
         InputKind::Npm { at, .. } => legal_files_in(at),
         InputKind::Wheel(scheme) => {
             let info = format!("{}/{}", scheme.site, super::install::wheel::dist_info(source)?);

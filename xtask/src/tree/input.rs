@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::{cache, contents::Contents, control::Control, install::Additions, local::LocalFolder};
 use crate::{
     checks::listing::RootPath,
-    project::manifest::{CommandName, root::Extra},
-    sources::{alpine, pypi::Scheme},
+    project::manifest::{CommandName, patterns::Pattern, root::Extra},
+    sources::{alpine, oci::Layer, pypi::Scheme},
     support::{archive, digest::Sha256, error::Result, files, store::Store},
 };
 
@@ -47,6 +47,13 @@ pub enum InputKind {
         member: Option<String>,
         at: RootPath,
         commands: BTreeMap<CommandName, RootPath>,
+    },
+    /// A container image, which lies below everything else.
+    Image {
+        layers: Vec<Layer>,
+        exclude: Vec<Pattern>,
+        /// As the image's configuration writes them.
+        volumes: Vec<String>,
     },
 }
 

@@ -22,6 +22,9 @@ impl Resolver<'_> {
         let specs: Vec<_> =
             specs.filter(|it| it.source.local_path().is_some() == are_own).collect();
         in_parallel(&specs, |spec| {
+            if spec.image.is_some() {
+                return self.image(spec);
+            }
             let resolved = match local_source(self.project, spec) {
                 Some(source) => self.on_disk(spec, source),
                 None => self.download_folder(spec),

@@ -3,6 +3,7 @@
 
 mod files;
 mod folders;
+mod image;
 mod packages;
 mod python;
 mod root;

@@ -151,7 +151,7 @@ impl Resolver<'_> {
         let staged = &|name: &str| self.staged_file(abi, name);
         let output = TreeOutput { scratch: self.scratch, staged, writes_libraries };
         let tree = tree::build(abi, &inputs, self.sources.store, output)?;
-        let root = self.describe(abi, pins, &tree);
+        let root = self.describe(abi, pins, &tree)?;
         self.note(abi.as_str(), &self.inputs(abi, &requests, &root.pins), &root);
         let archives = tree.archives.into_iter().map(|(archive, bytes)| (archive.asset, bytes));
         let files =
@@ -161,7 +161,7 @@ impl Resolver<'_> {
     }
 
     /// `pins` are in the order of the tree's inputs.
-    fn describe(&self, abi: Abi, pins: Vec<Pin>, tree: &BuiltTree) -> Root {
+    fn describe(&self, abi: Abi, pins: Vec<Pin>, tree: &BuiltTree) -> Result<Root> {
         let is_script = |path: &&RootPath| {
             matches!(tree.listing.open(path.as_str()), Some((_, RootEntry::File { .. })))
         };
@@ -196,7 +196,8 @@ impl Resolver<'_> {
         let files = files.collect();
         let archive = |at: usize| tree.archives.get(at).map(|(archive, _)| archive.clone());
         let (archive, own_archive) = (archive(0).expect("every root has one"), archive(1));
-        let recorded = RecordedRoot { archive, own_archive, packages };
-        Root { abi, pins, recorded, commands: tree.commands.clone(), files }
+        let recorded =
+            RecordedRoot { archive, own_archive, packages, image: self.recorded_image(abi)? };
+        Ok(Root { abi, pins, recorded, commands: tree.commands.clone(), files })
     }
 }

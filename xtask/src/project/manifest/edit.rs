@@ -27,6 +27,7 @@ pub enum TablePlace {
     Runtime(usize),
     Package(usize),
     Folder(usize),
+    Image,
     Probe { at: usize, keep_as_comment: bool },
 }
 
@@ -130,10 +131,14 @@ impl Editor {
             TablePlace::Package(at) => (&mut self.0["package"], at),
             TablePlace::Folder(at) => (&mut self.0["folder"], at),
             TablePlace::Probe { at, .. } => (&mut self.0["probe"], at),
+            TablePlace::Image => unreachable!("the image's table is in no list"),
         }
     }
 
     fn table(&mut self, place: &TablePlace) -> &mut Item {
+        if *place == TablePlace::Image {
+            return &mut self.0["image"];
+        }
         let (list, at) = self.list(place);
         &mut list[at]
     }

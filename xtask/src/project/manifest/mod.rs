@@ -1,6 +1,7 @@
 //! The manifest: which files a bundle holds and where they come from.
 
 mod edit;
+mod image_table;
 mod parse;
 pub mod patterns;
 mod place;
@@ -14,6 +15,7 @@ mod values;
 use std::{fmt, str::FromStr};
 
 pub use self::edit::{Editor, NewProbe, Output, TablePlace};
+pub use self::image_table::FIRST_FREE_PORT;
 pub use self::parse::DEFAULT_MIN_SDK;
 pub use self::request::{Placed, Request};
 pub use super::command::CommandName;
@@ -49,6 +51,7 @@ pub struct Manifest {
     pub files: Vec<FileSpec>,
     /// A spec for each `[[package]]` table and ABI.
     pub packages: Vec<root::PackageSpec>,
+    /// A spec for each `[[folder]]` table and ABI, then one for each ABI of the `[image]`.
     pub folders: Vec<root::FolderSpec>,
     /// The settings for every program, in the app and in probes.
     pub launch: LaunchSettings,
@@ -127,6 +130,10 @@ impl Manifest {
 
     pub fn folders_of(&self, abi: Abi) -> impl Iterator<Item = &root::FolderSpec> {
         self.folders.iter().filter(move |folder| folder.abi == abi)
+    }
+
+    pub fn image_of(&self, abi: Abi) -> Option<(&root::FolderSpec, &root::ImageSettings)> {
+        self.folders_of(abi).find_map(|folder| Some((folder, folder.image.as_ref()?)))
     }
 
     pub fn has_root(&self, abi: Abi) -> bool {

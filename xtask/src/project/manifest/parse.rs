@@ -5,6 +5,7 @@ use toml::Spanned;
 
 use super::{
     CommandName, FileSpec, Interpreter, Library, Manifest,
+    image_table::ImageTable,
     root_tables::{self, FolderTable, PackageTable},
     values::{self, OneOrMany, SourceValues},
 };
@@ -51,6 +52,7 @@ struct Document {
     package: Vec<Spanned<PackageTable>>,
     #[serde(default)]
     folder: Vec<FolderTable>,
+    image: Option<ImageTable>,
     #[serde(default)]
     runtime: Vec<RuntimeTable>,
     app: Option<AppTable>,
@@ -255,7 +257,10 @@ impl Document {
         let runtimes = self.runtimes()?;
         let files = self.files(&abis, codes)?;
         let packages = root_tables::packages(&self.package, &abis, codes)?;
-        let folders = root_tables::folders(&self.folder, &files, &abis, codes)?;
+        let mut folders = root_tables::folders(&self.folder, &files, &abis, codes)?;
+        if let Some(image) = &self.image {
+            folders.extend(image.specs(&files, &folders, &abis, codes)?);
+        }
         if let Some(sdk) = self.min_sdk.as_ref().filter(|sdk| *sdk.get_ref() < FIRST_64_BIT_SDK) {
             let message = format!("no 64-bit Android has API level {}", sdk.get_ref());
             return Err(Mistake::new(sdk.span(), message, "give the API level: Android 9 is 28"));

@@ -12,7 +12,7 @@ use crate::{
     android::names::{Abi, RuntimeName},
     sources::{
         pin::{Pin, PinKey, Placement},
-        source::Source,
+        source::{Source, SourceKind},
     },
     support::{digest::Sha256, finding::Allowance},
 };
@@ -85,6 +85,8 @@ impl<P: Placed + ?Sized> Request<P> {
     pub fn table(&self) -> TablePlace {
         if self.is_file() {
             TablePlace::File(self.runtime.clone(), self.position)
+        } else if self.source.kind() == SourceKind::Oci {
+            TablePlace::Image
         } else {
             TablePlace::Folder(self.position)
         }

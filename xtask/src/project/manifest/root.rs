@@ -50,12 +50,23 @@ pub struct Folder {
     pub dependencies: Vec<String>,
     /// The dependencies to leave out.
     pub without: Vec<String>,
+    /// Set for the `[image]` table, which lies at the top.
+    pub image: Option<ImageSettings>,
+}
+
+/// The keys that only an `[image]` has.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ImageSettings {
+    /// The entry point's name as a command.
+    pub command: CommandName,
+    /// Where each port below 1024 really listens.
+    pub ports: BTreeMap<u16, u16>,
 }
 
 impl Folder {
     pub fn at(at: RootPath) -> Folder {
         let (patterns, commands, dependencies, without) = Default::default();
-        Folder { at, patterns, commands, dependencies, without }
+        Folder { at, patterns, commands, dependencies, without, image: None }
     }
 }
 

@@ -246,22 +246,30 @@ impl FolderTable {
         earlier: &[FolderSpec],
         files: &[FileSpec],
     ) -> Result<(), Mistake> {
-        let folders = earlier.iter().filter(|other| other.abi == spec.abi);
-        if folders.clone().any(|other| other.at == spec.at) {
+        if earlier.iter().any(|other| other.abi == spec.abi && other.at == spec.at) {
             let message = format!("two folders are at {} for {}", spec.at, spec.abi);
             return Err(Mistake::new(self.at.span(), message, "move or remove one"));
         }
         for (name, value) in &self.commands {
-            let folder = folders.clone().find(|other| other.commands.contains_key(name));
-            let file = files.iter().find(|it| it.abi == spec.abi && it.commands.contains(name));
-            if let Some(owner) = folder.map(|it| it.at.as_str()).or(file.map(|it| it.name.as_str()))
-            {
+            if let Some(owner) = command_owner(name, spec.abi, files, earlier) {
                 let message = format!("{owner} already has the command `{name}`");
                 return Err(Mistake::new(value.span(), message, "list each command once"));
             }
         }
         Ok(())
     }
+}
+
+/// The folder or file that has the command `name`.
+pub fn command_owner<'a>(
+    name: &CommandName,
+    abi: Abi,
+    files: &'a [FileSpec],
+    folders: &'a [FolderSpec],
+) -> Option<&'a str> {
+    let folder = folders.iter().find(|it| it.abi == abi && it.commands.contains_key(name));
+    let file = files.iter().find(|it| it.abi == abi && it.commands.contains(name));
+    folder.map(|it| it.at.as_str()).or(file.map(|it| it.name.as_str()))
 }
 
 pub fn folders(
@@ -279,7 +287,8 @@ pub fn folders(
             let (patterns, commands) = (table.patterns(&source)?, table.command_paths(&at)?);
             let (dependencies, without) =
                 (table.dependencies(&source)?, excluded(&table.without, "")?);
-            let folder = Folder { at: at.clone(), patterns, commands, dependencies, without };
+            let folder =
+                Folder { patterns, commands, dependencies, without, ..Folder::at(at.clone()) };
             let spec = FolderSpec {
                 allow: values::allowed(&table.allow, codes)?,
                 archive_sha256: table.archive_sha256,

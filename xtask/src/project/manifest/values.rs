@@ -109,7 +109,10 @@ pub fn source(
     for (kind, value) in values {
         let Some(value) = value else { continue };
         let span = value.span();
-        if kind.takes_addresses() {
+        if kind == SourceKind::Oci {
+            let fix = "name it in an `[image]` table; files and folders then lie over it";
+            return Err(Mistake::new(span, format!("a {table} cannot come from an image"), fix));
+        } else if kind.takes_addresses() {
             let urls = each(value, web_address)?;
             found.push((span, Source::of_url(&urls[0]), urls));
         } else if let OneOrMany::One(text) = value.get_ref() {

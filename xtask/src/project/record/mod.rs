@@ -11,7 +11,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-pub use self::root::{RecordedPackage, RecordedRoot, Root};
+pub use self::root::{ImagePackage, RecordedImage, RecordedPackage, RecordedRoot, Root};
 use super::{
     command::CommandName,
     manifest::Manifest,

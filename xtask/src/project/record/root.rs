@@ -9,7 +9,7 @@ use crate::{
     android::names::Abi,
     checks::listing::RootPath,
     project::{command::CommandName, lock::Lock, plan::RootArchive},
-    sources::{pin::Pin, source::Source},
+    sources::{oci::ImageConfig, pin::Pin, source::Source},
     support::digest::Sha256,
 };
 
@@ -22,6 +22,28 @@ pub struct RecordedRoot {
     pub own_archive: Option<RootArchive>,
     /// The packages, then the folders.
     pub packages: Vec<RecordedPackage>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<RecordedImage>,
+}
+
+/// The image at the bottom of a root. Its origin and size are those of the folder `/`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RecordedImage {
+    /// The entry point's name as a command.
+    pub command: CommandName,
+    pub config: ImageConfig,
+    /// Where each port below 1024 really listens.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ports: BTreeMap<u16, u16>,
+    /// What its dpkg or apk database lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<ImagePackage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImagePackage {
+    pub name: String,
+    pub version: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

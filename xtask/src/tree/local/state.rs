@@ -16,7 +16,7 @@ use crate::{
 
 /// The part of a `path` source that is read: of a folder only the member, so the rest may change.
 pub fn local_part(project: &Project, spec: &FolderSpec) -> Option<PathBuf> {
-    let path = project.resolve(spec.source.local_path()?);
+    let path = project.resolve(spec.source.local_path().filter(|_| spec.image.is_none())?);
     Some(match &spec.member {
         Some(member) if path.is_dir() => path.join(member),
         _ => path,

@@ -1,0 +1,1 @@
+//! How an image's layers are applied.

@@ -1,0 +1,6 @@
+//! Container images.
+
+mod add;
+mod launch;
+mod layers;
+mod registry;

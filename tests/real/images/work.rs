@@ -1,0 +1,1 @@
+//! Real images at work.
