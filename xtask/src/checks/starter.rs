@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::support::paths::{MERGED_FOLDERS, components, merged};
+use crate::support::paths::{MERGED_FOLDERS, components, is_within, merged};
 
 /// No manifest's file may have this name.
 pub const FILE_NAME: &str = "libjnipack.so";
@@ -13,11 +13,22 @@ const UNMERGED_FOLDERS: [&str; 6] = ["etc", "opt", "run", "tmp", "usr", "var"];
 pub const OWN_PREFIX: &str = ".jnipack-";
 
 /// The top folders that stay Android's own, from the list that the starter is compiled with.
-pub static ANDROID_FOLDERS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let lines = include_str!("../../../gradle-shim/starter/android_folders.h").lines();
-    let lists = lines.filter(|line| line.starts_with('"'));
+pub static ANDROID_FOLDERS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| names_in(include_str!("../../../gradle-shim/starter/android_folders.h")));
+/// The folders in Android's that stay its own under an image, and then the top names that do not.
+static IMAGE_FOLDERS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| names_in(include_str!("../../../gradle-shim/starter/image_folders.h")));
+
+fn names_in(header: &str) -> Vec<&str> {
+    let lists = header.lines().filter(|line| line.starts_with('"'));
     lists.flat_map(|line| line.split('"').skip(1).step_by(2)).collect()
-});
+}
+
+/// Whether this plain path is Android's own, but the root's if that has an image.
+pub fn is_lent_to_image(path: &str) -> bool {
+    let found = IMAGE_FOLDERS.iter().find(|it| is_within(path.trim_start_matches('/'), it));
+    found.is_some_and(|folder| !folder.contains('/'))
+}
 
 /// Whether every root has a folder of this name at its top, or a link to one.
 pub fn is_standard_folder(name: &str) -> bool {
