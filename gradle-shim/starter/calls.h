@@ -56,7 +56,7 @@ ROW(setregid, BY_ANDROID, only_to(CALL(getgid, 0), arg, 2))
 ROW(setresgid, BY_ANDROID, only_to(CALL(getgid, 0), arg, 3))
 ROW(setfsuid, BY_ANDROID, CALL(geteuid, 0))
 ROW(setfsgid, BY_ANDROID, CALL(getegid, 0))
-ROW(setgroups, BY_ANDROID, -EPERM)
+ROW(setgroups, BY_ANDROID, needs_root("change its user or group"))
 
 /* Refused, so that every Android release takes one path, and no path escapes the mapping. */
 ROW(clone3, ALWAYS, unavailable(call))

@@ -271,6 +271,12 @@ static long hand_over(struct launch *launch) {
     end = put(put_number(end, settings.run_downloaded), ",");
     end = put(put_number(end, launch->loader >= 0 && is_in_system(launch->loader_path)), ",");
     end = put(put_number(end, is_to_be_traced(&launch->to_be_traced)), ",");
+    end = put(put_number(end, settings.has_image), ",");
+    end = put(put_number(end, settings.moved_port_count), ",");
+    for (unsigned i = 0; i < settings.moved_port_count; i++) {
+        end = put(put_number(end, settings.moved_ports[i].shown), ",");
+        end = put(put_number(end, settings.moved_ports[i].real), ",");
+    }
     end = put_number(end, settings.private_ports);
     for (unsigned i = 0; i < settings.open_port_count; i++) end = put_number(put(end, ","), settings.open_ports[i]);
     const char **entry = launch->envp + launch->variables;

@@ -6,6 +6,7 @@
 #include "system.h"
 
 #define MAX_OPEN_PORTS 32
+#define MAX_MOVED_PORTS 16
 /* More words than any kernel's auxiliary vector has. */
 #define MAX_AUXV 96
 
@@ -17,6 +18,11 @@ extern struct settings {
     bool private_ports;
     unsigned open_port_count;
     uint16_t open_ports[MAX_OPEN_PORTS];
+    /* Whether the root is a container image's, and has the folders of image_folders.h. */
+    bool has_image;
+    /* The ports below 1024 that programs use, and where each really is. */
+    unsigned moved_port_count;
+    struct moved_port { uint16_t shown, real; } moved_ports[MAX_MOVED_PORTS];
     size_t page_size;
     /* Set by a tracer's starter, at any time. */
     long is_traced;
@@ -35,7 +41,7 @@ uintptr_t fact_in(const uintptr_t *auxv, uintptr_t type);
 #define STATE_VARIABLE "JNIPACK_STARTER="
 /* The entries before it: the root, the program's path, and the path that was asked for. */
 #define STATE_ENTRIES 4
-#define STATE_SIZE (96 + 6 * MAX_OPEN_PORTS)
+#define STATE_SIZE (104 + 6 * MAX_OPEN_PORTS + 12 * MAX_MOVED_PORTS)
 /* An execve, with its #! lines followed and its files open. */
 struct launch {
     long program;

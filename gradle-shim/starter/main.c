@@ -11,7 +11,8 @@ struct settings settings;
 
 static _Noreturn void usage(void) {
     say("usage: libjnipack.so --root DIR [--dns PORT] [--run-downloaded] [--argv0 NAME] ",
-        "[--private-ports [--open-port PORT]...] -- PROGRAM [ARG...]", "");
+        "[--private-ports [--open-port PORT]...] ",
+        "[--image] [--port LOW=REAL]... [--env NAME=VALUE]... -- PROGRAM [ARG...]");
     for (;;) CALL(exit_group, 2);
 }
 
@@ -32,6 +33,32 @@ static unsigned port_of(const char *text) {
     return port;
 }
 
+static void move_port(const char *text) {
+    unsigned long shown = take_number(&text);
+    if (!shown || shown > 65535 || *text != '=' || !port_of(text + 1)) usage();
+    settings.moved_ports[settings.moved_port_count++] = (struct moved_port){shown, port_of(text + 1)};
+}
+
+/* As a container's runtime does, it takes the first file of that name that may be executed. */
+static RARE long execute_from_path(const char *name, const char **argv, const char **envp) {
+    const char *folders = NULL;
+    for (const char **entry = envp; *entry && !folders; entry++) folders = after(*entry, "PATH=");
+    long error = -ENOENT;
+    while (folders) {
+        char path[PATH_MAX];
+        size_t size = 0;
+        while (folders[size] && folders[size] != ':') size++;
+        if (size + length(name) + 2 <= sizeof path) {
+            memcpy(path, folders, size);
+            put(put(path + size, size ? "/" : ""), name);
+            long result = execute(NULL, (long[]){AT_FDCWD, (long)path, (long)argv, (long)envp, 0});
+            if (result != -ENOENT && result != -ENOTDIR && (error = result) != -EACCES) break;
+        }
+        folders = after(folders + size, ":");
+    }
+    return error;
+}
+
 static _Noreturn void first_start(const char **argv, const char **envp, const uintptr_t *auxv) {
     if (argv[0] && argv[1] && equal(argv[1], "--keep-family") && argv[2] && argv[3]) {
         const char *grace = argv[2];
@@ -41,6 +68,11 @@ static _Noreturn void first_start(const char **argv, const char **envp, const ui
     if (argv[0] && argv[1] && equal(argv[1], "--terminal")) run_on_terminal(argv + 2, envp);
     if (!argv[0] || !argv[1] || !equal(argv[1], "--root")) restart_unmapped(argv, envp, auxv);
     const char *name = NULL;
+    /* The kernel puts the variables after the words, so this has room for both. */
+    const char **last = envp;
+    while (*last) last++;
+    const char *variables[last - argv + 1];
+    envp = memcpy(variables + (envp - argv), envp, (last - envp + 1) * sizeof *envp);
     if (*argv) argv++;
     for (; argv[0] && argv[1] && !equal(argv[0], "--"); argv++) {
         if (equal(*argv, "--run-downloaded")) {
@@ -51,6 +83,13 @@ static _Noreturn void first_start(const char **argv, const char **envp, const ui
             name = *++argv;
         } else if (equal(*argv, "--dns")) {
             settings.dns_port = port_of(*++argv);
+        } else if (equal(*argv, "--image")) {
+            settings.has_image = true;
+        } else if (equal(*argv, "--port") && settings.moved_port_count < MAX_MOVED_PORTS) {
+            move_port(*++argv);
+        } else if (equal(*argv, "--env")) {
+            /* For a name such as discovery.type, which no shell on the way here could export. */
+            *--envp = *++argv;
         } else if (equal(*argv, "--private-ports")) {
             settings.private_ports = true;
         } else if (equal(*argv, "--open-port") && settings.open_port_count < MAX_OPEN_PORTS) {
@@ -74,6 +113,7 @@ static _Noreturn void first_start(const char **argv, const char **envp, const ui
         run_unmapped(path, argv, envp, auxv);
     }
     leave_real_top();
+    if (settings.has_image && base_name(path) == path) die("cannot start ", path, execute_from_path(path, argv, envp));
     die("cannot start ", path, execute(NULL, (long[]){AT_FDCWD, (long)path, (long)argv, (long)envp, 0}));
 }
 
@@ -99,14 +139,22 @@ static _Noreturn void after_execve(const char **argv, const char **envp, const c
     take_entry(asked_for, sizeof asked_for, state + 2);
     take_entry(numbers, sizeof numbers, state + 3);
     *state = NULL;
-    keep_own_folders_real();
     const char *field = after(numbers, STATE_VARIABLE);
     long program = take_field(&field);
     long loader = take_field(&field) - 1;
     settings.dns_port = take_field(&field);
     settings.run_downloaded = take_field(&field);
-    serve_android_program(envp, program, take_field(&field));
-    if (take_field(&field)) begin_tracing();
+    bool has_androids_linker = take_field(&field);
+    bool is_traced = take_field(&field);
+    settings.has_image = take_field(&field);
+    for (unsigned long count = take_field(&field); count && settings.moved_port_count < MAX_MOVED_PORTS; count--) {
+        struct moved_port *port = &settings.moved_ports[settings.moved_port_count++];
+        port->shown = take_field(&field);
+        port->real = take_field(&field);
+    }
+    keep_own_folders_real();
+    serve_android_program(envp, program, has_androids_linker);
+    if (is_traced) begin_tracing();
     settings.private_ports = take_field(&field);
     while (*field && settings.open_port_count < MAX_OPEN_PORTS) {
         settings.open_ports[settings.open_port_count++] = take_field(&field);

@@ -12,6 +12,10 @@ static const char ANDROID_FOLDERS[][24] = {
 #include "android_folders.h"
 };
 
+static const char IMAGE_FOLDERS[][16] = {
+#include "image_folders.h"
+};
+
 static size_t root_size;
 /* For each first letter, a bit for each second letter that a real top name may have. It rules most names out. */
 static uint32_t real_initials[32];
@@ -21,13 +25,6 @@ static uint32_t second_letter(const char *name) { return 1u << (name[1] == '/' ?
 static void note_initials(const char *name) { real_initials[*name & 31] |= second_letter(name); }
 
 static bool has_real_initials(const char *name) { return *name && real_initials[*name & 31] & second_letter(name); }
-
-static bool is_androids(const char *name) {
-    for (size_t i = 0; i < COUNT(ANDROID_FOLDERS); i++) {
-        if (*ANDROID_FOLDERS[i] == *name && below(name, ANDROID_FOLDERS[i])) return true;
-    }
-    return false;
-}
 
 /* Past the slashes and the `.` parts. */
 static const char *next_name(const char *path) {
@@ -43,6 +40,30 @@ static const char *past_name(const char *path) {
 /* Like `below`, for a path that may have needless slashes and dots. */
 static const char *inside(const char *path, const char *name) {
     return path ? below(next_name(path), name) : NULL;
+}
+
+static bool shares_names(const char *path, const char *real, int names) {
+    for (int i = 0; i < names; i++) {
+        path = next_name(path);
+        real = next_name(real);
+        if (!*real) return false;
+        while (*real && *real != '/') {
+            if (*path++ != *real++) return false;
+        }
+        if (*path && *path != '/') return false;
+    }
+    return names > 0;
+}
+
+static bool is_androids(const char *name) {
+    for (size_t i = 0; settings.has_image && i < COUNT(IMAGE_FOLDERS); i++) {
+        bool stays_real = *past_name(IMAGE_FOLDERS[i]);
+        if (shares_names(name, IMAGE_FOLDERS[i], 1 + stays_real)) return stays_real;
+    }
+    for (size_t i = 0; i < COUNT(ANDROID_FOLDERS); i++) {
+        if (*ANDROID_FOLDERS[i] == *name && below(name, ANDROID_FOLDERS[i])) return true;
+    }
+    return false;
 }
 
 static bool exists(const char *path) {
@@ -72,19 +93,6 @@ void keep_own_folders_real(void) {
     for (size_t i = 0; i < COUNT(ANDROID_FOLDERS); i++) note_initials(ANDROID_FOLDERS[i]);
     real_starts[0] = real_start_of(settings.root);
     real_starts[1] = real_start_of(settings.libraries);
-}
-
-static bool shares_names(const char *path, const char *real, int names) {
-    for (int i = 0; i < names; i++) {
-        path = next_name(path);
-        real = next_name(real);
-        if (!*real) return false;
-        while (*real && *real != '/') {
-            if (*path++ != *real++) return false;
-        }
-        if (*path && *path != '/') return false;
-    }
-    return names > 0;
 }
 
 static bool is_real(const char *name) {
@@ -275,9 +283,31 @@ void leave_real_top(void) {
     if (border_at(AT_FDCWD, "") == REAL_TOP) CALL(chdir, settings.root);
 }
 
+/* An image's /data holds Android's /data/user, to which `mkdir -p` walks a name at a time. This is `data` then. */
+static RARE bool find_lent_folder(long folder, const char *name, char top[sizeof *IMAGE_FOLDERS]) {
+    for (size_t i = 0; i < COUNT(IMAGE_FOLDERS); i++) {
+        const char *slash = past_name(IMAGE_FOLDERS[i]);
+        if (!*slash || !below(name, slash + 1)) continue;
+        put(top, IMAGE_FOLDERS[i]);
+        top[slash - IMAGE_FOLDERS[i]] = 0;
+        char in_root[sizeof settings.root + sizeof *IMAGE_FOLDERS];
+        put(put(put(in_root, settings.root), "/"), top);
+        struct stat own, lent;
+        return CALL(newfstatat, folder, "", &own, AT_EMPTY_PATH) == 0 &&
+               CALL(newfstatat, AT_FDCWD, in_root, &lent, 0) == 0 && own.st_ino == lent.st_ino &&
+               own.st_dev == lent.st_dev;
+    }
+    return false;
+}
+
 /* Only its first name can lead a relative path over a border. The kernel finds every other name by itself. */
 static long from_relative(struct place *place, const char *path) {
     const char *name = next_name(path);
+    char top[sizeof *IMAGE_FOLDERS];
+    if (settings.has_image && find_lent_folder(place->folder, name, top)) {
+        place->is_diverted = true;
+        return from_folder(place, top, path);
+    }
     bool is_shm = below(name, "shm");
     if (!is_shm && !is_real(name) && !may_fall_back(name)) return 0;
     /* Of Android's names the root has only dev, so a call that wrongly seeks another there fails. */

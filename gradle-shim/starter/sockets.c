@@ -1,4 +1,4 @@
-/* Socket addresses: a Unix socket's path is mapped, and loopback's port 53 is the app's forwarder. */
+/* Socket addresses: a Unix socket's path is mapped, loopback's port 53 is the app's forwarder, and a low port may be moved. */
 #include "ports.h"
 
 enum { DNS_PORT = 53, MAX_MESSAGES = 1024 };
@@ -28,6 +28,30 @@ static bool redirect(struct address *address, unsigned from_port, unsigned to_po
     address->v4.port = __builtin_bswap16(to_port);
     memcpy(host, "\x7f\0\0\1", 4);
     return true;
+}
+
+/* Loopback, or the wildcard, by which a caller reaches it too. */
+static RARE bool is_this_machine(const struct address *address) {
+    struct endpoint end;
+    read_address(&end, address);
+    wildcard_to_loopback(&end);
+    if (is_v4(&end)) return end.host[12] == 127;
+    for (int i = 0; i < 16; i++) {
+        if (end.host[i] != (i == 15)) return false;
+    }
+    return true;
+}
+
+/* Between a moved port's two numbers. Another machine's port stays as it is. */
+static bool move_port(struct address *address, bool is_own, bool to_real) {
+    for (unsigned i = 0; i < settings.moved_port_count && is_internet(address); i++) {
+        struct moved_port port = settings.moved_ports[i];
+        if (address->v4.port != __builtin_bswap16(to_real ? port.shown : port.real)) continue;
+        if (!is_own && !is_this_machine(address)) return false;
+        address->v4.port = __builtin_bswap16(to_real ? port.real : port.shown);
+        return true;
+    }
+    return false;
 }
 
 static bool has_path(const struct address *address) {
@@ -95,7 +119,10 @@ static long translate(struct destination *to, long pointer, int size, enum use u
     *to = (struct destination){.pointer = pointer, .address.size = size, .folder = -1, .is_refuted = to->is_refuted};
     if (size <= 0 || size > MAX_ADDRESS || copy_in(&to->address, pointer, size) < 0) return 0;
     if (has_path(&to->address) && size <= PATH_OFFSET + MAX_UNIX_PATH) return map_path(to, use);
-    if (use != ENTRY && redirect(&to->address, DNS_PORT, settings.dns_port)) to->pointer = (long)&to->address;
+    if ((use != ENTRY && redirect(&to->address, DNS_PORT, settings.dns_port)) ||
+        move_port(&to->address, use == ENTRY, true)) {
+        to->pointer = (long)&to->address;
+    }
     return 0;
 }
 
@@ -120,8 +147,8 @@ static long give_address(struct address *address, long pointer, long size_pointe
         address->size = 0;
     } else if (has_path(address)) {
         set_path(address, shown_path(address->local.path));
-    } else {
-        redirect(address, settings.dns_port, DNS_PORT);
+    } else if (!redirect(address, settings.dns_port, DNS_PORT)) {
+        move_port(address, false, false);
     }
     return copy_out(pointer, address, room < address->size ? room : address->size)
                ?: copy_out(size_pointer, &address->size, sizeof address->size);
@@ -232,6 +259,7 @@ NOINLINE long with_address_out(const struct call *call) {
     if (call->number == __NR_getsockname || call->number == __NR_getpeername) {
         long result = CALL_NUMBER(call->number, arg[0], &address, &address.size);
         if (settings.private_ports && result == 0) show_as_tcp(arg[0], call->number == __NR_getpeername, &address);
+        if (call->number == __NR_getsockname) move_port(&address, true, false);
         return result ?: give_address(&address, arg[1], arg[2]);
     }
     long fd = WAIT(accept4, arg[0], &address, &address.size, call->number == __NR_accept ? 0 : arg[3]);

@@ -62,6 +62,8 @@ long change_semaphores(const struct call *call, long time_limit);
 long control_semaphores(int id, int number, int command, long value);
 
 /* identity.c */
+long needs_root(const char *what);
+long after_giving_away(long result);
 long only_to(long own, const long *ids, int count);
 
 /* legacy.c */
