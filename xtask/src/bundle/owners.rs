@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 
 use crate::{
-    checks::{InputRoot, Owner, listing::RootListing},
+    checks::{
+        InputImage, InputRoot, Owner,
+        listing::{RootListing, RootPath},
+    },
     project::{
         lock::tables_behind,
         manifest::Manifest,
-        record::{RecordedPackage, Root},
+        record::{RecordedImage, RecordedPackage, Root},
     },
 };
 
@@ -29,7 +32,9 @@ pub fn owners(manifest: Option<&Manifest>, root: &Root) -> HashMap<String, Owner
         let top = above.take(parents.len() + 1).last().unwrap_or(name);
         let of_folder = folders.filter(|it| it.at.as_str() == top).map(|it| &it.allow);
         let allow = of_packages.chain(of_folder).flatten().cloned().collect();
-        (name.clone(), Owner { name: name.clone(), is_requested: needed_by.is_none(), allow })
+        // Of an image, the manifest asks only for what its configuration starts.
+        let is_requested = needed_by.is_none() && name != RootPath::top().as_str();
+        (name.clone(), Owner { name: name.clone(), is_requested, allow })
     };
     root.recorded.packages.iter().map(owner).collect()
 }
@@ -42,5 +47,29 @@ pub fn check_input(manifest: Option<&Manifest>, root: &Root, listing: RootListin
         let paths = package.name.parse().map_or_else(|_| package.scripts.clone(), |at| vec![at]);
         input.owners.extend(paths.into_iter().map(|path| (path, by_name[&package.name].clone())));
     }
+    let image = root.recorded.image.as_ref().zip(by_name.get(RootPath::top().as_str()));
+    input.image = image.map(|(image, owner)| input_image(image, owner.clone()));
     input
+}
+
+fn input_image(RecordedImage { config, found, .. }: &RecordedImage, owner: Owner) -> InputImage {
+    let folders = |start: &str| {
+        let value = config.env.iter().rev().find_map(|variable| variable.strip_prefix(start));
+        let folders = value?.split(':').filter(|folder| folder.starts_with('/'));
+        Some(folders.map(str::to_owned).collect::<Vec<_>>())
+    };
+    InputImage {
+        owner,
+        entrypoint: config.entrypoint.clone(),
+        cmd: config.cmd.clone(),
+        healthcheck: config.healthcheck.iter().flat_map(|it| it.command.clone()).collect(),
+        working_dir: config.working_dir.clone().unwrap_or_default(),
+        // Docker's default has this one folder more than the launcher's.
+        command_folders: folders("PATH=").unwrap_or_else(|| vec!["/usr/local/sbin".to_owned()]),
+        library_folders: [
+            folders("LD_LIBRARY_PATH=").unwrap_or_default(),
+            found.library_folders.clone(),
+        ]
+        .concat(),
+    }
 }

@@ -45,14 +45,30 @@ pub struct InputRoot {
     pub listing: RootListing,
     /// The package or folder that owns each script, keyed by command path or folder path.
     pub owners: BTreeMap<RootPath, Owner>,
+    pub image: Option<InputImage>,
+}
+
+/// How the image at the bottom of the root is started.
+#[derive(Debug, Clone, Default)]
+pub struct InputImage {
+    pub owner: Owner,
+    pub entrypoint: Vec<String>,
+    pub cmd: Vec<String>,
+    pub healthcheck: Vec<String>,
+    pub working_dir: String,
+    /// The folders of its PATH.
+    pub command_folders: Vec<String>,
+    /// Those of its LD_LIBRARY_PATH, then those that its loader is told of.
+    pub library_folders: Vec<String>,
 }
 
 impl InputRoot {
-    /// The owner of a path, or of the nearest folder above it that has one.
+    /// The owner of a path, or of the nearest folder above it that has one, or else the image.
     pub fn owner_of(&self, path: &RootPath) -> Option<&Owner> {
         self.owners
             .get(path)
             .or_else(|| folders_above(path.as_str()).find_map(|it| self.owners.get(it)))
+            .or(self.image.as_ref().map(|image| &image.owner))
     }
 }
 
@@ -91,8 +107,9 @@ impl Owner {
         self.allow.iter().any(|allowance| allowance.covers(code, plugin))
     }
 
+    /// False for the image at `/`, which is judged as a package is: much of it is never used.
     pub fn is_folder(&self) -> bool {
-        self.name.starts_with('/')
+        self.name.starts_with('/') && self.name != "/"
     }
 
     pub fn is_from_npm(&self) -> bool {

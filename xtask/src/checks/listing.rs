@@ -2,12 +2,12 @@
 
 use std::{borrow::Borrow, fmt, str::FromStr};
 
-use super::starter::{ANDROID_FOLDERS, OWN_PREFIX};
+use super::starter::{ANDROID_FOLDERS, OWN_PREFIX, is_lent_to_image};
 use crate::{
     android::names::LibName,
     elf::{self, Foreign},
     support::{
-        archive::{ArchiveEntry, PlainEntry, plain_entries},
+        archive::{ArchiveEntry, PlainEntry, each_plain_entry},
         error::{Error, Result},
         path_tree::{NodeKind, PathTree, TreeNode},
         paths::{folder_of, top_name},
@@ -129,6 +129,11 @@ pub fn is_mapped(path: &str) -> bool {
         && !ANDROID_FOLDERS.contains(&top)
 }
 
+/// Like `is_mapped`, for an image, to which the starter also lends /data and a few more.
+pub fn is_mapped_for_image(path: &str) -> bool {
+    is_mapped(path) || is_lent_to_image(path)
+}
+
 /// Classifies a link, and refuses one that could leave the root. A safe target goes up through the
 /// link's own folders, and then only down.
 fn link_entry(path: &RootPath, target: String) -> Result<RootEntry, String> {
@@ -141,7 +146,7 @@ fn link_entry(path: &RootPath, target: String) -> Result<RootEntry, String> {
     let is_plain = target == "." || down.iter().all(|part| !matches!(*part, "" | "." | ".."));
     let steps_to_root = way_up.len() / "../".len();
     let stays_inside = up.len() < steps_to_root
-        || up.len() == steps_to_root && is_mapped(&format!("/{}", down.join("/")));
+        || up.len() == steps_to_root && is_mapped_for_image(&format!("/{}", down.join("/")));
     if !is_plain || !stays_inside {
         return Err(format!("{path} is a link to {target:?}, which may lead outside the root"));
     }
@@ -159,21 +164,29 @@ impl RootListing {
     pub fn of_tars<'a>(archives: impl IntoIterator<Item = &'a [u8]>) -> Result<RootListing> {
         let mut listing = RootListing::default();
         for archive in archives {
-            for entry in plain_entries(archive)? {
-                listing.add(entry).map_err(|problem| {
-                    let message = "the root's archive is not one that jnipack wrote";
-                    Error::check(format!("{message}: {problem}"))
-                        .hint("run `jnipack fetch` to write it again")
-                })?;
-            }
+            listing.add_tar(archive, |_| {})?;
         }
         Ok(listing)
+    }
+
+    /// Adds one archive, and tells `passed` the size of each entry that it is done with.
+    pub fn add_tar(&mut self, archive: &[u8], mut passed: impl FnMut(usize)) -> Result<()> {
+        each_plain_entry(archive, |entry| {
+            let size = entry.bytes.len();
+            self.add(entry).map_err(|problem| {
+                let message = "the root's archive is not one that jnipack wrote";
+                Error::check(format!("{message}: {problem}"))
+                    .hint("run `jnipack fetch` to write it again")
+            })?;
+            passed(size);
+            Ok(())
+        })
     }
 
     fn add(&mut self, entry: PlainEntry) -> Result<(), String> {
         let path: RootPath = format!("/{}", entry.path).parse()?;
         let parent = folder_of(&path.0);
-        if !is_mapped(&path.0) {
+        if !is_mapped_for_image(&path.0) {
             return Err(format!("{path} is outside the folders that programs see"));
         }
         if !parent.is_empty() && self.get(parent) != Some(&RootEntry::Folder) {

@@ -7,6 +7,7 @@ pub mod codes;
 mod composition;
 mod dead_weight;
 mod embedded;
+mod entry_point;
 mod files;
 mod grouping;
 mod input;
@@ -31,7 +32,7 @@ mod unstaged;
 pub use self::{
     analysis::{Analysis, Bun, FileAnalysis, Need},
     composition::{Composition, composition},
-    input::{CheckInput, Declared, InputFile, InputRoot, Owner, Platform},
+    input::{CheckInput, Declared, InputFile, InputImage, InputRoot, Owner, Platform},
     requested::requested_commands,
     search::{How, answers_to},
 };
@@ -66,6 +67,7 @@ fn run_checks<'a>(objects: &'a Objects<'a>) -> Checker<'a> {
     needs::report(&mut checker);
     files::check_surplus(&mut checker);
     scripts::check(&mut checker);
+    entry_point::check(&mut checker);
     grouping::soften_and_group(&mut checker);
     checker
 }

@@ -58,6 +58,7 @@ rules! {
     UNDECLARED_LIBRARY = Error "undeclared-library",
     HIDES_SYSTEM_LIBRARY = Warning "hides-system-library",
     TERMUX_PREFIX = Warning "termux-prefix",
+    BROKEN_ENTRY_POINT = Error "broken-entry-point",
     CRLF_SCRIPT = Error "crlf-script",
     MISSING_INTERPRETER = Error "missing-interpreter",
     BUN_PAYLOAD_UNREACHABLE = Error "bun-payload-unreachable",

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
+    entry_point,
     input::{InputRoot, Owner},
     listing::{RootEntry, RootListing, RootPath},
     objects::{Objects, PerObject},
@@ -50,7 +51,10 @@ pub fn requested_commands<'r>(
 pub fn commands<'r>(objects: &'r Objects<'r>, root: &'r Root) -> Vec<RequestedCommand<'r>> {
     let Some(input) = objects.root else { return Vec::new() };
     let with_owner = |id| Some((objects[id].name.as_str(), objects[id].owner()?));
-    requested_commands(input, &root.listing, &objects.files().filter_map(with_owner).collect())
+    let files = objects.files().filter_map(with_owner).collect();
+    let mut commands = requested_commands(input, &root.listing, &files);
+    commands.extend(root.image.into_iter().flat_map(|image| entry_point::commands(root, image)));
+    commands
 }
 
 /// The files whose loading must work: every `[[file]]`, and the programs behind those commands.

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::{
-    input::InputRoot,
+    input::{InputImage, InputRoot},
     links::{LinkedFile, file_links, merged_links},
     listing::{RootEntry, RootListing, RootPath},
     objects::{ObjectId, Objects},
@@ -23,6 +23,7 @@ pub struct Root<'a> {
     pub listing: RootListing,
     /// The library folder's files, by their paths from it.
     pub by_name: HashMap<&'a str, ObjectId>,
+    pub image: Option<&'a InputImage>,
 }
 
 pub fn is_command(path: &RootPath) -> bool {
@@ -50,7 +51,8 @@ impl<'a> Root<'a> {
     pub fn new(objects: &'a Objects<'a>) -> Self {
         let listing = objects.root.map(|InputRoot { listing, .. }| listing.clone());
         let by_name = objects.files().map(|id| (objects[id].name.as_str(), id)).collect();
-        let mut root = Root { listing: listing.unwrap_or_default(), by_name };
+        let image = objects.root.and_then(|root| root.image.as_ref());
+        let mut root = Root { listing: listing.unwrap_or_default(), by_name, image };
         for (link, folder) in merged_links() {
             root.put(&folder, RootEntry::Folder);
             root.put(&link, RootEntry::Link(folder));
@@ -96,6 +98,19 @@ impl<'a> Root<'a> {
     }
 
     pub fn command(&self, name: &str) -> Option<&RootEntry> {
-        command_folders().find_map(|folder| self.entry(&format!("{folder}/{name}")))
+        self.on_path(name).next().map(|(_, entry)| entry)
+    }
+
+    /// What each folder on PATH has under this name. An image's own folders come first.
+    pub fn on_path(&self, name: &str) -> impl Iterator<Item = (&RootPath, &RootEntry)> {
+        let of_image = self.image.iter().flat_map(|it| &it.command_folders).map(String::as_str);
+        let folders = of_image.chain(command_folders().map(|folder| folder as &str));
+        folders.filter_map(move |folder| self.listing.open(&format!("{folder}/{name}")))
+    }
+
+    /// The folders in which a loader looks: the image's, then its own.
+    pub fn library_folders(&self, built_in: &[&str]) -> Vec<String> {
+        let of_image = self.image.iter().flat_map(|image| &image.library_folders).cloned();
+        of_image.chain(built_in.iter().map(|folder| folder.to_string())).collect()
     }
 }

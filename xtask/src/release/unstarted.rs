@@ -65,6 +65,8 @@ fn of_root(
             names.push(name.to_owned());
         }
     }
+    let entry_point = root.recorded.image.as_ref().map(|image| image.command.to_string());
+    names.extend(entry_point.filter(|name| !started.contains(name.as_str())));
     Ok(names)
 }
 

@@ -77,7 +77,7 @@ fn take_roots(
             }
         }
         let measured = root.archives().map(&archive).collect::<Result<Vec<_>>>()?;
-        roots.push(Root::new(abi, &root.packages, &measured, owned));
+        roots.push(Root::new(abi, root, &measured, owned));
     }
     Ok(roots)
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::model::{File, sum};
 use crate::{
     android::names::Abi,
-    project::record::{FileOrigin, RecordedPackage},
+    project::record::{FileOrigin, RecordedPackage, RecordedRoot},
     support::digest::Sha256,
 };
 
@@ -37,6 +37,26 @@ pub struct Package {
     pub data_size: u64,
     /// Its ELF files, the largest first.
     pub files: Vec<File>,
+    /// For an image, what its dpkg or apk database lists, the largest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub installed: Vec<Installed>,
+}
+
+/// A package inside an image. Its size is a part of the image's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Installed {
+    pub name: String,
+    pub version: String,
+    pub size: u64,
+}
+
+fn installed(root: &RecordedRoot) -> Vec<Installed> {
+    let packages = root.image.iter().flat_map(|image| &image.found.packages);
+    let mut installed: Vec<_> = packages
+        .map(|it| Installed { name: it.name.clone(), version: it.version.clone(), size: it.size })
+        .collect();
+    installed.sort_by(|a, b| (b.size, &a.name).cmp(&(a.size, &b.name)));
+    installed
 }
 
 /// One of a root's archives, as it was found.
@@ -51,10 +71,11 @@ impl Root {
     /// Each of `files` comes with its package's name.
     pub fn new(
         abi: Abi,
-        recorded: &[RecordedPackage],
+        root: &RecordedRoot,
         archives: &[MeasuredArchive],
         mut files: Vec<(&str, File)>,
     ) -> Root {
+        let recorded = &root.packages;
         files.sort_by(|(_, a), (_, b)| (b.size, &a.name).cmp(&(a.size, &b.name)));
         let archive_size = sum(archives.iter().map(|archive| archive.size));
         let archive_apk_size = sum(archives.iter().map(|archive| archive.apk_size));
@@ -83,6 +104,11 @@ impl Root {
                     .chain([part_of(archive_apk_size)])),
                 data_size,
                 files: own,
+                installed: if is_known && package.is_image() {
+                    installed(root)
+                } else {
+                    Vec::new()
+                },
             }
         };
         let mut packages: Vec<_> = recorded.iter().map(measure).collect();
@@ -106,5 +132,9 @@ impl Root {
 impl Package {
     pub fn is_folder(&self) -> bool {
         self.name.starts_with('/')
+    }
+
+    pub fn is_image(&self) -> bool {
+        self.name == "/"
     }
 }

@@ -102,6 +102,15 @@ pub fn map_file(file: &std::fs::File) -> Result<Mmap> {
     Ok(unsafe { Mmap::map(file) }?)
 }
 
+/// Lets go of the pages that were read, which count as memory until then. They can be read again.
+pub fn release(map: &Mmap) {
+    #[cfg(unix)]
+    // SAFETY: the mapping is shared and read-only, so its bytes stay the file's.
+    unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) }.ok();
+    #[cfg(not(unix))]
+    let _ = map;
+}
+
 /// A file with no name, in the system's temporary folder.
 pub fn temporary() -> Result<std::fs::File> {
     tempfile::tempfile().map_err(no_temporary_folder)

@@ -2,7 +2,7 @@
 
 use std::{borrow::Borrow, collections::BTreeMap};
 
-use crate::support::paths::{folder_of, split};
+use crate::support::paths::{below, folder_of, split};
 
 /// The most links that Linux follows in one path.
 const MAX_LINKS: usize = 40;
@@ -92,5 +92,28 @@ impl<P: Ord + Borrow<str>, N: TreeNode> PathTree<P, N> {
             }
         }
         Some(here)
+    }
+}
+
+impl<N: TreeNode> PathTree<String, N> {
+    /// Everything below a real folder, at any depth.
+    pub fn descendants(&self, folder: &str) -> impl Iterator<Item = (&String, &N)> {
+        self.entries.range(format!("{folder}/")..format!("{folder}0"))
+    }
+
+    /// The real paths of what lies directly in `folder`, which may be a link.
+    pub fn children(&self, folder: &str) -> Vec<String> {
+        let Some(folder) = self.follow(folder) else { return Vec::new() };
+        let is_child =
+            |path: &&String| below(path, &folder).is_some_and(|rest| !rest.contains('/'));
+        self.descendants(&folder).map(|(path, _)| path).filter(is_child).cloned().collect()
+    }
+
+    /// Removes the descendants of a real folder that `is_chosen` accepts.
+    pub fn remove_below(&mut self, folder: &str, is_chosen: impl Fn(&N) -> bool) {
+        let chosen = self.descendants(folder).filter(|(_, node)| is_chosen(node));
+        for path in chosen.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            self.entries.remove(&path);
+        }
     }
 }

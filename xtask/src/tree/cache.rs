@@ -5,6 +5,7 @@
 //! whenever the kept file has been written since they last were.
 
 use std::{
+    fmt::Display,
     io::Cursor,
     path::{Path, PathBuf},
 };
@@ -29,19 +30,29 @@ const KIND: &str = "unpacked";
 const FORMAT: u32 = 2;
 
 pub fn read_archive(input: &TreeInput, store: &Store, scratch: &Path) -> Result<Contents> {
-    if let Some(sha256) = input.sha256
+    kept_or(Some(store).zip(input.sha256), input.offset, scratch, |writer| decode(input, writer))
+}
+
+/// The contents that a store keeps of an archive's `part`, or else those that `decode` writes.
+pub fn kept_or(
+    archive: Option<(&Store, Sha256)>,
+    part: impl Display,
+    scratch: &Path,
+    decode: impl FnOnce(ContentsWriter) -> Result<ContentsWriter>,
+) -> Result<Contents> {
+    if let Some((store, sha256)) = archive
         && let Ok(folder) = store.derived(KIND)
     {
-        let kept = folder.join(format!("{sha256}-{}-{FORMAT}", input.offset));
+        let kept = folder.join(format!("{sha256}-{part}-{FORMAT}"));
         if let Some(contents) = load(kept.clone(), sha256, store) {
             return Ok(contents);
         }
         // If the store cannot be written to, decode without caching.
         if let Ok(writer) = ContentsWriter::new(&folder) {
-            return keep(decode(input, writer)?, sha256, kept);
+            return keep(decode(writer)?, sha256, kept);
         }
     }
-    decode(input, ContentsWriter::new(scratch)?)?.finish(&[])
+    decode(ContentsWriter::new(scratch)?)?.finish(&[])
 }
 
 /// Decodes as tar would: a later entry replaces an earlier one, and a hard link keeps the bytes
@@ -111,7 +122,8 @@ fn load(data: PathBuf, archive: Sha256, store: &Store) -> Option<Contents> {
         Entry::File(file) => Some(file),
         Entry::Folder | Entry::Link(_) => None,
     });
-    let mut files: Vec<_> = files.chain(contents.index.control.values()).collect();
+    let of_layer = contents.index.layer.iter().flat_map(|layer| layer.files());
+    let mut files: Vec<_> = files.chain(contents.index.control.values()).chain(of_layer).collect();
     files.sort_by_key(|file| (file.offset, file.size));
     files.dedup_by_key(|file| (file.offset, file.size));
     let is_whole = |file: &&StoredFile| {

@@ -86,7 +86,7 @@ pub fn error(path: &str, old: &Claim, new: &Claim) -> Error {
     };
     let [first, second] = [old, new].map(|claim| claim.source.input);
     let problem =
-        format!("its {} {path} clashes with a {} of {}", kind(new), kind(old), first.name);
+        format!("its {} {path} clashes with a {} of {}", kind(new), kind(old), first.label());
     Error::check(problem).hint(if old.source.number == new.source.number {
         "check that the source names the right file".to_owned()
     } else if first.is_package() && second.is_package() {

@@ -10,6 +10,7 @@ use goblin::elf::header::{EI_OSABI, ELFOSABI_LINUX, ELFOSABI_NONE, ET_DYN, ET_EX
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
+use super::image::LayerIndex;
 use crate::support::{
     atomic,
     digest::{Content, Hasher, Sha256},
@@ -53,8 +54,12 @@ pub struct Index {
     pub entries: BTreeMap<String, Entry>,
     /// A deb's control files.
     pub control: BTreeMap<String, StoredFile>,
+    /// What an image's layer has in place of `entries`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layer: Option<LayerIndex>,
 }
 
+#[derive(Default)]
 pub struct Contents {
     pub index: Index,
     /// The file with the bytes. It is opened for each read, since hundreds could not all stay open.
@@ -116,8 +121,12 @@ impl Contents {
     }
 
     pub fn text(&self, name: &str, file: &StoredFile) -> Result<String> {
-        if file.size > MAX_TEXT {
-            let limit = human_size(MAX_TEXT);
+        self.text_within(MAX_TEXT, name, file)
+    }
+
+    pub fn text_within(&self, limit: u64, name: &str, file: &StoredFile) -> Result<String> {
+        if file.size > limit {
+            let limit = human_size(limit);
             return Err(Error::check(format!("`{}` is over the limit of {limit}", one_line(name)))
                 .hint("leave the package out with `exclude`"));
         }

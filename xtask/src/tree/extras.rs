@@ -14,7 +14,7 @@ use crate::{
     support::paths::{below, is_within, split},
 };
 
-const DOC: &str = "/usr/share/doc";
+pub const DOC: &str = "/usr/share/doc";
 const FOLDERS: [(&str, Extra); 9] = [
     ("/usr/share/man", Extra::Man),
     ("/usr/share/info", Extra::Man),
@@ -37,7 +37,7 @@ fn extra_of(path: &str) -> Option<Extra> {
     FOLDERS.iter().find(|(folder, _)| is_within(path, folder)).map(|(_, extra)| *extra)
 }
 
-fn is_legal(path: &str) -> bool {
+pub fn is_legal(path: &str) -> bool {
     let (folder, name) = split(path);
     below(folder, DOC).is_some_and(|package| !package.contains('/'))
         && LEGAL_NAMES.iter().any(|start| name.starts_with(start))
@@ -110,7 +110,9 @@ pub fn leave_out(sources: &[Source], nodes: &mut Nodes) -> Vec<Option<RootPath>>
     }
     // Drop links that now dangle, and dangling links to another package's extras.
     let is_orphan = |path: &str, target: &str| {
-        nodes.resolve(path).is_none() && (live_links.contains(path) || extra_of(target).is_some())
+        nodes.installer(path).is_some()
+            && nodes.resolve(path).is_none()
+            && (live_links.contains(path) || extra_of(target).is_some())
     };
     let orphans: Vec<_> = (nodes.iter())
         .filter(|(path, node, _)| matches!(node, Node::Link(target) if is_orphan(path, target)))

@@ -8,7 +8,9 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{cache, contents::Contents, control::Control, install::Additions, local::LocalFolder};
+use super::{
+    cache, contents::Contents, control::Control, image, install::Additions, local::LocalFolder,
+};
 use crate::{
     checks::listing::RootPath,
     project::manifest::{CommandName, patterns::Pattern, root::Extra},
@@ -74,7 +76,9 @@ pub struct Source<'a> {
     pub input: &'a TreeInput,
     /// The input's index among all inputs.
     pub number: usize,
+    /// Empty for an image, whose files are in `layers`.
     pub contents: Contents,
+    pub layers: Vec<Contents>,
     pub control: Control,
 }
 
@@ -89,6 +93,11 @@ impl TreeInput {
             is_own: false,
             additions: Vec::new(),
         }
+    }
+
+    /// What messages call it.
+    pub(super) fn label(&self) -> &str {
+        if matches!(self.kind, InputKind::Image { .. }) { "the image" } else { &self.name }
     }
 
     pub(super) fn is_package(&self) -> bool {
@@ -130,13 +139,19 @@ impl<'a> Source<'a> {
             (!input.is_package(), &input.name, is_alpine, input.sha256, &input.path)
         });
         let named = |(input, source): (&TreeInput, Result<Self>)| {
-            source.map_err(|error| error.about(&input.name))
+            source.map_err(|error| error.about(input.label()))
         };
         read.into_iter().map(named).collect()
     }
 
     fn read(input: &'a TreeInput, number: usize, store: &Store, scratch: &Path) -> Result<Self> {
-        let contents = input.contents(store, scratch)?;
+        let (contents, layers) = match &input.kind {
+            InputKind::Image { layers, .. } => {
+                let store = Some(store).filter(|_| input.sha256.is_some());
+                (Contents::default(), image::decode_all(layers, store, scratch)?)
+            }
+            _ => (input.contents(store, scratch)?, Vec::new()),
+        };
         let control = match input.kind {
             InputKind::Debian(_) => Control::of_deb(&contents)?,
             InputKind::Alpine(_) => {
@@ -144,6 +159,6 @@ impl<'a> Source<'a> {
             }
             _ => Control::default(),
         };
-        Ok(Source { input, number, contents, control })
+        Ok(Source { input, number, contents, layers, control })
     }
 }

@@ -5,23 +5,34 @@ use std::collections::BTreeMap;
 use super::{
     clashes::{self, Claim, Outcome},
     contents::{Entry, FileKind},
-    extras,
+    extras, image,
     input::{InputKind, Source},
     install,
     nodes::{Node, Nodes, TreeFile},
     paths,
 };
 use crate::{
-    checks::listing::is_mapped,
+    android::names::Abi,
+    checks::{listing::is_mapped, starter::command_folders},
+    project::record::ImageFacts,
     support::{
         archive,
         error::{Error, Result},
-        paths::{below, is_within, join, merged, split},
-        text::{nearest, some_of},
+        paths::{below, folders_above, is_within, join, merged, split},
+        text::{nearest, one_line, some_of},
     },
 };
 
-const STANDARD_FOLDER: &str = "every root has a folder there";
+pub const STANDARD_FOLDER: &str = "every root has a folder there";
+pub const ANDROIDS_NAME: &str = "that name is Android's or the launcher's";
+pub const LEADS_OUTSIDE: &str = "a link cannot lead outside the root";
+
+pub struct LaidOut<'a> {
+    pub nodes: Nodes<'a>,
+    /// What was dropped, and why.
+    pub notices: Vec<String>,
+    pub image: Option<ImageFacts>,
+}
 
 /// An entry, at the path that its input gives it.
 struct Item<'a> {
@@ -38,16 +49,21 @@ struct Placer<'a> {
     dropped: BTreeMap<(&'a str, &'static str), Vec<String>>,
 }
 
-/// Returns the tree, and a notice of what was dropped.
-pub fn lay_out<'a>(sources: &'a [Source<'a>]) -> Result<(Nodes<'a>, Vec<String>)> {
+pub fn lay_out<'a>(abi: Abi, sources: &'a [Source<'a>]) -> Result<LaidOut<'a>> {
     let mut layout = Placer {
         nodes: Nodes::new(),
         sources: sources.iter().map(|source| (source.number, source)).collect(),
         dropped: BTreeMap::new(),
     };
-    let named = |source: &Source, error: Error| error.about(&source.input.name);
+    let named = |source: &Source, error: Error| error.about(source.input.label());
     let mut items = Vec::new();
+    let mut image = None;
     for source in sources {
+        let laid = image::lay_down(abi, source, &mut layout.nodes);
+        if let Some((facts, dropped)) = laid.map_err(|error| named(source, error))? {
+            dropped.into_iter().for_each(|(path, reason)| layout.drop_path(source, path, reason));
+            image = Some(facts);
+        }
         items.extend(items_of(source).map_err(|error| named(source, error))?);
     }
     // Links come first, the shallowest first, since other entries land where they lead.
@@ -55,6 +71,9 @@ pub fn lay_out<'a>(sources: &'a [Source<'a>]) -> Result<(Nodes<'a>, Vec<String>)
         Entry::Link(_) => merged(&item.path).matches('/').count(),
         Entry::Folder | Entry::File(_) => usize::MAX,
     });
+    if image.is_some() {
+        items.iter().for_each(|item| layout.clear_links_for(item));
+    }
     for item in &items {
         layout.add(item).map_err(|error| named(item.source, error))?;
     }
@@ -65,7 +84,7 @@ pub fn lay_out<'a>(sources: &'a [Source<'a>]) -> Result<(Nodes<'a>, Vec<String>)
     let notice = |((name, reason), paths): (&(&str, &str), &Vec<String>)| {
         format!("{name}: left out {}: {reason}", some_of(paths, 3))
     };
-    Ok((layout.nodes, layout.dropped.iter().map(notice).collect()))
+    Ok(LaidOut { nodes: layout.nodes, notices: layout.dropped.iter().map(notice).collect(), image })
 }
 
 fn items_of<'a>(source: &'a Source<'a>) -> Result<Vec<Item<'a>>> {
@@ -130,7 +149,34 @@ fn find_member(entries: &BTreeMap<String, Entry>, member: &str) -> Result<String
 
 impl<'a> Placer<'a> {
     fn drop_path(&mut self, source: &'a Source, path: String, reason: &'static str) {
-        self.dropped.entry((&source.input.name, reason)).or_default().push(path);
+        self.dropped.entry((source.input.label(), reason)).or_default().push(one_line(&path));
+    }
+
+    /// Removes the image's links where a `[[folder]]` has folders, since its files must stay in it.
+    fn clear_links_for(&mut self, item: &Item) {
+        let InputKind::Folder { at, .. } = &item.source.input.kind else { return };
+        let own = matches!(item.entry, Entry::Folder).then_some(item.path.as_str());
+        let folders = own.into_iter().chain(folders_above(&item.path));
+        let folders: Vec<_> = folders.filter(|it| below(it, at.as_str()).is_some()).collect();
+        for folder in folders.into_iter().rev() {
+            if let Some(path) = self.nodes.place(folder)
+                && self.nodes.get(&path).is_some_and(|it| matches!(it.node, Node::Link(_)))
+            {
+                self.nodes.clear_image(&path);
+            }
+        }
+    }
+
+    /// Removes what the image has in the way of `node`. Returns false if the image's entry stays.
+    fn clear_image_for(&mut self, path: &str, node: &Node, source: &Source) -> bool {
+        let taken = self.nodes.obstacle(path).unwrap_or(path);
+        let Some(old) = self.nodes.get(taken).filter(|it| it.is_image) else { return true };
+        let are_folders = matches!((&old.node, node), (Node::Folder, Node::Folder));
+        if are_folders || extras::is_left_out(source, path) {
+            return false;
+        }
+        self.nodes.clear_image(taken);
+        true
     }
 
     fn add(&mut self, item: &Item<'a>) -> Result<()> {
@@ -145,7 +191,7 @@ impl<'a> Placer<'a> {
         let hindrance = if is_mapped(&path) {
             (!is_folder && !paths::can_hold_file(&path)).then_some(STANDARD_FOLDER)
         } else {
-            Some("that name is Android's or the launcher's")
+            Some(ANDROIDS_NAME)
         };
         if let InputKind::Folder { at, .. } = &source.input.kind {
             let is_own = self.nodes.follow(at.as_str()).is_some_and(|at| is_within(&path, &at));
@@ -187,6 +233,9 @@ impl<'a> Placer<'a> {
     }
 
     fn claim(&mut self, path: String, node: Node<'a>, source: &'a Source<'a>) -> Result<()> {
+        if !self.clear_image_for(&path, &node, source) {
+            return Ok(());
+        }
         let obstacle = self.nodes.obstacle(&path);
         let Some(placed) = self.nodes.get(obstacle.unwrap_or(&path)) else {
             return self.nodes.insert(path, node, source.number);
@@ -221,10 +270,13 @@ impl<'a> Placer<'a> {
     }
 
     /// Takes the `..` out of each target, and drops the links that lead outside the root.
+    /// The image's links were settled as it was laid down.
     fn settle_links(&mut self) {
         let mut settled = Vec::new();
         for (path, node, owner) in self.nodes.iter() {
-            let Node::Link(target) = node else { continue };
+            let (Node::Link(target), Some(_)) = (node, self.nodes.installer(path)) else {
+                continue;
+            };
             let target = match format!("{target}/").rsplit_once("/../") {
                 None => Some(target.clone()),
                 Some((start, rest)) => {
@@ -238,7 +290,7 @@ impl<'a> Placer<'a> {
                 *node = Node::Link(target);
             } else {
                 self.nodes.remove(&path);
-                self.drop_path(self.sources[&owner], path, "a link cannot lead outside the root");
+                self.drop_path(self.sources[&owner], path, LEADS_OUTSIDE);
             }
         }
     }
@@ -261,9 +313,16 @@ impl<'a> Placer<'a> {
                 )));
             };
             file.stored.is_executable = true;
-            let link = format!("/usr/bin/{name}");
-            if self.nodes.follow(&link) != Some(real) {
-                self.claim(link, Node::Link(merged(target.as_str())), source)?;
+            // The image's command of this name must not come first on PATH.
+            let mut links: Vec<_> = (command_folders())
+                .filter_map(|folder| self.nodes.place(&format!("{folder}/{name}")))
+                .filter(|link| self.nodes.get(link).is_some_and(|it| it.is_image))
+                .collect();
+            links.push(format!("/usr/bin/{name}"));
+            for link in links {
+                if self.nodes.follow(&link).as_ref() != Some(&real) {
+                    self.claim(link, Node::Link(merged(target.as_str())), source)?;
+                }
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ mod clashes;
 mod contents;
 mod control;
 mod extras;
+mod image;
 mod input;
 mod install;
 mod layout;
@@ -21,11 +22,11 @@ mod tests;
 mod unpack;
 mod write;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 #[cfg(target_os = "linux")]
 pub use self::unpack::unpack;
-use self::{input::Source, nodes::Node, write::Layer};
+use self::{input::Source, layout::LaidOut, nodes::Node, write::Layer};
 pub use self::{
     input::{InputKind, Shape, TreeInput},
     install::{node_additions, python_additions},
@@ -39,7 +40,7 @@ use crate::{
         listing::{RootEntry, RootListing, RootPath},
         starter::command_folders,
     },
-    project::{manifest::CommandName, plan::RootArchive},
+    project::{manifest::CommandName, plan::RootArchive, record::ImageFacts},
     support::{
         archive::MAX_FILE,
         error::{Error, Result},
@@ -61,6 +62,7 @@ pub struct BuiltTree {
     pub inputs: Vec<InputSummary>,
     /// What could not be placed, and why.
     pub notices: Vec<String>,
+    pub image: Option<ImageFacts>,
 }
 
 #[derive(Default)]
@@ -81,7 +83,7 @@ pub fn build(
     output: TreeOutput,
 ) -> Result<BuiltTree> {
     let sources = Source::read_all(inputs, store, output.scratch)?;
-    let (mut nodes, dropped) = layout::lay_out(&sources)?;
+    let LaidOut { mut nodes, notices: dropped, image } = layout::lay_out(abi, &sources)?;
     let notices = inputs.iter().flat_map(TreeInput::notices).chain(dropped).collect();
     install::install(&sources, &mut nodes)?;
     supplied::supply(abi, &sources, &mut nodes)?;
@@ -92,12 +94,15 @@ pub fn build(
         .map(|copyright| InputSummary { copyright, ..InputSummary::default() })
         .collect();
     let mut total_size = 0;
+    let mut libraries = HashSet::new();
     for (path, node, owner) in nodes.iter() {
         let Node::File(file) = node else { continue };
-        total_size += file.stored.size;
         if !staged::is_staged(abi, path, file) {
             summaries[owner].data_size += file.stored.size;
+        } else if !libraries.insert(file.stored.sha256) {
+            continue;
         }
+        total_size += file.stored.size;
     }
     if total_size > MAX_FILE {
         let [size, limit] = [total_size, MAX_FILE].map(human_size);
@@ -122,16 +127,28 @@ pub fn build(
         }
     }
     let elf_files = elf_files?;
-    Ok(BuiltTree { elf_files, archives, listing, commands, inputs: summaries, notices })
+    Ok(BuiltTree { elf_files, archives, listing, commands, inputs: summaries, notices, image })
 }
 
 /// Lists a root from its archives.
 pub fn listing(
     archives: impl IntoIterator<Item = impl AsRef<std::path::Path>>,
 ) -> Result<RootListing> {
-    let maps =
-        archives.into_iter().map(|path| files::map(path.as_ref())).collect::<Result<Vec<_>>>()?;
-    RootListing::of_tars(maps.iter().map(|bytes| &bytes[..]))
+    const MOST_HELD: usize = 8 << 20;
+    let mut listing = RootListing::default();
+    for path in archives {
+        let tar = files::map(path.as_ref())?;
+        let mut held = 0;
+        // The kernel maps the pages around each header too, and so nearly all of the archive.
+        listing.add_tar(&tar, |size| {
+            held += size + 512;
+            if held > MOST_HELD {
+                files::release(&tar);
+                held = 0;
+            }
+        })?;
+    }
+    Ok(listing)
 }
 
 fn commands(listing: &RootListing) -> BTreeMap<CommandName, RootPath> {

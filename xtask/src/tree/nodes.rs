@@ -11,7 +11,7 @@ use crate::{
     support::{
         error::{Error, Result},
         path_tree::{NodeKind, PathTree, TreeNode},
-        paths::{below, folders_above},
+        paths::folders_above,
     },
 };
 
@@ -37,6 +37,23 @@ pub struct Placed<'a> {
     pub node: Node<'a>,
     /// The number of the entry's input. None for the merged folders, which every root has.
     pub owner: Option<usize>,
+    /// Whether the entry is the image's, and so gives way to any other.
+    pub is_image: bool,
+}
+
+pub fn require_room(entries: usize) -> Result<()> {
+    if entries > MAX_ENTRIES {
+        return Err(Error::check(format!("the root has over {MAX_ENTRIES} entries"))
+            .hint("take fewer packages and folders, or `exclude` some dependencies"));
+    }
+    Ok(())
+}
+
+impl Placed<'_> {
+    /// The owner, if its installation is still to be done. An image's was done when it was built.
+    pub fn installer(&self) -> Option<usize> {
+        self.owner.filter(|_| !self.is_image)
+    }
 }
 
 impl TreeNode for Placed<'_> {
@@ -59,7 +76,7 @@ impl<'a> Nodes<'a> {
         for (link, folder) in merged_links() {
             nodes.extend([(folder.clone(), Node::Folder), (link, Node::Link(folder))]);
         }
-        let unowned = |(path, node)| (path, Placed { node, owner: None });
+        let unowned = |(path, node)| (path, Placed { node, owner: None, is_image: false });
         Nodes { entries: nodes.into_iter().map(unowned).collect() }
     }
 
@@ -81,21 +98,12 @@ impl<'a> Nodes<'a> {
         self.get(path)?.owner
     }
 
-    /// Everything below a real folder, at any depth.
-    fn descendants(&self, folder: &str) -> impl Iterator<Item = &String> {
-        self.entries.range(format!("{folder}/")..format!("{folder}0")).map(|(path, _)| path)
+    pub fn installer(&self, path: &str) -> Option<usize> {
+        self.get(path)?.installer()
     }
 
     pub fn holds_nothing(&self, path: &str) -> bool {
         self.descendants(path).next().is_none()
-    }
-
-    /// The real paths of what lies directly in `folder`, which may be a link.
-    pub fn children(&self, folder: &str) -> Vec<String> {
-        let Some(folder) = self.follow(folder) else { return Vec::new() };
-        let is_child =
-            |path: &&String| below(path, &folder).is_some_and(|rest| !rest.contains('/'));
-        self.descendants(&folder).filter(is_child).cloned().collect()
     }
 
     /// What `path` leads to.
@@ -124,20 +132,34 @@ impl<'a> Nodes<'a> {
     /// Inserts an entry and its parent folders. `path` must come from `place`, have no `obstacle`,
     /// and not be a folder already.
     pub fn insert(&mut self, path: String, node: Node<'a>, owner: usize) -> Result<()> {
+        self.put(path, node, owner, false)
+    }
+
+    pub fn insert_from_image(&mut self, path: String, node: Node<'a>, owner: usize) -> Result<()> {
+        self.put(path, node, owner, true)
+    }
+
+    /// Removes the image's entry at `path` with all below it, unless another input has an entry there.
+    pub fn clear_image(&mut self, path: &str) {
+        if self.get(path).is_some_and(|it| it.is_image)
+            && self.descendants(path).all(|(_, it)| it.is_image)
+        {
+            self.remove_below(path, |_| true);
+            self.remove(path);
+        }
+    }
+
+    fn put(&mut self, path: String, node: Node<'a>, owner: usize, is_image: bool) -> Result<()> {
         paths::check(&path)?;
         let owner = Some(owner);
         for folder in folders_above(&path) {
             if self.entries.contains_key(folder) {
                 break;
             }
-            self.entries.insert(folder.to_owned(), Placed { node: Node::Folder, owner });
+            self.entries.insert(folder.to_owned(), Placed { node: Node::Folder, owner, is_image });
         }
-        self.entries.insert(path, Placed { node, owner });
-        if self.entries.len() > MAX_ENTRIES {
-            return Err(Error::check(format!("the root has over {MAX_ENTRIES} entries"))
-                .hint("take fewer packages and folders, or `exclude` some dependencies"));
-        }
-        Ok(())
+        self.entries.insert(path, Placed { node, owner, is_image });
+        require_room(self.entries.len())
     }
 
     /// Adds what a maintainer script would, unless the path is taken or cannot be in the root.

@@ -50,16 +50,21 @@ pub fn check(path: &str) -> Result<()> {
         format!("is longer than {MAX_PATH} bytes")
     } else if components(path).any(|part| part.len() > MAX_NAME) {
         format!("has a part longer than {MAX_NAME} bytes")
-    } else if components(path).count() > MAX_DEPTH {
-        format!("is more than {MAX_DEPTH} folders deep")
     } else if path.contains(char::REPLACEMENT_CHARACTER) {
         "is not UTF-8".to_owned()
     } else if path.contains(char::is_control) {
         "has a control character".to_owned()
     } else {
-        return Ok(());
+        return check_depth(path);
     };
     Err(refusal(path, &problem))
+}
+
+pub fn check_depth(path: &str) -> Result<()> {
+    if components(path).count() > MAX_DEPTH {
+        return Err(refusal(path, &format!("is more than {MAX_DEPTH} folders deep")));
+    }
+    Ok(())
 }
 
 pub fn refusal(path: &str, problem: &str) -> Error {

@@ -3,7 +3,10 @@
 use super::Resolver;
 use crate::{
     android::names::Abi,
-    project::{manifest::root::FolderSpec, record::RecordedImage},
+    project::{
+        manifest::root::FolderSpec,
+        record::{ImageFacts, RecordedImage},
+    },
     sources::{oci::Image, pin::Pin},
     support::error::Result,
     tree::{InputKind, TreeInput},
@@ -21,15 +24,19 @@ impl Resolver<'_> {
         Ok((pin, TreeInput { sha256: Some(package.sha256), ..input }))
     }
 
-    /// What the record says of the ABI's image, without its packages.
-    pub(super) fn recorded_image(&self, abi: Abi) -> Result<Option<RecordedImage>> {
+    /// What the record says of the ABI's image.
+    pub(super) fn recorded_image(
+        &self,
+        abi: Abi,
+        found: ImageFacts,
+    ) -> Result<Option<RecordedImage>> {
         let Some((spec, settings)) = self.project.manifest.image_of(abi) else { return Ok(None) };
         let (_, image) = self.sources.image(&self.project.lock.wanted(spec))?;
         Ok(Some(RecordedImage {
             command: settings.command.clone(),
             config: image.config,
             ports: settings.ports.clone(),
-            packages: Vec::new(),
+            found,
         }))
     }
 }

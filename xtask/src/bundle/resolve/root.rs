@@ -196,8 +196,12 @@ impl Resolver<'_> {
         let files = files.collect();
         let archive = |at: usize| tree.archives.get(at).map(|(archive, _)| archive.clone());
         let (archive, own_archive) = (archive(0).expect("every root has one"), archive(1));
-        let recorded =
-            RecordedRoot { archive, own_archive, packages, image: self.recorded_image(abi)? };
+        let recorded = RecordedRoot {
+            archive,
+            own_archive,
+            packages,
+            image: self.recorded_image(abi, tree.image.clone().unwrap_or_default())?,
+        };
         Ok(Root { abi, pins, recorded, commands: tree.commands.clone(), files })
     }
 }

@@ -92,7 +92,7 @@ impl LibcRules for Glibc {
     }
 
     /// Searches the RPATH, then the loader's built-in folders. The root's ld.so.cache can be
-    /// ignored, since it lists only those folders' files.
+    /// ignored, since it lists only those folders' files, or an image's.
     fn resolve(&self, search: &Search, name: &str, context: SearchContext) -> Resolution {
         let objects = search.objects;
         if objects.loader(Libc::Glibc).is_none() && is_own_library(name) {
@@ -182,7 +182,8 @@ impl BundledLibc for Glibc {
     }
 
     fn system_folders(&self, search: &Search) -> Vec<String> {
-        vec![format!("/usr/{}", multiarch_folder(search.objects.abi)), LIBRARY_FOLDER.to_owned()]
+        let own = format!("/usr/{}", multiarch_folder(search.objects.abi));
+        search.root.library_folders(&[&own, LIBRARY_FOLDER])
     }
 
     fn search_path(&self, search: &Search, file: &Opened) -> Vec<String> {

@@ -47,7 +47,10 @@ impl LibcRules for Musl {
         } else {
             let on_rpath = context.rpath.iter().find_map(|folder| in_folder(folder));
             (on_rpath.map(|id| (How::Rpath, id)))
-                .or_else(|| Some((How::Root, in_folder(LIBRARY_FOLDER).filter(is_unlisted)?)))
+                .or_else(|| {
+                    let found = self.system_folders(search).iter().find_map(|it| in_folder(it));
+                    Some((How::Root, found.filter(is_unlisted)?))
+                })
                 .or_else(|| search.on_library_path(name))
                 .or_else(|| search.on_rpath(name, context.rpath))
                 .or_else(|| {
@@ -132,8 +135,8 @@ impl BundledLibc for Musl {
         None
     }
 
-    fn system_folders(&self, _search: &Search) -> Vec<String> {
-        vec![LIBRARY_FOLDER.to_owned()]
+    fn system_folders(&self, search: &Search) -> Vec<String> {
+        search.root.library_folders(&[LIBRARY_FOLDER])
     }
 
     /// musl treats RPATH and RUNPATH alike: both also apply to indirect dependencies.

@@ -11,7 +11,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-pub use self::root::{ImagePackage, RecordedImage, RecordedPackage, RecordedRoot, Root};
+pub use self::root::{
+    Distribution, ImageFacts, ImagePackage, PackageFormat, RecordedImage, RecordedPackage,
+    RecordedRoot, Root,
+};
 use super::{
     command::CommandName,
     manifest::Manifest,

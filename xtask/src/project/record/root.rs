@@ -35,15 +35,52 @@ pub struct RecordedImage {
     /// Where each port below 1024 really listens.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ports: BTreeMap<u16, u16>,
-    /// What its dpkg or apk database lists.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(flatten)]
+    pub found: ImageFacts,
+}
+
+/// What was read from an image's files.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ImageFacts {
+    /// What its dpkg or apk database lists, by name.
     pub packages: Vec<ImagePackage>,
+    pub distribution: Option<Distribution>,
+    /// The lines of its /etc/passwd and /etc/group. The launcher writes both files.
+    pub users: Vec<String>,
+    pub groups: Vec<String>,
+    /// The folders that it tells its loader to search.
+    pub library_folders: Vec<String>,
+    /// Its links into /dev, /proc and /sys, which no archive may hold, with their targets.
+    pub outside_links: BTreeMap<RootPath, String>,
+}
+
+/// `ID` and `VERSION_ID` of os-release.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Distribution {
+    pub id: String,
+    pub version: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PackageFormat {
+    Deb,
+    Apk,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImagePackage {
     pub name: String,
     pub version: String,
+    pub format: PackageFormat,
+    pub architecture: Option<String>,
+    /// The source package, as the database writes it.
+    pub source: Option<String>,
+    pub license: Option<String>,
+    /// The size of its files that the image brings to the root.
+    pub size: u64,
+    pub copyright: Option<RootPath>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +115,10 @@ pub struct Root {
 impl RecordedPackage {
     pub fn is_folder(&self) -> bool {
         self.name.starts_with('/')
+    }
+
+    pub fn is_image(&self) -> bool {
+        self.name == RootPath::top().as_str()
     }
 }
 

@@ -1,7 +1,14 @@
 //! Where something that ships came from, and under what terms: a file, a package or a folder.
 
 use super::{license::License, purl};
-use crate::{project::manifest::Manifest, sources::pin::Pin, support::text::without_secrets};
+use crate::{
+    project::{
+        manifest::Manifest,
+        record::{Distribution, ImagePackage},
+    },
+    sources::pin::Pin,
+    support::text::without_secrets,
+};
 
 pub struct Credit<'a> {
     pub version: Option<&'a str>,
@@ -25,6 +32,18 @@ impl<'a> Credit<'a> {
                 None => pin.is_from_distribution().then(|| pin.source_code()),
             },
             notice: table.and_then(|table| table.notice.as_deref()),
+        }
+    }
+
+    pub fn in_image(package: &'a ImagePackage, distribution: Option<&Distribution>) -> Self {
+        let source = package.source.as_ref().unwrap_or(&package.name);
+        Credit {
+            version: Some(&package.version),
+            purl: purl::in_image(package, distribution),
+            license: package.license.as_deref(),
+            source_code: distribution
+                .map(|it| format!("the source package {source}, of {}", it.id)),
+            notice: None,
         }
     }
 

@@ -7,7 +7,7 @@ use super::{
     copyright::{self, COMMON_LICENSES},
     credit::Credit,
     license::License,
-    root::{ShippedPackage, ShippedRoot},
+    root::ShippedRoot,
 };
 use crate::report::render::escape::{code, prose};
 
@@ -37,20 +37,12 @@ pub fn gaps(components: &[Component], roots: &[ShippedRoot]) -> Vec<String> {
     };
     let mut gaps: Vec<_> = components.iter().filter_map(of_file).collect();
     let mut textless = BTreeSet::new();
-    for (root, package) in distinct(roots) {
-        let has_text = package.credit.notice.is_some() || root.copyright(package).is_some();
-        if package.recorded.is_folder() {
-            let has_source = package.credit.source_code.is_some();
-            gaps.extend(gap(
-                package.pin.short_name(),
-                package.credit.license(),
-                has_text,
-                has_source,
-            ));
-        } else if !has_text
-            && package.credit.license().is_none_or(|license| license.texts().is_empty())
-        {
-            textless.insert(package.pin.short_name());
+    for Entry { name, credit, copyright, is_folder, .. } in distinct(roots) {
+        let has_text = credit.notice.is_some() || copyright.is_some();
+        if is_folder {
+            gaps.extend(gap(name, credit.license(), has_text, credit.source_code.is_some()));
+        } else if !has_text && credit.license().is_none_or(|license| license.texts().is_empty()) {
+            textless.insert(name);
         }
     }
     if !textless.is_empty() {
@@ -63,21 +55,44 @@ pub fn gaps(components: &[Component], roots: &[ShippedRoot]) -> Vec<String> {
     gaps
 }
 
+/// A package, a folder, an image, or a package inside an image.
+struct Entry<'a> {
+    root: &'a ShippedRoot<'a>,
+    name: &'a str,
+    credit: &'a Credit<'a>,
+    copyright: Option<&'a str>,
+    /// Whether the manifest is what states its licence.
+    is_folder: bool,
+    is_from_distribution: bool,
+}
+
+fn entries<'a>(root: &'a ShippedRoot) -> impl Iterator<Item = Entry<'a>> {
+    let own = root.packages.iter().map(move |package| Entry {
+        root,
+        name: package.name(),
+        credit: &package.credit,
+        copyright: root.copyright(package),
+        is_folder: package.recorded.is_folder(),
+        is_from_distribution: package.pin.is_from_distribution(),
+    });
+    own.chain(root.in_image.iter().map(move |(package, credit)| Entry {
+        root,
+        name: &package.name,
+        credit,
+        copyright: root.text(package.copyright.as_ref()),
+        is_folder: false,
+        is_from_distribution: true,
+    }))
+}
+
 /// Each package once, however many ABIs have it.
-fn distinct<'a>(roots: &'a [ShippedRoot]) -> Vec<(&'a ShippedRoot<'a>, &'a ShippedPackage<'a>)> {
+fn distinct<'a>(roots: &'a [ShippedRoot]) -> Vec<Entry<'a>> {
     let mut seen = BTreeSet::new();
-    let all =
-        roots.iter().flat_map(|root| root.packages.iter().map(move |package| (root, package)));
-    let is_new = |(root, package): &(&'a ShippedRoot, &'a ShippedPackage)| {
-        let folder_source = (!package.pin.is_from_distribution()).then_some(&package.credit.purl);
-        seen.insert((
-            package.pin.short_name(),
-            package.credit.version,
-            folder_source,
-            root.copyright(package),
-        ))
+    let is_new = |entry: &Entry<'a>| {
+        let folder_source = (!entry.is_from_distribution).then_some(&entry.credit.purl);
+        seen.insert((entry.name, entry.credit.version, folder_source, entry.copyright))
     };
-    all.filter(is_new).collect()
+    roots.iter().flat_map(entries).filter(is_new).collect()
 }
 
 /// Wraps `text` in a code fence that none of its lines can close.
@@ -123,16 +138,15 @@ fn package_notices(roots: &[ShippedRoot]) -> String {
                     out.\n"
         .to_owned();
     let mut printed = BTreeMap::new();
-    for (root, package) in distinct(roots) {
-        let copyright = root.copyright(package);
+    for Entry { name, credit, copyright, .. } in distinct(roots) {
         let license = copyright.map(|_| "as its copyright file says");
-        let facts = fact_list(&package.credit, license, None);
-        page += &format!("\n### {}\n\n{facts}", code(package.pin.short_name()));
+        let facts = fact_list(credit, license, None);
+        page += &format!("\n### {}\n\n{facts}", code(name));
         let Some(text) = copyright else { continue };
         if let Some(&earlier) = printed.get(text) {
             page += &format!("- Copyright file: the same as that of {}\n", code(earlier));
         } else {
-            printed.insert(text, package.pin.short_name());
+            printed.insert(text, name);
             page += &format!("\n{}", verbatim(text));
         }
     }
@@ -142,11 +156,11 @@ fn package_notices(roots: &[ShippedRoot]) -> String {
 pub fn render(app: &ReleasedApk, components: &[Component], roots: &[ShippedRoot]) -> String {
     let packages = distinct(roots);
     let licenses = (components.iter().filter_map(|it| it.credit.license()))
-        .chain(packages.iter().filter_map(|(_, package)| package.credit.license()));
+        .chain(packages.iter().filter_map(|package| package.credit.license()));
     let texts: BTreeMap<_, _> = licenses.flat_map(|license| license.texts()).collect();
     let mut cited = BTreeMap::new();
-    for (root, package) in packages {
-        for name in copyright::cited(root.copyright(package).unwrap_or_default()) {
+    for Entry { root, copyright, .. } in packages {
+        for name in copyright::cited(copyright.unwrap_or_default()) {
             cited.extend(
                 root.common_license(name).map(|text| (format!("{COMMON_LICENSES}{name}"), text)),
             );

@@ -3,6 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{
+    project::record::{Distribution, ImagePackage, PackageFormat},
     sources::{pin::Pin, provider::Purl},
     support::text::base_name,
 };
@@ -32,14 +33,33 @@ pub fn of(pin: &Pin, label: Option<&str>) -> String {
     if let Some(version) = pin.version.as_deref().or(pin.source.version()).or(label) {
         purl += &format!("@{}", encoded(version));
     }
-    for (index, (key, value)) in qualifiers.iter().enumerate() {
-        purl += &format!("{}{key}={}", if index == 0 { '?' } else { '&' }, encoded(value));
-    }
+    purl += &query(qualifiers.iter().map(|(key, value)| (*key, value.as_str())));
     let subpath = pin.member.as_ref().map(|member| encoded_path(provider.subpath(member)));
     if let Some(subpath) = subpath.filter(|subpath| !subpath.is_empty()) {
         purl += &format!("#{subpath}");
     }
     purl
+}
+
+/// The URL of a package that an image's database lists.
+pub fn in_image(package: &ImagePackage, distribution: Option<&Distribution>) -> String {
+    let (kind, usual_vendor) = match package.format {
+        PackageFormat::Deb => ("deb", "debian"),
+        PackageFormat::Apk => ("apk", "alpine"),
+    };
+    let vendor = distribution.map_or(usual_vendor, |it| &it.id).to_lowercase();
+    let release = distribution.and_then(|it| Some(format!("{vendor}-{}", it.version.as_ref()?)));
+    let qualifiers = [("arch", &package.architecture), ("distro", &release)];
+    let known = qualifiers.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)));
+    let [vendor, name, version] = [&vendor, &package.name, &package.version].map(|it| encoded(it));
+    format!("pkg:{kind}/{vendor}/{name}@{version}{}", query(known))
+}
+
+fn query<'a>(qualifiers: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let pair = |(index, (key, value))| {
+        format!("{}{key}={}", if index == 0 { '?' } else { '&' }, encoded(value))
+    };
+    qualifiers.enumerate().map(pair).collect()
 }
 
 #[test]

@@ -4,13 +4,14 @@ use serde_json::{Value, json};
 
 use super::{
     Component, Release, copyright,
+    credit::Credit,
     license::License,
     root::{ShippedPackage, ShippedRoot},
 };
 use crate::{
     bundle::layout::{Layout, Place},
-    checks::role::Role,
-    project::record::Recorded,
+    checks::{listing::RootPath, role::Role},
+    project::record::{ImagePackage, Recorded},
     support::digest::Sha256,
 };
 
@@ -62,24 +63,46 @@ fn package_reference(root: &ShippedRoot, name: &str) -> String {
     format!("{}:{name}", root.root.abi)
 }
 
-fn describe_package(root: &ShippedRoot, package: &ShippedPackage) -> Value {
-    // Debian's index names no licence, and its copyright files do not use SPDX's names.
-    let from_copyright = || {
-        let path = package.recorded.copyright.as_ref()?;
-        let names = copyright::licenses(root.copyright(package)?);
-        let pointer = names.is_empty().then(|| format!("See {path}"));
+/// The stated licence, or else those of the copyright file at `path`. Debian's index names none,
+/// and its copyright files do not use SPDX's names.
+fn package_licenses(root: &ShippedRoot, credit: &Credit, path: Option<&RootPath>) -> Option<Value> {
+    credit.license().map(licenses).or_else(|| {
+        let names = copyright::licenses(root.text(path)?);
+        let pointer = path.filter(|_| names.is_empty()).map(|path| format!("See {path}"));
         let names = names.into_iter().chain(pointer.as_deref());
         Some(names.map(|name| json!({ "license": { "name": name } })).collect())
-    };
+    })
+}
+
+fn describe_in_image(root: &ShippedRoot, package: &ImagePackage, credit: &Credit) -> Value {
+    without_nulls(json!({
+        "type": "library",
+        "bom-ref": package_reference(root, &credit.purl),
+        "name": package.name,
+        "version": credit.version,
+        "purl": credit.purl,
+        "licenses": package_licenses(root, credit, package.copyright.as_ref()),
+        "properties": properties([
+            ("jnipack:abi", Some(root.root.abi.to_string())),
+            ("jnipack:source-package", package.source.clone()),
+        ]),
+    }))
+}
+
+fn describe_package(root: &ShippedRoot, package: &ShippedPackage) -> Value {
     let elf = |elf: &Recorded| Some(file(elf.path.as_ref()?.as_str(), elf.into(), elf.sha256));
     without_nulls(json!({
-        "type": if package.pin.needed_by.is_none() { "application" } else { "library" },
+        "type": match package.pin.needed_by {
+            _ if package.recorded.is_image() => "container",
+            None => "application",
+            Some(_) => "library",
+        },
         "bom-ref": package_reference(root, package.pin.name()),
-        "name": package.pin.short_name(),
+        "name": package.name(),
         "version": package.credit.version,
         "purl": package.credit.purl,
         "hashes": package.pin.archive_sha256.map(hashes),
-        "licenses": package.credit.license().map(licenses).or_else(from_copyright),
+        "licenses": package_licenses(root, &package.credit, package.recorded.copyright.as_ref()),
         "externalReferences": source_references(package.credit.source_code.as_deref()),
         "components": root.root.files_of(package.pin.name()).filter_map(elf).collect::<Vec<_>>(),
         "properties": properties([
@@ -151,12 +174,16 @@ pub fn render(release: &Release, components: &[Component], roots: &[ShippedRoot]
                 package.recorded.is_folder()
                     && it.pin.needed_by.as_deref() == Some(package.pin.name())
             });
+            let inside = root.in_image.iter().filter(|_| package.recorded.is_image());
+            described
+                .extend(inside.clone().map(|(it, credit)| describe_in_image(root, it, credit)));
             let needs: Vec<_> = package
                 .pin
                 .depends
                 .iter()
                 .map(String::as_str)
                 .chain(dependants.map(|it| it.pin.name()))
+                .chain(inside.map(|(_, credit)| credit.purl.as_str()))
                 .collect();
             if !package.recorded.is_folder() || !needs.is_empty() {
                 let needs = needs.iter().map(|name| package_reference(root, name));

@@ -12,7 +12,12 @@ use crate::{
 /// `48 packages and 1 folder`, with the ABI where the report has several.
 pub fn label(report: &SizeReport, root: &Root) -> String {
     let folders = root.packages.iter().filter(|package| package.is_folder()).count();
-    let counts = [(root.packages.len() - folders, "package"), (folders, "folder")];
+    let images = root.packages.iter().filter(|package| package.is_image()).count();
+    let counts = [
+        (images, "image"),
+        (root.packages.len() - folders, "package"),
+        (folders - images, "folder"),
+    ];
     let counts = counts.into_iter().filter(|(number, _)| *number > 0);
     let label = counts.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>().join(" and ");
     if report.has_several_abis() { format!("{}: {label}", root.abi) } else { label }
@@ -46,7 +51,26 @@ pub fn table(report: &SizeReport, root: &Root, detail: Detail) -> Table {
         row(name(&package.name), version, needed_by, package.size, package.apk_size)
     };
     let (shown, rest) = split(root, detail.most_packages());
-    let mut rows: Vec<_> = shown.into_iter().map(package_row).collect();
+    let mut rows = Vec::new();
+    let mut is_cut = !rest.is_empty();
+    for package in shown {
+        rows.push(package_row(package));
+        let inside = |label, version, disk| {
+            Row::new([label, version, words("the image"), size(disk), blank(), blank()]).nested()
+        };
+        let (largest, others) =
+            package.installed.split_at(package.installed.len().min(detail.most_packages()));
+        rows.extend(largest.iter().map(|it| inside(name(&it.name), words(&it.version), it.size)));
+        if !others.is_empty() {
+            let label = words(count(others.len(), "smaller package"));
+            rows.push(inside(label, blank(), sum(others.iter().map(|it| it.size))));
+            is_cut = true;
+        }
+        let listed = sum(package.installed.iter().map(|it| it.size));
+        if !largest.is_empty() && package.size > listed {
+            rows.push(inside(words("Files of no package"), blank(), package.size - listed));
+        }
+    }
     let mut notes = vec![format!(
         "All but the ELF files are in one archive, which a device unpacks: {}, or {} in the APK.",
         human_size(root.archive_size),
@@ -55,6 +79,8 @@ pub fn table(report: &SizeReport, root: &Root, detail: Detail) -> Table {
     if !rest.is_empty() {
         let (disk, packed) = sizes(&rest);
         rows.push(row(words(count(rest.len(), "smaller package")), blank(), blank(), disk, packed));
+    }
+    if is_cut {
         notes.push("To list every package, run jnipack report --all.".to_owned());
     }
     let of_packages = sum(root.packages.iter().map(|package| package.size));

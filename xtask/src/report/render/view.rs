@@ -77,7 +77,7 @@ impl Row {
         Row { bar: Some(share), ..self }
     }
 
-    fn nested(self) -> Row {
+    pub fn nested(self) -> Row {
         Row { nested: true, ..self }
     }
 }

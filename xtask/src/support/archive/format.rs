@@ -10,7 +10,7 @@ use ruzstd::decoding::{
 use super::errors::{over_limit, unreadable, unsupported};
 use crate::support::error::{Error, Result};
 
-const TAR_BLOCK: usize = 512;
+pub(super) const TAR_BLOCK: usize = 512;
 /// `xz -9` needs 65 MiB.
 const MAX_XZ_MEMORY: u64 = 72 << 20;
 /// The most that `zstd` itself takes without `--long`.

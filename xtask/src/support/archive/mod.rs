@@ -2,6 +2,7 @@
 
 mod errors;
 mod format;
+mod layer;
 mod listing;
 mod plain;
 #[cfg(test)]
@@ -16,8 +17,9 @@ use std::{
 use self::walk::walk_deb;
 pub use self::{
     format::{decompress, is_archive},
+    layer::{LayerTotals, walk_layer},
     listing::{Listing, Node},
-    plain::{PlainEntry, plain_entries},
+    plain::{PlainEntry, each_plain_entry, plain_entries},
     walk::{ArchiveEntry, MAX_FILE, walk_control, walk_entries},
 };
 use super::error::Result;

@@ -18,9 +18,20 @@ pub struct PlainEntry<'a> {
 }
 
 pub fn plain_entries(tar: &[u8]) -> Result<Vec<PlainEntry<'_>>> {
+    let mut entries = Vec::new();
+    each_plain_entry(tar, |entry| {
+        entries.push(entry);
+        Ok(())
+    })?;
+    Ok(entries)
+}
+
+pub fn each_plain_entry<'a>(
+    tar: &'a [u8],
+    mut visit: impl FnMut(PlainEntry<'a>) -> Result<()>,
+) -> Result<()> {
     let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).map_err(damaged);
     let mut archive = tar::Archive::new(Cursor::new(tar));
-    let mut entries = Vec::new();
     for entry in archive.entries_with_seek().map_err(damaged)? {
         let entry = entry.map_err(damaged)?;
         let path = text(&entry.path_bytes())?;
@@ -37,7 +48,7 @@ pub fn plain_entries(tar: &[u8]) -> Result<Vec<PlainEntry<'_>>> {
             .and_then(|rest| rest.get(..entry.size() as usize))
             .ok_or_else(|| damaged(format!("it ends inside `{path}`")))?;
         let path = path.strip_suffix('/').unwrap_or(&path).to_owned();
-        entries.push(PlainEntry { path, kind, bytes });
+        visit(PlainEntry { path, kind, bytes })?;
     }
-    Ok(entries)
+    Ok(())
 }

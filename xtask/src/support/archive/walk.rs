@@ -16,12 +16,14 @@ pub const MAX_FILE: u64 = 4 << 30;
 const MAX_UNPACKED: u64 = 16 << 30;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_PATH: usize = 4096;
-/// The limit on all names and link targets together, since they are kept in memory.
+/// The limit on all names and link targets together, for each `MAX_ENTRIES`. They are kept in memory.
 const MAX_NAMES: usize = 32 << 20;
 /// The limit on an entry's extended headers, which the tar reader keeps in memory.
-const MAX_HEADERS: u64 = 1 << 20;
+pub(super) const MAX_HEADERS: u64 = 1 << 20;
 
 pub type VisitEntry<'a> = dyn FnMut(String, ArchiveEntry, &mut dyn Read) -> Result<()> + 'a;
+/// Like `VisitEntry`, with None for a device or a pipe.
+pub type VisitAny<'a> = dyn FnMut(String, Option<ArchiveEntry>, &mut dyn Read) -> Result<()> + 'a;
 
 pub enum ArchiveEntry {
     Folder,
@@ -33,15 +35,20 @@ pub enum ArchiveEntry {
     HardLink(String),
 }
 
-#[derive(Default)]
-struct Totals {
+pub(super) struct Totals {
+    max_entries: usize,
     entries: usize,
     names: usize,
     bytes: u64,
 }
 
 impl Totals {
-    fn add_within_limits(&mut self, path: &str, target: &str, size: u64) -> Result<()> {
+    pub fn up_to(max_entries: usize) -> Totals {
+        Totals { max_entries, entries: 0, names: 0, bytes: 0 }
+    }
+
+    pub fn add_within_limits(&mut self, path: &str, target: &str, size: u64) -> Result<()> {
+        let max_names = MAX_NAMES * self.max_entries.div_ceil(MAX_ENTRIES);
         let target = target.len();
         self.entries += 1;
         self.names += path.len() + target;
@@ -52,10 +59,10 @@ impl Totals {
             format!("`{path}` has {}, more than {}", human_size(size), human_size(MAX_FILE))
         } else if self.bytes > MAX_UNPACKED {
             format!("it unpacks to more than {}", human_size(MAX_UNPACKED))
-        } else if self.entries > MAX_ENTRIES {
-            format!("it has more than {MAX_ENTRIES} entries")
-        } else if self.names > MAX_NAMES {
-            format!("its names take more than {}", human_size(MAX_NAMES as u64))
+        } else if self.entries > self.max_entries {
+            format!("it has more than {} entries", self.max_entries)
+        } else if self.names > max_names {
+            format!("its names take more than {}", human_size(max_names as u64))
         } else {
             return Ok(());
         };
@@ -128,21 +135,36 @@ fn pax_sparse_name(entry: &mut tar::Entry<impl Read>) -> Result<Option<String>> 
 }
 
 fn walk_tar(stream: &mut dyn BufRead, visit: &mut VisitEntry) -> Result<()> {
-    let inner = tar_stream(stream)?;
+    let mut totals = Totals::up_to(MAX_ENTRIES);
+    walk_plain(
+        tar_stream(stream)?,
+        &mut |path, target, size| totals.add_within_limits(path, target, size),
+        &mut |path, entry, content| entry.map_or(Ok(()), |entry| visit(path, entry, content)),
+    )
+}
+
+/// `count` gets each entry's path, target and size, and may refuse it before its bytes are read.
+pub(super) fn walk_plain(
+    inner: impl Read,
+    count: &mut dyn FnMut(&str, &str, u64) -> Result<()>,
+    visit: &mut VisitAny,
+) -> Result<()> {
     let allowance = Cell::new(MAX_HEADERS);
-    let mut totals = Totals::default();
     let mut archive = tar::Archive::new(LimitedReader { inner, allowance: &allowance });
     for entry in archive.entries().map_err(unreadable)? {
         let mut entry = entry.map_err(unreadable)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let target = entry.link_name_bytes().unwrap_or_default();
         let target = String::from_utf8_lossy(&target).into_owned();
-        let kind = match entry.header().entry_type().as_byte() {
+        let entry_type = entry.header().entry_type().as_byte();
+        let is_special = matches!(entry_type, b'3' | b'4' | b'6');
+        let kind = match entry_type {
             b'1' => Some(ArchiveEntry::HardLink(clean(&target))),
             b'2' => Some(ArchiveEntry::Link(target.clone())),
             b'5' | b'D' => Some(ArchiveEntry::Folder),
-            // Devices, pipes, and the headers of the archive itself.
-            b'3' | b'4' | b'6' | b'M' | b'V' | b'g' | b'x' | b'K' | b'L' => None,
+            _ if is_special => None,
+            // The headers of the archive itself.
+            b'M' | b'V' | b'g' | b'x' | b'K' | b'L' => None,
             // Old tars have no type for a folder, and mark one by a final slash.
             _ if name.ends_with('/') => Some(ArchiveEntry::Folder),
             _ => Some(file_with_mode(entry.header().mode().ok())),
@@ -150,13 +172,13 @@ fn walk_tar(stream: &mut dyn BufRead, visit: &mut VisitEntry) -> Result<()> {
         let sparse_name = if kind.is_some() { pax_sparse_name(&mut entry)? } else { None };
         let path = clean(sparse_name.as_ref().unwrap_or(&name));
         let size = entry.size();
-        totals.add_within_limits(&path, &target, size)?;
+        count(&path, &target, size)?;
         allowance.set(size + MAX_HEADERS);
         let mut content = ExactSizeReader { inner: entry, left: size };
         match (kind, sparse_name) {
-            (Some(kind), Some(_)) => visit(path, kind, &mut UnsupportedReader("pax sparse file"))?,
-            (Some(kind), None) => visit(path, kind, &mut content)?,
-            (None, _) => {}
+            (None, _) if !is_special => {}
+            (kind, Some(_)) => visit(path, kind, &mut UnsupportedReader("pax sparse file"))?,
+            (kind, None) => visit(path, kind, &mut content)?,
         }
         io::copy(&mut content, &mut io::sink())?;
         allowance.set(MAX_HEADERS);
@@ -178,7 +200,7 @@ pub(super) fn walk_deb(archive: impl Read, name: &str, visit: &mut VisitEntry) -
 
 fn walk_zip(archive: impl Read + Seek, visit: &mut VisitEntry) -> Result<()> {
     let mut archive = zip::ZipArchive::new(archive).map_err(damaged)?;
-    let mut totals = Totals::default();
+    let mut totals = Totals::up_to(MAX_ENTRIES);
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(damaged)?;
         // Windows' own archiver has written backslashes.

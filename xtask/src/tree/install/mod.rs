@@ -24,7 +24,7 @@ pub enum Addition {
 
 pub type Additions = Vec<(String, Addition)>;
 
-/// Makes the additions, except where a path is taken.
+/// Makes the additions, except where another input than the image has taken a path.
 fn add(nodes: &mut Nodes, additions: &Additions, owner: usize) -> Result<()> {
     for (path, addition) in additions {
         let node = match addition {
@@ -35,6 +35,11 @@ fn add(nodes: &mut Nodes, additions: &Additions, owner: usize) -> Result<()> {
             }
             Addition::Command(_) => continue,
         };
+        if let Some(place) = nodes.place(path)
+            && !matches!(&node, Node::Link(target) if nodes.follow(target).as_ref() == Some(&place))
+        {
+            nodes.clear_image(&place);
+        }
         nodes.supply(path, node, owner)?;
     }
     Ok(())

@@ -10,6 +10,7 @@ use crate::{
     support::{
         error::Result,
         files,
+        path_tree::{PathTree, TreeNode},
         paths::{merged, split},
     },
     tree::{
@@ -28,13 +29,17 @@ pub fn soname(file: &TreeFile) -> Result<Option<Soname>> {
     Ok(Facts::read(bytes).ok().and_then(|facts| facts.soname?.parse().ok()))
 }
 
-fn configured_folders(nodes: &Nodes) -> Result<Vec<String>> {
-    let mut lists = nodes.children("/etc/ld.so.conf.d");
+/// The folders that ld.so.conf names. `text` reads a file of `tree`.
+pub fn configured_folders(
+    tree: &PathTree<String, impl TreeNode>,
+    text: impl Fn(&str) -> Result<String>,
+) -> Result<Vec<String>> {
+    let mut lists = tree.children("/etc/ld.so.conf.d");
     lists.retain(|path| path.ends_with(".conf"));
     lists.push("/etc/ld.so.conf".to_owned());
     let mut folders = Vec::new();
     for list in lists {
-        let text = nodes.text(&list)?;
+        let text = text(&list)?;
         let lines = text.lines().filter_map(|line| line.split('#').next()).map(str::trim);
         folders.extend(lines.filter(|line| line.starts_with('/')).map(merged));
     }
@@ -48,7 +53,9 @@ pub fn supply(abi: Abi, nodes: &mut Nodes) -> Result<()> {
     }
     let built_in = [searched.clone(), "/usr/lib".to_owned()];
     let mut seen = BTreeSet::new();
-    for folder in built_in.iter().cloned().chain(configured_folders(nodes)?) {
+    for folder in
+        built_in.iter().cloned().chain(configured_folders(nodes, |path| nodes.text(path))?)
+    {
         if !nodes.follow(&folder).is_some_and(|real| seen.insert(real)) {
             continue;
         }
@@ -67,7 +74,7 @@ pub fn supply(abi: Abi, nodes: &mut Nodes) -> Result<()> {
         for path in &children {
             let name = split(path).1;
             let (Some(file), Some(real), Some(owner)) =
-                (nodes.file(path), nodes.follow(path), nodes.owner(path))
+                (nodes.file(path), nodes.follow(path), nodes.installer(path))
             else {
                 continue;
             };

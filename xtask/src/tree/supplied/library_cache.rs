@@ -22,7 +22,7 @@ const LITTLE_ENDIAN: u32 = 2;
 /// Adds the cache. A root without glibc's folder needs none.
 pub fn supply(abi: Abi, nodes: &mut Nodes) -> Result<()> {
     let own_folder = format!("/lib/{}-linux-gnu", abi.arch());
-    let owner = nodes.resolve(&own_folder).and_then(|placed| placed.owner);
+    let owner = nodes.resolve(&own_folder).and_then(|placed| placed.installer());
     let Some(owner) = owner.filter(|_| nodes.get(PATH).is_none()) else { return Ok(()) };
     let mut libraries = BTreeMap::new();
     for folder in [own_folder.as_str(), "/lib"] {

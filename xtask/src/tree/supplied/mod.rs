@@ -6,9 +6,10 @@ mod library_cache;
 mod settings;
 pub mod shell;
 
+pub use self::libraries::configured_folders;
 use super::{
     input::Source,
-    nodes::{Node, Nodes},
+    nodes::{Node, Nodes, Placed},
 };
 use crate::{
     android::names::Abi,
@@ -31,7 +32,7 @@ pub fn supply<'a>(abi: Abi, sources: &[Source], nodes: &mut Nodes<'a>) -> Result
 fn busybox_applets(nodes: &mut Nodes) -> Result<()> {
     for list in nodes.children("/etc/busybox-paths.d") {
         let program = format!("/usr/bin/{}", split(&list).1);
-        let Some(owner) = nodes.resolve(&program).and_then(|placed| placed.owner) else { continue };
+        let Some(owner) = nodes.resolve(&program).and_then(Placed::installer) else { continue };
         for applet in nodes.text(&list)?.lines() {
             nodes.supply(&merged(applet), Node::Link(program.clone()), owner)?;
         }

@@ -38,7 +38,7 @@ fn default_files(sources: &[Source], nodes: &mut Nodes) -> Result<()> {
 /// Writes /etc/shells as `update-shells` does, with each shell under /bin and under /usr/bin.
 fn shells(nodes: &mut Nodes) -> Result<()> {
     let lists = nodes.children("/usr/share/debianutils/shells.d");
-    let Some(owner) = lists.first().and_then(|list| nodes.owner(list)) else { return Ok(()) };
+    let Some(owner) = lists.first().and_then(|list| nodes.installer(list)) else { return Ok(()) };
     let mut shells = vec!["/bin/sh".to_owned(), "/usr/bin/sh".to_owned()];
     for list in lists {
         for shell in nodes.text(&list)?.lines().filter(|line| line.starts_with('/')) {
@@ -59,7 +59,7 @@ fn php_modules(nodes: &mut Nodes) -> Result<()> {
             nodes.children(&version).iter().map(|server| format!("{server}/conf.d")).collect();
         folders.retain(|folder| nodes.get(folder).is_some());
         for module in nodes.children(&format!("{version}/mods-available")) {
-            let Some(owner) = nodes.owner(&module) else { continue };
+            let Some(owner) = nodes.installer(&module) else { continue };
             let text = nodes.text(&module)?;
             let priority = text.lines().find_map(|line| line.strip_prefix("; priority="));
             let name = format!("{}-{}", priority.unwrap_or(PHP_PRIORITY).trim(), split(&module).1);

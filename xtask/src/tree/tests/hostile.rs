@@ -56,7 +56,8 @@ fn unpacking_refuses_a_forged_archive_before_it_writes() {
         &["a -> .."],
         &["a -> ."],
         &["a -> .jnipack-libs"],
-        &["data/"],
+        &["proc/"],
+        &["data/", "data/data/"],
     ] {
         let folder = tempfile::tempdir().unwrap();
         let [archive, root] = ["tar", "root"].map(|name| folder.path().join(name));

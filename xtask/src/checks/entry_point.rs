@@ -1,0 +1,84 @@
+//! What an image starts, and whether that can start.
+
+use super::{
+    checker::Checker,
+    input::InputImage,
+    listing::{RootEntry, RootPath},
+    policy::BROKEN_ENTRY_POINT,
+    requested::RequestedCommand,
+    root::Root,
+};
+use crate::support::{
+    finding::Finding,
+    text::{base_name, one_line},
+};
+
+fn can_run(entry: &RootEntry) -> bool {
+    matches!(entry, RootEntry::Elf(_) | RootEntry::File { is_executable: true, .. })
+}
+
+/// Finds a program as a container's runtime does: by its path, or on the image's PATH.
+fn find<'r>(
+    root: &'r Root,
+    image: &InputImage,
+    word: &str,
+) -> Option<(&'r RootPath, &'r RootEntry)> {
+    if word.contains('/') {
+        let folder = if word.starts_with('/') { "" } else { &image.working_dir };
+        return root.listing.open(&format!("{folder}/{word}"));
+    }
+    let found = root.on_path(word).collect::<Vec<_>>();
+    found.iter().find(|(_, entry)| can_run(entry)).or(found.first()).copied()
+}
+
+/// The words that may name a program: the first, and what it hands over to, as `tini -- app`, an
+/// entry script and `sh -c` do.
+fn programs(line: &[String], own_words: usize) -> Vec<&str> {
+    let mut words: Vec<_> = line.iter().take(own_words + 1).map(String::as_str).collect();
+    for window in line.windows(3) {
+        if base_name(&window[0]).ends_with("sh") && window[1] == "-c" {
+            words.extend(window[2].split_whitespace().find(|word| *word != "exec"));
+        }
+    }
+    words
+}
+
+/// The programs that the image's configuration names. Nothing else of it needs to work.
+pub fn commands<'r>(root: &'r Root, image: &'r InputImage) -> Vec<RequestedCommand<'r>> {
+    let line = [&image.entrypoint[..], &image.cmd].concat();
+    let words = [programs(&line, image.entrypoint.len()), programs(&image.healthcheck, 0)].concat();
+    let found = words.into_iter().filter_map(|word| find(root, image, word));
+    let command = |(target, entry)| RequestedCommand {
+        path: target,
+        target,
+        entry,
+        owner: &image.owner,
+        is_main: true,
+    };
+    found.filter(|(_, entry)| can_run(entry)).map(command).collect()
+}
+
+/// Reports a first word that is no program. The other checks find what a program lacks.
+pub fn check(checker: &mut Checker) {
+    let root = &checker.search.root;
+    let Some(image) = root.image else { return };
+    let Some(word) = image.entrypoint.iter().chain(&image.cmd).next() else { return };
+    let abi = checker.objects.abi;
+    let cause = match find(root, image, word).map(|(_, entry)| entry) {
+        None if word.contains('/') => "the root has no such file".to_owned(),
+        None => "no folder on its PATH has it".to_owned(),
+        Some(RootEntry::Folder) => "it is a folder".to_owned(),
+        Some(RootEntry::File { foreign: Some(_), .. } | RootEntry::File { is_elf: true, .. }) => {
+            format!("it is no program for {abi}")
+        }
+        Some(RootEntry::File { is_executable: false, .. }) => "it is not executable".to_owned(),
+        Some(RootEntry::File { shebang: None, .. }) => "it has no `#!` line".to_owned(),
+        Some(_) => return,
+    };
+    let fix = "correct the image, take the file out of `exclude`, or lay a `[[folder]]` over it";
+    let (code, severity) = (BROKEN_ENTRY_POINT.code, BROKEN_ENTRY_POINT.severity);
+    let cause = format!("the image starts this, and {cause}");
+    let finding = Finding::new(code, severity, one_line(word), cause, fix);
+    let allowed = image.owner.allows(code, None);
+    checker.root_findings.push(Finding { allowed, ..finding });
+}
