@@ -63,6 +63,7 @@ fn input_image(RecordedImage { config, found, .. }: &RecordedImage, owner: Owner
         entrypoint: config.entrypoint.clone(),
         cmd: config.cmd.clone(),
         healthcheck: config.healthcheck.iter().flat_map(|it| it.command.clone()).collect(),
+        volumes: config.volumes.clone(),
         working_dir: config.working_dir.clone().unwrap_or_default(),
         // Docker's default has this one folder more than the launcher's.
         command_folders: folders("PATH=").unwrap_or_else(|| vec!["/usr/local/sbin".to_owned()]),

@@ -3,14 +3,19 @@
 use super::{
     checker::Checker,
     input::InputImage,
-    listing::{RootEntry, RootPath},
-    policy::BROKEN_ENTRY_POINT,
+    listing::{RootEntry, RootPath, is_mapped_for_image},
+    policy::{ANDROID_FOLDER, BROKEN_ENTRY_POINT, Rule},
     requested::RequestedCommand,
     root::Root,
+    starter::MOUNTED,
 };
-use crate::support::{
-    finding::Finding,
-    text::{base_name, one_line},
+use crate::{
+    android::names::Abi,
+    support::{
+        finding::Finding,
+        paths::top_name,
+        text::{base_name, one_line},
+    },
 };
 
 fn can_run(entry: &RootEntry) -> bool {
@@ -58,12 +63,33 @@ pub fn commands<'r>(root: &'r Root, image: &'r InputImage) -> Vec<RequestedComma
     found.filter(|(_, entry)| can_run(entry)).map(command).collect()
 }
 
-/// Reports a first word that is no program. The other checks find what a program lacks.
 pub fn check(checker: &mut Checker) {
     let root = &checker.search.root;
     let Some(image) = root.image else { return };
-    let Some(word) = image.entrypoint.iter().chain(&image.cmd).next() else { return };
-    let abi = checker.objects.abi;
+    let findings =
+        first_word(root, image, checker.objects.abi).into_iter().chain(folders(root, image));
+    let with_allowance = |it: Finding| Finding { allowed: image.owner.allows(it.code, None), ..it };
+    checker.root_findings.extend(findings.map(with_allowance));
+}
+
+/// Reports a Volume or a WorkingDir that lies in one of Android's own folders.
+fn folders(root: &Root, image: &InputImage) -> Vec<Finding> {
+    let volumes = image.volumes.iter().map(|path| ("a Volume", path));
+    let finding = |(what, path): (&str, &String)| {
+        let real = root.listing.follow(path)?;
+        let is_fine =
+            real.is_empty() || is_mapped_for_image(&real) || MOUNTED.contains(&top_name(&real));
+        let cause = format!("the image has {what} there, but that folder is Android's own");
+        let fix = "build the image with another path, such as one in /var/lib";
+        let Rule { code, severity } = ANDROID_FOLDER;
+        (!is_fine).then(|| Finding::new(code, severity, one_line(path), cause, fix))
+    };
+    volumes.chain([("its WorkingDir", &image.working_dir)]).filter_map(finding).collect()
+}
+
+/// Reports a first word that is no program. The other checks find what a program lacks.
+fn first_word(root: &Root, image: &InputImage, abi: Abi) -> Option<Finding> {
+    let word = image.entrypoint.iter().chain(&image.cmd).next()?;
     let cause = match find(root, image, word).map(|(_, entry)| entry) {
         None if word.contains('/') => "the root has no such file".to_owned(),
         None => "no folder on its PATH has it".to_owned(),
@@ -73,12 +99,10 @@ pub fn check(checker: &mut Checker) {
         }
         Some(RootEntry::File { is_executable: false, .. }) => "it is not executable".to_owned(),
         Some(RootEntry::File { shebang: None, .. }) => "it has no `#!` line".to_owned(),
-        Some(_) => return,
+        Some(_) => return None,
     };
     let fix = "correct the image, take the file out of `exclude`, or lay a `[[folder]]` over it";
-    let (code, severity) = (BROKEN_ENTRY_POINT.code, BROKEN_ENTRY_POINT.severity);
+    let Rule { code, severity } = BROKEN_ENTRY_POINT;
     let cause = format!("the image starts this, and {cause}");
-    let finding = Finding::new(code, severity, one_line(word), cause, fix);
-    let allowed = image.owner.allows(code, None);
-    checker.root_findings.push(Finding { allowed, ..finding });
+    Some(Finding::new(code, severity, one_line(word), cause, fix))
 }

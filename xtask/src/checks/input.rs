@@ -56,6 +56,7 @@ pub struct InputImage {
     pub cmd: Vec<String>,
     pub healthcheck: Vec<String>,
     pub working_dir: String,
+    pub volumes: Vec<String>,
     /// The folders of its PATH.
     pub command_folders: Vec<String>,
     /// Those of its LD_LIBRARY_PATH, then those that its loader is told of.

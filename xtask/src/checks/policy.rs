@@ -59,6 +59,7 @@ rules! {
     HIDES_SYSTEM_LIBRARY = Warning "hides-system-library",
     TERMUX_PREFIX = Warning "termux-prefix",
     BROKEN_ENTRY_POINT = Error "broken-entry-point",
+    ANDROID_FOLDER = Error "android-folder",
     CRLF_SCRIPT = Error "crlf-script",
     MISSING_INTERPRETER = Error "missing-interpreter",
     BUN_PAYLOAD_UNREACHABLE = Error "bun-payload-unreachable",

@@ -9,6 +9,8 @@ pub const FILE_NAME: &str = "libjnipack.so";
 
 /// The top folders that every root has, besides `MERGED_FOLDERS`.
 const UNMERGED_FOLDERS: [&str; 6] = ["etc", "opt", "run", "tmp", "usr", "var"];
+/// A container's runtime mounts over these, so no program has ever seen an image's files there.
+pub const MOUNTED: [&str; 3] = ["dev", "proc", "sys"];
 /// The names in the root that the launcher and the starter keep for themselves start so.
 pub const OWN_PREFIX: &str = ".jnipack-";
 

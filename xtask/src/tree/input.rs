@@ -54,8 +54,6 @@ pub enum InputKind {
     Image {
         layers: Vec<Layer>,
         exclude: Vec<Pattern>,
-        /// As the image's configuration writes them.
-        volumes: Vec<String>,
     },
 }
 

@@ -15,11 +15,11 @@ use crate::{
 impl Resolver<'_> {
     pub(super) fn image(&self, spec: &FolderSpec) -> Result<(Pin, TreeInput)> {
         let wanted = self.project.lock.wanted(spec);
-        let (package, Image { config, layers }) = self.sources.image(&wanted)?;
+        let (package, Image { layers, .. }) = self.sources.image(&wanted)?;
         let kept = self.project.lock.kept(spec).filter(|pin| !pin.is_local());
         let pin = kept.unwrap_or_else(|| self.new_pin(spec, &package));
         let exclude = spec.patterns.exclude.clone();
-        let kind = InputKind::Image { layers, exclude, volumes: config.volumes };
+        let kind = InputKind::Image { layers, exclude };
         let input = TreeInput::new(spec.at.to_string(), package.path, kind);
         Ok((pin, TreeInput { sha256: Some(package.sha256), ..input }))
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     checks::{
         listing::{RootPath, is_mapped_for_image},
-        starter::is_standard_folder,
+        starter::{MOUNTED, is_standard_folder},
     },
     project::manifest::patterns::Pattern,
     support::{
@@ -26,8 +26,6 @@ use crate::{
     },
 };
 
-/// A container's runtime mounts over these, so no program has ever seen the image's files there.
-const MOUNTED: [&str; 3] = ["dev", "proc", "sys"];
 const ODD_NAME: &str = "a device could not hold that name";
 const HIDDEN: &str = "the image has another of that name in /usr, with which this folder is merged";
 
