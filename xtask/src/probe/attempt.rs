@@ -16,6 +16,7 @@ use crate::{
     project::probes::{
         Probe, ProbeKind,
         http::{HttpProbe, Port},
+        ready::Ready,
         values::{DNS_NAME, HOME, LIBS, MODEL_HTTPS_URL, PORT, TMP, Values},
     },
     support::error::{Error, Result},
@@ -65,10 +66,17 @@ fn free_port(site: &dyn Site) -> Result<u16> {
 }
 
 /// Picks the probe's port. None if it needs none, or its server chooses one.
-fn reserve_port(probe: &Probe, site: &dyn Site) -> Result<Option<u16>> {
-    match probe.server().map_or(&Port::Free, |server| &server.port) {
-        Port::Fixed(port) if ports_in_use(site)?.contains(port) => Err(port_in_use(*port)),
-        Port::Fixed(port) => Ok(Some(*port)),
+fn reserve_port(probe: &Probe, bundle: &ProbedBundle, site: &dyn Site) -> Result<Option<u16>> {
+    let wanted = match &probe.kind {
+        ProbeKind::Http(server) => &server.port,
+        ProbeKind::Ready(Ready::Port(port)) => &Port::Fixed(*port),
+        _ => &Port::Free,
+    };
+    match wanted {
+        Port::Fixed(port) => match bundle.real_port(*port) {
+            port if ports_in_use(site)?.contains(&port) => Err(port_in_use(port)),
+            port => Ok(Some(port)),
+        },
         Port::Free if probe.uses(PORT) => free_port(site).map(Some),
         Port::Free | Port::Announced(_) => Ok(None),
     }
@@ -147,7 +155,7 @@ impl Attempt<'_> {
         {
             self.values.set(name, value);
         }
-        let port = reserve_port(probe, site)?;
+        let port = reserve_port(probe, bundle, site)?;
         if let Some(port) = port {
             self.values.set(PORT, port);
         }

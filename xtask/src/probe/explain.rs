@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{
     advice::Advice,
     failure::{End, Failure, Reason, SIGILL_STATUS, captured},
+    root_user,
     sites::refusals::{Refusal, Refused},
 };
 use crate::{
@@ -53,6 +54,7 @@ pub struct Evidence<'a> {
     pub refusals: &'a [Refusal],
     /// What the program printed, where that is known.
     pub output: &'a str,
+    pub has_image: bool,
 }
 
 struct LikelyCause {
@@ -107,6 +109,7 @@ pub fn explain(own: Option<Failure>, evidence: &Evidence) -> Option<Failure> {
     if let Some(size) = conditions.page_size.filter(|_| failure.code == Reason::PageSize) {
         failure.cause += &format!("\npages are {} KB here", size / 1024);
     }
+    likely.extend(evidence.wants_root());
     likely.extend(evidence.large_pages(&failure));
     likely.extend(missing_commands(&said));
     likely.extend(hidden_processes(&said));
@@ -213,6 +216,13 @@ impl Evidence<'_> {
         })
     }
 
+    fn wants_root(&self) -> Option<LikelyCause> {
+        let cause = root_user::cause(&self.subjects(Refused::NeedsRoot), self.output);
+        cause
+            .filter(|_| self.has_image)
+            .map(|cause| LikelyCause { cause, fix: root_user::FIX.into() })
+    }
+
     fn large_pages(&self, failure: &Failure) -> Option<LikelyCause> {
         // A child may have complained of the page size while the program itself went on.
         let complaint =
@@ -237,6 +247,10 @@ impl Evidence<'_> {
         for (kind, subject) in self.refusals.iter().rev() {
             let (advice, is_mentioned) = match kind {
                 Refused::Call => (Advice::for_call(subject), complains),
+                Refused::LowPort if self.has_image => {
+                    let fix = "move it in [image], as in `ports = { 80 = 8080 }`";
+                    (Some(Advice { fix, ..Advice::for_low_port() }), complains)
+                }
                 Refused::LowPort => (Some(Advice::for_low_port()), complains),
                 Refused::Denied => (Some(Advice::for_path(subject)), said.contains(subject)),
                 _ => continue,
@@ -318,7 +332,12 @@ mod tests {
         let refusals = refusals::parse(log, Abi::Arm64);
         explain_end(
             status,
-            &Evidence { conditions: &conditions(under_qemu), refusals: &refusals, output },
+            &Evidence {
+                conditions: &conditions(under_qemu),
+                refusals: &refusals,
+                output,
+                has_image: false,
+            },
         )
     }
 

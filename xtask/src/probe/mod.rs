@@ -18,6 +18,7 @@ pub mod network;
 mod options;
 pub mod report;
 mod responses;
+mod root_user;
 pub mod rules;
 pub mod run;
 pub mod seccomp;

@@ -68,10 +68,10 @@ pub(super) fn is_for_another_abi(record: &Record, probe: &Probe, abi: Abi) -> bo
         file.name.as_str() == probe.program
             || file.commands.iter().any(|it| it.as_str() == probe.program)
     };
-    let plans = record
-        .plans
-        .iter()
-        .filter(|(_, plan)| plan.commands.keys().any(|it| it.as_str() == probe.program));
+    let plans = record.plans.iter().filter(|(_, plan)| {
+        plan.programs.contains_key(&probe.program)
+            || plan.commands.keys().any(|it| it.as_str() == probe.program)
+    });
     let abis: Vec<_> = record
         .files
         .iter()

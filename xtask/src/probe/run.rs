@@ -11,7 +11,7 @@ use super::{
     explain::{Evidence, explain_end},
     failure::Failure,
     machine::Machine,
-    network,
+    network, root_user,
     sites::{interrupt, process_limit, sandbox::Purpose, share::Share},
 };
 use crate::{
@@ -54,6 +54,7 @@ pub fn run(
         let machine = Machine::find(project, options)?;
         let bundle = ProbedBundle::staged(context, project, libs, machine.abi)?;
         let program = resolve(&bundle, program)?;
+        bundle.require_program(program, arguments)?;
         let (files, findings) = bundle.local_files(libs)?;
         require_clean(&findings)?;
         if !shares.iter().any(|share| share.holds(program)) {
@@ -72,8 +73,16 @@ pub fn run(
             }
             network::report_refused_types(events);
             let conditions = &report.conditions();
-            let evidence = Evidence { conditions, refusals: &stopped.refusals, output: "" };
-            Ok((status, explain_end(status, &evidence)))
+            let image = bundle.image();
+            let evidence = Evidence {
+                conditions,
+                refusals: &stopped.refusals,
+                output: "",
+                has_image: image.is_some(),
+            };
+            let started = image.filter(|_| bundle.is_image_command(program));
+            let suspected = || root_user::suspected(started?, status);
+            Ok((status, explain_end(status, &evidence).or_else(suspected)))
         })
     })
 }

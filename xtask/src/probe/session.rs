@@ -161,8 +161,12 @@ impl<'a> Session<'a> {
             let hint = probe.hint.clone().filter(|_| is_its_own && context != Sandbox::App);
             Failure { fix: hint.unwrap_or(failure.fix), ..failure }
         });
-        let evidence =
-            Evidence { conditions: &conditions, refusals: &stopped.refusals, output: &output };
+        let evidence = Evidence {
+            conditions: &conditions,
+            refusals: &stopped.refusals,
+            output: &output,
+            has_image: self.bundle.image().is_some(),
+        };
         let failure = explain(failure, &evidence)
             .map(|failure| Failure { cause: self.secrets.shown(&failure.cause), ..failure });
         if let Some(notice) = process_limit::notice(stopped.most_processes) {

@@ -59,6 +59,7 @@ pub const FILES: &[ShimFile] = shim_files![
     "java/dev/jnipack/Terminal.java",
     "java/dev/jnipack/Terminfo.java",
     "java/dev/jnipack/VersionTime.java",
+    "java/dev/jnipack/Volumes.java",
     "java/dev/jnipack/ZoneFile.java",
 ];
 pub const SCRIPT: &ShimFile = &FILES[0];
@@ -127,6 +128,10 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// Refuses a project whose copy is from an older jnipack.
 pub fn require_current(project: &Project) -> Result<()> {
+    let manifest = &project.manifest;
+    if manifest.abis.iter().any(|abi| manifest.image_of(*abi).is_some()) {
+        require_this_release(project)?;
+    }
     old_copy(project)?.map_or(Ok(()), |path| Err(outdated(&path)))
 }
 

@@ -77,7 +77,7 @@ public final class Launcher {
      * @param open ports that stay real, for other apps and machines
      */
     public PrivatePorts keepPortsPrivate(int... open) {
-        PrivatePorts ports = new PrivatePorts(rootFolder, open);
+        PrivatePorts ports = new PrivatePorts(rootFolder, open, plan.ports);
         privatePorts = ports;
         return ports;
     }
@@ -88,9 +88,14 @@ public final class Launcher {
      *
      * @param program a file's name ({@code librg.so}), a command ({@code rg}), or a path as programs
      *     see it ({@code /bin/sh})
+     * @param arguments for an image's command, they replace its Cmd
      */
     public ProcessBuilder command(String program, String... arguments) throws IOException {
         Plan.Program start = plan.program(program);
+        if (arguments.length == 0 && plan.pathOf(program) == null && start.namesNoProgram()) {
+            throw new IOException("the image of " + program + " has no Entrypoint or Cmd: give a program as the"
+                    + " first argument");
+        }
         root.update();
         List<String> line = new ArrayList<>();
         for (String word : start.argv) {
@@ -102,7 +107,7 @@ public final class Launcher {
         if (plan.pathOf(program) != null) {
             line.add(plan.pathOf(program));
         }
-        line.addAll(Arrays.asList(arguments));
+        line.addAll(arguments.length == 0 ? start.defaultArguments : Arrays.asList(arguments));
 
         ProcessBuilder builder = new ProcessBuilder(line);
         for (String name : start.unset) {

@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 
 /** Puts this installation's folders, user and DNS port into the plan's texts. */
 final class Placeholders {
-    private static final Pattern NAME = Pattern.compile("\\{(libs|home|tmp|links|root|dns|uid|gid)\\}");
+    private static final Pattern NAME = Pattern.compile("\\{(libs|home|tmp|links|root|dns|uid|gid|left-brace)\\}");
 
     private final Path libraries;
     private final Path folder;
@@ -41,6 +41,8 @@ final class Placeholders {
         switch (name) {
             case "libs":
                 return libraries.toString();
+            case "left-brace":
+                return "{";
             case "dns":
                 return Integer.toString(DnsForwarder.sharedPort());
             case "uid":

@@ -17,7 +17,8 @@ import java.util.TreeMap;
 
 /** What the record says of this device's ABI. Its texts still hold their placeholders. */
 final class Plan {
-    private static final int VERSION = 4;
+    /** A record with an image has 5, which the first launchers of version 4 refuse. */
+    private static final int VERSION = 5;
     private static final int MOST_NAMES_SHOWN = 20;
 
     /** Changes whenever the record does. */
@@ -33,6 +34,12 @@ final class Plan {
     final String javaKeystore;
     /** What to unpack into the root: the downloads' files, and then the project's own if it has any. */
     final List<Archive> archives = new ArrayList<>();
+    /** An image's volumes. */
+    final List<String> volumes;
+    /** The other folders that an image needs. They may lie behind its links. */
+    final List<String> imageFolders;
+    /** Where each of an image's ports below 1024 really listens. */
+    final Map<String, String> ports;
 
     private final Path libraries;
     private final Map<String, Program> programs = new TreeMap<>();
@@ -42,15 +49,23 @@ final class Plan {
 
     static final class Program {
         final List<String> argv;
+        /** An image's Cmd, which the caller's arguments replace. */
+        final List<String> defaultArguments;
         final List<String> unset;
         final Map<String, String> env;
         final String cwd;
 
         Program(Map<?, ?> json) {
             argv = list(json.get("argv"));
+            defaultArguments = list(json.get("default_arguments"));
             unset = list(json.get("unset"));
             env = map(json.get("env"));
             cwd = (String) json.get("cwd");
+        }
+
+        /** Whether the line ends with the starter's own options. */
+        boolean namesNoProgram() {
+            return defaultArguments.isEmpty() && argv.indexOf("--") == argv.size() - 1;
         }
     }
 
@@ -70,6 +85,10 @@ final class Plan {
                     archives.add(new Archive((Map<?, ?>) plan.get(key), assets));
                 }
             }
+            Map<?, ?> image = plan.get("image") == null ? Collections.emptyMap() : (Map<?, ?>) plan.get("image");
+            volumes = list(image.get("volumes"));
+            imageFolders = list(image.get("folders"));
+            ports = map(image.get("ports"));
             commands = map(plan.get("commands"));
             for (Map.Entry<?, ?> program : ((Map<?, ?>) plan.get("programs")).entrySet()) {
                 programs.put((String) program.getKey(), new Program((Map<?, ?>) program.getValue()));

@@ -26,11 +26,14 @@ public final class PrivatePorts {
 
     private final Path folder;
     private final List<String> flags = new ArrayList<>();
+    /** Where each of an image's ports below 1024 really listens. */
+    private final Map<String, String> moved;
 
-    PrivatePorts(Path root, int[] open) {
+    PrivatePorts(Path root, int[] open, Map<String, String> moved) {
         if (open.length > MOST_OPEN_PORTS) {
             throw new IllegalArgumentException("at most " + MOST_OPEN_PORTS + " ports can be open, not " + open.length);
         }
+        this.moved = moved;
         folder = root.resolve(".jnipack-ports");
         flags.add("--private-ports");
         for (int port : open) {
@@ -64,11 +67,16 @@ public final class PrivatePorts {
         line.addAll(3, flags);
     }
 
-    private static String name(int port) {
+    /** Where a program that asks for this port really listens. */
+    int real(int port) {
+        return Integer.parseInt(name(port));
+    }
+
+    private String name(int port) {
         if (port < 1 || port > 65535) {
             throw new IllegalArgumentException(port + " is no port: give one from 1 to 65535");
         }
-        return Integer.toString(port);
+        return moved.getOrDefault(Integer.toString(port), Integer.toString(port));
     }
 
     /** The folder as /proc/self/fd/N. Java does not tell a descriptor's number, so it is looked up. */

@@ -102,12 +102,12 @@ final class Root {
         // A link, so that a backup that drops the links drops the stamp too.
         Path stampLink = root.resolve(".jnipack-stamp");
         Path stamp = Paths.get(Disk.digest(utf8(inputs.toString())));
-        List<Path> folders = new ArrayList<>();
-        for (String template : plan.folders) {
-            folders.add(placeholders.path(template));
-        }
+        List<Path> folders = paths(plan.folders);
+        List<Path> volumes = paths(plan.volumes);
+        List<Path> imageFolders = paths(plan.imageFolders);
         if (Disk.isLinkTo(stampLink, stamp) && files.keySet().stream().allMatch(Disk::exists)
-                && folders.stream().allMatch(Files::isDirectory)) {
+                && folders.stream().allMatch(Files::isDirectory)
+                && volumes.stream().allMatch(Disk::exists) && imageFolders.stream().allMatch(Disk::exists)) {
             return;
         }
 
@@ -125,8 +125,21 @@ final class Root {
             new RootHistory(root, state, disk).forgetWhatWasLost();
         }
         disk.link(stampLink, Paths.get("updating"));
-        update.apply(plan.archives);
+        update.apply(plan.archives, volumes);
+        for (Path folder : imageFolders) {
+            if (!Disk.exists(folder)) {
+                Files.createDirectories(folder);
+            }
+        }
         disk.link(stampLink, stamp);
+    }
+
+    private List<Path> paths(List<String> templates) throws IOException {
+        List<Path> paths = new ArrayList<>();
+        for (String template : templates) {
+            paths.add(placeholders.path(template));
+        }
+        return paths;
     }
 
     private static byte[] utf8(String text) {

@@ -63,9 +63,10 @@ final class RootUpdate {
     }
 
     /** All that was added overrides the archives' entries. */
-    void apply(List<Archive> archives) throws IOException {
+    void apply(List<Archive> archives, List<Path> volumePaths) throws IOException {
         Set<Path> planned = new HashSet<>(wanted.keySet());
         addEntries(archives);
+        Volumes volumes = new Volumes(volumePaths, wanted, planned, root, state, disk);
         Archive.deleteOtherListings(archives, state);
         VersionTime version = archives.isEmpty() ? null : new VersionTime(archives, state, disk);
         Path scratch = state.resolve("unpacked");
@@ -75,11 +76,13 @@ final class RootUpdate {
                 empty(scratch);
                 RootHistory history = new RootHistory(root, state, disk);
                 RootChanges changes = new RootChanges(root, history, wanted, planned);
+                volumes.spare(changes, history);
                 isDone = carryOut(changes, history, extract(changes, version, scratch));
             } finally {
                 empty(scratch);
             }
         }
+        volumes.finish();
         if (version != null) {
             version.applyTo(archivedAmong(wanted.keySet()), root);
         }

@@ -7,6 +7,7 @@ mod dns;
 mod own;
 mod root;
 mod times;
+mod volumes;
 
 use std::{
     fs,

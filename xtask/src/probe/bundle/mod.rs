@@ -10,6 +10,7 @@ use std::{
 use rayon::prelude::*;
 
 use super::{
+    kinds::ready,
     network,
     sites::{Invocation, LauncherCall, LocalFile, RootSetup, Scratch, Site, User},
 };
@@ -31,8 +32,8 @@ use crate::{
         Project,
         manifest::FileSpec,
         plan::{Folders, LaunchPlan, ProgramPlan, RootArchive, Template},
-        probes::{Probe, ProbeKind, program_names, values::Values},
-        record::{Record, Recorded},
+        probes::{Probe, ProbeKind, program_names, ready::Ready, values::Values},
+        record::{Record, Recorded, RecordedImage},
     },
     support::{
         digest::Content,
@@ -150,6 +151,32 @@ impl<'a> ProbedBundle<'a> {
         self.record.plans.get(&self.abi)
     }
 
+    pub fn image(&self) -> Option<&RecordedImage> {
+        self.record.roots.get(&self.abi)?.image.as_ref()
+    }
+
+    pub fn is_image_command(&self, program: &str) -> bool {
+        self.image().is_some_and(|it| it.command.as_str() == program)
+            && self.spec(program).is_none()
+    }
+
+    /// Where a program that asks for this port really listens.
+    pub fn real_port(&self, port: u16) -> u16 {
+        self.image().and_then(|image| image.ports.get(&port).copied()).unwrap_or(port)
+    }
+
+    /// Fails if neither the image nor these arguments name a program.
+    pub fn require_program(&self, program: &str, arguments: &[String]) -> Result<()> {
+        if arguments.is_empty()
+            && self.is_image_command(program)
+            && self.program_plan(program)?.names_no_program()
+        {
+            return Err(Error::usage(format!("the image of `{program}` has no Entrypoint or Cmd"))
+                .hint("give one of its programs as the first argument"));
+        }
+        Ok(())
+    }
+
     /// The file that has this name or command. None for a path.
     fn spec(&self, program: &str) -> Option<&FileSpec> {
         let specs = self.project.manifest.bundle(self.record.runtime.as_ref());
@@ -174,6 +201,9 @@ impl<'a> ProbedBundle<'a> {
                     .hint(format!("add a Linux program for {} with `starter` on", self.abi))
             });
         }
+        if self.is_image_command(program) {
+            return plan.programs.get(program).ok_or_else(|| self.not_staged(program));
+        }
         let spec = self.spec(program).ok_or_else(|| self.not_staged(program))?;
         plan.programs.get(program).ok_or_else(|| {
             if self.launch(spec).is_some() {
@@ -197,12 +227,16 @@ impl<'a> ProbedBundle<'a> {
         site: &dyn Site,
         scratch: Scratch,
     ) -> Result<Invocation> {
+        self.require_program(&probe.program, &probe.arguments)?;
         let mut invocation = self.bare_invocation(&probe.program, site, scratch)?;
         invocation.add_arguments(probe.arguments.iter().map(|word| values.fill(word)));
         let env = probe.env.iter().map(|(name, value)| (name.to_string(), values.fill(value)));
         invocation.add_variables(env);
         if let ProbeKind::Command(command) = &probe.kind {
             invocation.input = Some(values.fill(&command.stdin));
+        }
+        if let ProbeKind::Ready(Ready::Command(check)) = &probe.kind {
+            ready::add_check(&mut invocation, check, values)?;
         }
         Ok(invocation)
     }
@@ -225,12 +259,14 @@ impl<'a> ProbedBundle<'a> {
         let mut words: Vec<_> = start.argv.iter().map(fill).collect();
         let uses_starter = words.first().is_some_and(|word| base_name(word) == starter::FILE_NAME);
         words.extend(self.path_of(program).map(str::to_owned));
+        words.extend(start.default_arguments.iter().cloned());
         let launch = self.spec(program).and_then(|spec| self.launch(spec));
         let env: BTreeMap<_, _> =
             start.env.iter().map(|(name, value)| (name.to_string(), fill(value))).collect();
         Ok(Invocation {
             call: LauncherCall { program: program.into(), ..LauncherCall::default() },
             words,
+            default_arguments: start.default_arguments.len(),
             folder: fill(&start.cwd),
             env,
             unset: start.unset.clone(),

@@ -41,7 +41,9 @@ impl ProbedBundle<'_> {
     }
 
     pub fn has(&self, program: &str) -> bool {
-        self.spec(program).is_some() || self.path_of(program).is_some()
+        self.spec(program).is_some()
+            || self.path_of(program).is_some()
+            || self.is_image_command(program)
     }
 
     /// The names and commands that look most like `program`.
@@ -101,6 +103,9 @@ impl ProbedBundle<'_> {
             self.require_path(program)?;
             let fix = "write the version out, or start a file or a package's own program";
             (self.packaged_version(program, path), format!("{program} has no version"), fix)
+        } else if self.is_image_command(program) {
+            let fix = "add `version = \"…\"` to [image]";
+            (self.packaged_version("/", "/"), "the image has no version".to_owned(), fix)
         } else {
             let spec = self.spec(program).ok_or_else(|| self.not_staged(program))?;
             let version = self.record.file(self.abi, &spec.name).and_then(|it| it.version.clone());

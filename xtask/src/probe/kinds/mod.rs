@@ -3,6 +3,7 @@
 pub mod command;
 pub mod http;
 pub mod loopback;
+pub mod ready;
 pub mod rpc;
 pub mod sse;
 
@@ -13,6 +14,7 @@ use super::{
 use crate::project::probes::{
     ProbeKind,
     http::Port,
+    ready::Ready,
     values::{PORT, Values},
 };
 
@@ -22,6 +24,7 @@ pub fn name(kind: &ProbeKind) -> &'static str {
         ProbeKind::Command(_) => "command",
         ProbeKind::Http(_) => "http",
         ProbeKind::Rpc(_) => "rpc",
+        ProbeKind::Ready(_) => "ready",
     }
 }
 
@@ -36,6 +39,10 @@ pub fn run(
     match kind {
         ProbeKind::Command(probe) => command::run(probe, watch),
         ProbeKind::Rpc(steps) => rpc::run(steps, values, watch),
+        ProbeKind::Ready(Ready::Command(_)) => ready::await_check(watch),
+        ProbeKind::Ready(Ready::Port(_)) => {
+            ready::await_port(port.expect("it is reserved before the start"), site, watch)
+        }
         ProbeKind::Http(probe) => {
             let port = match &probe.port {
                 Port::Announced(pattern) => http::announced_port(pattern, watch)?,

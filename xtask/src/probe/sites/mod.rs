@@ -107,6 +107,8 @@ pub struct Invocation {
     pub call: LauncherCall,
     /// The file to execute, then its arguments.
     pub words: Vec<String>,
+    /// How many of the last words are an image's Cmd, which any argument replaces.
+    pub default_arguments: usize,
     pub folder: String,
     pub env: BTreeMap<String, String>,
     pub unset: Vec<VariableName>,
@@ -124,9 +126,21 @@ pub struct Invocation {
 impl Invocation {
     pub fn add_arguments(&mut self, arguments: impl IntoIterator<Item = String>) {
         for word in arguments {
+            self.words.truncate(self.words.len() - std::mem::take(&mut self.default_arguments));
             self.call.arguments.push(word.clone());
             self.words.push(word);
         }
+    }
+
+    /// Has the root's shell run `script`, with the program and its arguments as its own.
+    pub fn wrap(&mut self, script: String) {
+        let options = self.words.iter().position(|word| word == "--").map_or(0, |at| at + 1);
+        let program = self.words.split_off(options);
+        self.default_arguments = 0;
+        self.call.program = "/bin/sh".into();
+        self.call.arguments.clear();
+        self.words.push(self.call.program.clone());
+        self.add_arguments(["-c".into(), script, "sh".into()].into_iter().chain(program));
     }
 
     pub fn add_variables(&mut self, variables: impl IntoIterator<Item = (String, String)>) {

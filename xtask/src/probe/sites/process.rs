@@ -58,7 +58,7 @@ impl Stream {
     }
 
     /// Cuts out `marker` and the rest of its line, and returns that rest.
-    pub(super) fn take_marked(&mut self, marker: &str) -> Option<String> {
+    pub fn take_marked(&mut self, marker: &str) -> Option<String> {
         let start = memchr::memmem::find(&self.bytes, marker.as_bytes())?;
         let end = start + memchr::memchr(b'\n', &self.bytes[start..])?;
         let line: Vec<_> = self.bytes.drain(start..=end).skip(marker.len()).collect();

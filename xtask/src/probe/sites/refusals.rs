@@ -26,6 +26,8 @@ pub enum Refused {
     /// A call that got EACCES, by its row in Android's table of refusals.
     Call,
     LowPort,
+    /// What an image's program tried, and only root may do.
+    NeedsRoot,
     /// An open that got EACCES, as for a parent of the app's folder.
     Denied,
     /// A path in /etc, /tmp or /usr, which a program without the starter does not find.
@@ -60,6 +62,7 @@ pub fn parse(log: &str, abi: Abi) -> Vec<Refusal> {
         ("link", path) => Some((Refused::HardLink, path.into())),
         ("call", row) => Some((Refused::Call, row.into())),
         ("port", port) => Some((Refused::LowPort, port.into())),
+        ("root", what) => Some((Refused::NeedsRoot, what.into())),
         ("denied", path) => Some((Refused::Denied, path.into())),
         ("missing", path) => Some((Refused::Missing, path.into())),
         _ => None,

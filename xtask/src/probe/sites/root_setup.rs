@@ -18,6 +18,10 @@ pub struct RootSetup {
     pub certificates: Option<String>,
     /// Where the site writes its trusted roots as a Java keystore.
     pub java_keystore: Option<String>,
+    /// An image's folders, to create last and through its links, if they are missing.
+    pub image_folders: Vec<String>,
+    /// The same for its volumes, which only their owner may enter.
+    pub volumes: Vec<String>,
 }
 
 impl RootSetup {
@@ -31,6 +35,8 @@ impl RootSetup {
             files: plan.files.iter().map(fill_both).collect(),
             certificates: plan.certificates.as_ref().map(fill),
             java_keystore: plan.java_keystore.as_ref().map(fill),
+            image_folders: plan.image.iter().flat_map(|it| &it.folders).map(fill).collect(),
+            volumes: plan.image.iter().flat_map(|it| &it.volumes).map(fill).collect(),
         };
         let parents = setup.leaves().filter_map(|path| Some(path.rsplit_once('/')?.0));
         let folders = [values.home, values.tmp, values.links].into_iter().chain(parents);
@@ -41,6 +47,11 @@ impl RootSetup {
         let in_root = above.filter(|path| path.starts_with(values.root)).map(str::to_owned);
         setup.folders = in_root.chain(named.iter().cloned()).collect();
         setup
+    }
+
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the sandbox needs Linux"))]
+    pub fn has_image(&self) -> bool {
+        !self.image_folders.is_empty()
     }
 
     /// The paths of the links and files.

@@ -5,13 +5,16 @@ use std::{
     str::FromStr,
 };
 
-use super::Scratch;
+use super::{Invocation, Scratch};
 use crate::{
     checks::{
         listing::{RootPath, is_mapped},
-        starter::OWN_PREFIX,
+        starter::{OWN_PREFIX, is_lent_to_image},
     },
-    support::paths::{merged, top_name},
+    support::{
+        error::{Error, Result},
+        paths::{merged, top_name},
+    },
 };
 
 const DEFAULT_PATH: &str = "/work";
@@ -31,6 +34,10 @@ pub enum SharePlace {
     Path(RootPath),
 }
 
+fn androids_own(top: &str) -> String {
+    format!("/{top} is Android's own; give another path, or `~` for the home")
+}
+
 impl FromStr for Share {
     type Err = String;
 
@@ -42,8 +49,8 @@ impl FromStr for Share {
         let top = top_name(path);
         let place = if path == "~" || path == Scratch::of_sandbox_run().home {
             SharePlace::Home
-        } else if PROVIDED_FOLDERS.contains(&top) {
-            return Err(format!("/{top} is Android's own; give another path, or `~` for the home"));
+        } else if PROVIDED_FOLDERS.contains(&top) && !is_lent_to_image(path) {
+            return Err(androids_own(top));
         } else if top.starts_with(OWN_PREFIX) {
             return Err(format!("/{top} is the launcher's own; give another path"));
         } else {
@@ -68,11 +75,16 @@ impl Share {
 
     /// Where it is mounted, among the sandbox's paths.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the sandbox needs Linux"))]
-    pub fn mount_point(&self, scratch: &Scratch, uses_starter: bool) -> String {
-        let SharePlace::Path(path) = &self.place else { return scratch.home.clone() };
-        if !uses_starter || !is_mapped(path.as_str()) {
-            return path.to_string();
+    pub fn mount_point(&self, invocation: &Invocation) -> Result<String> {
+        let Invocation { scratch, setup, uses_starter, .. } = invocation;
+        let SharePlace::Path(path) = &self.place else { return Ok(scratch.home.clone()) };
+        let path = path.as_str();
+        if *uses_starter && (is_mapped(path) || setup.has_image() && is_lent_to_image(path)) {
+            return Ok(format!("{}{}", scratch.root, merged(path)));
         }
-        format!("{}{}", scratch.root, merged(path.as_str()))
+        if PROVIDED_FOLDERS.contains(&top_name(path)) {
+            return Err(Error::usage(androids_own(top_name(path))));
+        }
+        Ok(path.to_owned())
     }
 }

@@ -20,6 +20,8 @@ use crate::{
 
 /// An app may not listen below this port.
 pub const FIRST_FREE_PORT: u16 = 1024;
+/// The starter's limit.
+const MAX_MOVED_PORTS: usize = 16;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -52,6 +54,10 @@ impl ImageTable {
                     "list only those, such as `80 = 8080`: others work as they are",
                 );
             };
+            if ports.len() == MAX_MOVED_PORTS {
+                let message = format!("more than {MAX_MOVED_PORTS} ports are moved");
+                return mistake(message, "list only those that the image listens on");
+            }
             if real < FIRST_FREE_PORT {
                 let message = format!("an app cannot listen on port {real}");
                 return mistake(message, "give one from 1024 up, such as 8080");

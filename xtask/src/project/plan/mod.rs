@@ -1,6 +1,7 @@
 //! How programs are started, as data in the record. The launcher, adb and the emulator only fill in
 //! the placeholders.
 
+mod image;
 mod os_release;
 mod program;
 mod root;
@@ -11,12 +12,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    image::ImagePlan,
     program::ProgramPlan,
     template::{Folders, Template, VariableName},
 };
 use super::{
     command::CommandName,
-    record::{Recorded, Root},
+    record::{Recorded, RecordedImage, Root},
 };
 use crate::{
     android::names::Abi,
@@ -55,6 +57,8 @@ pub struct LaunchPlan {
     /// Starts the file whose path the caller appends.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub any_path: Option<ProgramPlan>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<ImagePlan>,
 }
 
 /// A tar that holds files of the root.
@@ -87,13 +91,11 @@ pub struct LaunchSettings {
     pub run_downloaded: bool,
 }
 
-impl LaunchSettings {
-    /// These settings with a default `LANG`, without which glibc's programs assume ASCII.
-    fn for_root(&self) -> LaunchSettings {
-        let mut settings = self.clone();
-        settings.env.entry(VariableName("LANG".into())).or_insert(Template("C.UTF-8".into()));
-        settings
-    }
+/// What the manifest and the root together say of every program.
+struct Surroundings<'a> {
+    settings: &'a LaunchSettings,
+    has_root: bool,
+    image: Option<&'a RecordedImage>,
 }
 
 fn in_libs(name: &str) -> Template {
@@ -134,7 +136,8 @@ impl LaunchPlan {
             own_archive: root.and_then(|root| root.recorded.own_archive.clone()),
             ..LaunchPlan::default()
         };
-        let settings = &root.map_or(settings.clone(), |_| settings.for_root());
+        let image = root.and_then(|root| root.recorded.image.as_ref());
+        let around = &Surroundings { settings, has_root: root.is_some(), image };
         let all_linked: Vec<_> = files.iter().map(|file| file.linked()).collect();
         for (file, linked) in files.iter().zip(&all_linked) {
             // musl finds a library by its file name alone.
@@ -145,7 +148,7 @@ impl LaunchPlan {
             let loader = linked.loader(&all_linked).map(in_libs).or(packaged);
             for command in file.commands.iter().map(Some).chain([None]) {
                 let name = command.map_or(file.name.as_str(), CommandName::as_str);
-                if let Some(program) = ProgramPlan::new(file, command, loader.clone(), settings) {
+                if let Some(program) = ProgramPlan::new(file, command, loader.clone(), around) {
                     plan.programs.insert(name.to_owned(), program);
                 }
             }
@@ -154,7 +157,10 @@ impl LaunchPlan {
             root::lay_out(&mut plan, abi, &all_linked);
             root::describe_system(&mut plan, root);
             plan.java_keystore = root.and_then(root::java_keystore);
-            plan.any_path = Some(ProgramPlan::through_starter(None, Vec::new(), settings));
+            plan.any_path = Some(ProgramPlan::through_starter(None, Vec::new(), around));
+            if let Some(image) = image {
+                image::add(&mut plan, abi, image, around);
+            }
         }
         plan.commands = root.map(|root| root.commands.clone()).unwrap_or_default();
         plan.commands.retain(|name, _| !plan.programs.contains_key(name.as_str()));

@@ -35,7 +35,7 @@ pub fn usual_loader(abi: Abi, program: &LinkedFile) -> Template {
     })
 }
 
-fn in_root(path: &str) -> Template {
+pub fn in_root(path: &str) -> Template {
     Template(format!("{{root}}{path}"))
 }
 
@@ -76,15 +76,16 @@ pub fn lay_out(plan: &mut LaunchPlan, abi: Abi, files: &[LinkedFile]) {
         settings.map(|(name, text)| (in_root(&format!("/etc/{name}")), Template(text))).into();
 }
 
-/// Whether one of the manifest's folders is at or above `path`, and so may supply that file.
+/// Whether one of the manifest's folders, other than an image, is at or above `path`, and so may supply that file.
 fn may_be_in_folder(root: &Root, path: &str) -> bool {
-    root.pins.iter().any(|pin| is_within(path, pin.name()))
+    root.pins.iter().any(|pin| pin.name() != "/" && is_within(path, pin.name()))
 }
 
-/// Writes os-release, unless a package or a folder may bring its own.
+/// Writes os-release, unless an image, a package or a folder may bring its own.
 pub fn describe_system(plan: &mut LaunchPlan, root: Option<&Root>) {
     let has_own = root.is_some_and(|root| {
-        os_release::PACKAGES.iter().any(|name| root.package(name).is_some())
+        root.recorded.image.is_some()
+            || os_release::PACKAGES.iter().any(|name| root.package(name).is_some())
             || OS_RELEASE.iter().any(|path| may_be_in_folder(root, path))
     });
     if !has_own {

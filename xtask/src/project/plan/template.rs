@@ -22,6 +22,11 @@ pub struct Folders<'a> {
 pub struct Template(pub(super) String);
 
 impl Template {
+    /// Others' text, in which nothing is a placeholder. Only a launcher that knows of images can fill it in.
+    pub(super) fn literal(text: &str) -> Template {
+        Template(text.replace('{', "{left-brace}"))
+    }
+
     /// Fills in the placeholders in one pass, so that a folder's own name is never taken for one.
     pub fn fill(&self, folders: &Folders) -> String {
         let Folders { libs, home, tmp, links, root, dns, uid, gid } = *folders;
@@ -31,6 +36,7 @@ impl Template {
             ("tmp}", tmp),
             ("links}", links),
             ("root}", root),
+            ("left-brace}", "{"),
             ("dns}", &dns.to_string()),
             ("uid}", &uid.to_string()),
             ("gid}", &gid.to_string()),
@@ -105,4 +111,7 @@ fn only_the_placeholders_are_filled_in_and_only_once() {
     let text =
         Template(r#"{home}:{libs}{links} {"a":{tmp}} {other} {root} {dns} {uid}:{gid} {"#.into());
     assert_eq!(text.fill(&folders), r#"/{tmp}:/l/k {"a":/t} {other} /r 53 7:8 {"#);
+    for text in [&text.0, "{left-brace}", "{{{home}}}"] {
+        assert_eq!(Template::literal(text).fill(&folders), text);
+    }
 }

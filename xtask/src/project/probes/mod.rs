@@ -2,6 +2,7 @@
 
 pub mod expect;
 pub mod http;
+pub mod ready;
 pub mod rpc;
 mod table;
 mod validator;
@@ -13,7 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
 
-use self::{expect::Expect, http::HttpProbe, rpc::RpcStep};
+use self::{expect::Expect, http::HttpProbe, ready::Ready, rpc::RpcStep};
 pub use self::{
     table::{ProbeTable, known_program, program_names},
     validator::TextValidator,
@@ -54,6 +55,7 @@ pub enum ProbeKind {
     Command(CommandProbe),
     Http(HttpProbe),
     Rpc(Vec<RpcStep>),
+    Ready(Ready),
 }
 
 /// A probe with no steps: the program runs to its end.

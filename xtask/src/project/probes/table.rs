@@ -9,6 +9,7 @@ use super::{
     CommandProbe, MAX_TIMEOUT, ModelScript, Probe, ProbeKind,
     expect::Expect,
     http::{HeadersTable, HttpProbe, HttpStep},
+    ready::Ready,
     rpc::{self, RpcStep},
     validator::TextValidator,
     values::PORT,
@@ -52,6 +53,8 @@ pub struct ProbeTable {
 
     #[serde(default)]
     rpc: Vec<Spanned<RpcStep>>,
+
+    ready: Option<Spanned<serde_json::Value>>,
 
     pub(super) model: Option<ModelScript>,
 }
@@ -142,6 +145,12 @@ impl ProbeTable {
             ("stdout", span_of(&self.stdout)),
             ("stderr", span_of(&self.stderr)),
         ]);
+        if let Some(ready) =
+            self.ready.as_ref().filter(|_| has_http || has_rpc || other_key.is_some())
+        {
+            let message = "`ready` only waits for the program, and checks no answer or output";
+            return Err(Mistake::new(ready.span(), message, "split the probe in two"));
+        }
         if let Some((key, span)) = other_key.filter(|_| has_http || has_rpc) {
             let message = format!("`{key}` does not go with the steps of this probe");
             let fix = "a probe is a command, an HTTP server or JSON-RPC: split it in two";
@@ -151,7 +160,7 @@ impl ProbeTable {
             return HttpProbe::parse(self, passes_port, validator).map(ProbeKind::Http);
         }
         if let Some((key, span)) = first_given([
-            ("port", span_of(&self.port)),
+            ("port", span_of(&self.port).filter(|_| self.ready.is_none())),
             ("port-pattern", span_of(&self.port_pattern)),
             ("app-port", span_of(&self.app_port)),
             ("basic-auth", span_of(&self.basic_auth)),
@@ -160,6 +169,10 @@ impl ProbeTable {
             let message = format!("`{key}` is for a server, and this probe sends no request");
             let fix = "add `[[probe.http]]` steps, or remove the key";
             return Err(Mistake::new(span, message, fix));
+        }
+        if let Some(ready) = &self.ready {
+            let port = self.port.as_ref().map(|port| port.get_ref().get());
+            return Ready::parse(ready, port, validator).map(ProbeKind::Ready);
         }
         if has_rpc {
             return rpc::parse(&self.rpc, validator).map(ProbeKind::Rpc);

@@ -59,6 +59,8 @@ pub struct ShimVersion(pub u32);
 
 impl ShimVersion {
     pub const CURRENT: ShimVersion = ShimVersion(4);
+    /// Of a record with an image, so that the launchers of version 4 that know of none refuse it.
+    const WITH_IMAGE: ShimVersion = ShimVersion(5);
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -199,13 +201,14 @@ impl Record {
         files: Vec<Recorded>,
         roots: &[Root],
     ) -> Self {
+        let has_image = roots.iter().any(|root| root.recorded.image.is_some());
         Record {
             format: FORMAT,
             manifest: name,
             runtime,
             min_sdk: manifest.min_sdk,
             roots: roots.iter().map(|it| (it.abi, it.recorded.clone())).collect(),
-            shim: Some(ShimVersion::CURRENT),
+            shim: Some(if has_image { ShimVersion::WITH_IMAGE } else { ShimVersion::CURRENT }),
             plans: plans(&files, roots, &manifest.launch),
             files,
         }

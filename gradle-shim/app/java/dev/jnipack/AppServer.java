@@ -123,7 +123,8 @@ final class AppServer implements AppProgram.Run {
     }
 
     private Relay.Connection connect(int port) throws IOException {
-        return launch.settings.openPorts.contains(port) ? overTcp(port) : host.connect(launch.ports.socket(port));
+        int real = launch.ports.real(port);
+        return launch.settings.openPorts.contains(real) ? overTcp(real) : host.connect(launch.ports.socket(port));
     }
 
     private static Relay.Connection overTcp(int port) throws IOException {

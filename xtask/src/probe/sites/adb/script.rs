@@ -78,7 +78,7 @@ impl Start<'_> {
     /// Commands that make the root, and stop at the first failure.
     fn preparation(&self) -> String {
         let Invocation { scratch, setup, extra_certificates, .. } = self.invocation;
-        let RootSetup { archives, folders, links, files, certificates, java_keystore } = setup;
+        let RootSetup { archives, folders, links, files, certificates, java_keystore, .. } = setup;
         let folders = line(folders.iter().chain([&scratch.root]));
         let mut steps = vec!["umask 077".to_owned()];
         if !archives.is_empty() {
@@ -97,6 +97,12 @@ impl Start<'_> {
             let encoded = BASE64_STANDARD.encode(&self.keystore);
             format!("print -r -- {encoded} | base64 -d >{}", quote(path))
         }));
+        for folder in setup.volumes.iter().chain(&setup.image_folders).map(|path| quote(path)) {
+            steps.push(format!("{{ [ -e {folder} ] || [ -L {folder} ] || mkdir -p {folder}; }}"));
+        }
+        for volume in setup.volumes.iter().map(|path| quote(path)) {
+            steps.push(format!("{{ [ ! -d {volume} ] || chmod 700 {volume}; }}"));
+        }
         steps.push(r#"true >"$refusals""#.into());
         steps.extend(self.confinement.and_then(|confinement| confinement.setup(scratch)));
         steps.join(" &&\n")

@@ -94,7 +94,8 @@ impl AndroidRoot {
         let root = Scratch::of_sandbox_run().root;
         let in_root = self.shared.iter().filter_map(|(_, path)| path.strip_prefix(&root));
         let tops: BTreeSet<_> = in_root.map(top_name).collect();
-        for top in tops.into_iter().filter(|top| !is_standard_folder(top)) {
+        // An image may have a /data of its own.
+        for top in tops.into_iter().filter(|top| !is_standard_folder(top) && *top != "data") {
             symlink(format!("{root}/{top}"), self.place(top))?;
         }
         Ok(())

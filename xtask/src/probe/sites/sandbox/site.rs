@@ -211,6 +211,11 @@ impl AppSandbox {
         setup.leaves().try_for_each(|path| remove_any(&self.outside(path)))?;
         setup.links.iter().try_for_each(|(link, target)| symlink(target, self.outside(link)))?;
         setup.files.iter().try_for_each(|(path, text)| fs_err::write(self.outside(path), text))?;
+        let missing = setup.volumes.iter().chain(&setup.image_folders).map(|it| self.outside(it));
+        missing.filter(|it| it.symlink_metadata().is_err()).try_for_each(fs_err::create_dir_all)?;
+        for volume in setup.volumes.iter().map(|it| self.outside(it)).filter(|it| it.is_dir()) {
+            fs_err::set_permissions(volume, PermissionsExt::from_mode(0o700))?;
+        }
         let trusted = || [host_roots(), extra_certificates].concat();
         if let Some(path) = &setup.certificates {
             fs_err::write(self.outside(path), trusted())?;
@@ -290,7 +295,7 @@ impl AppSandbox {
                 )
                 .hint("`jnipack doctor` says how to allow them"));
             };
-            let place = share.mount_point(&invocation.scratch, invocation.uses_starter);
+            let place = share.mount_point(invocation)?;
             if let Some((other, _)) = root.shared.iter().find(|(_, other)| *other == place) {
                 let [first, second] = [other, &share.folder].map(|folder| folder.display());
                 return Err(Error::usage(format!("{first} and {second} are shared at one path"))
