@@ -9,9 +9,11 @@ pub mod debian;
 pub mod device;
 pub mod elf;
 pub mod folders;
+pub mod images;
 pub mod keys;
 pub mod memory;
 pub mod real;
+pub mod registry;
 pub mod server;
 
 use std::{

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
     thread,
@@ -17,6 +17,8 @@ pub struct Seen {
     /// Decoded.
     pub path: String,
     pub headers: HashMap<String, String>,
+    /// The fields of the query, or of a form that was posted.
+    pub fields: HashMap<String, String>,
 }
 
 /// What to do once, in place of serving a file.
@@ -40,6 +42,8 @@ struct State {
     files: HashMap<String, Arc<Vec<u8>>>,
     faults: HashMap<String, VecDeque<Fault>>,
     seen: Vec<Seen>,
+    /// For the start of a path, the authorization that it needs and the challenge that says so.
+    guards: HashMap<String, (String, String)>,
 }
 
 #[derive(Clone)]
@@ -85,6 +89,12 @@ impl Server {
         self.state.lock().unwrap().faults.insert(path.into(), faults.iter().cloned().collect());
     }
 
+    /// Refuses the paths that start with `prefix` to a request without this `authorization`.
+    pub fn guard(&self, prefix: &str, authorization: &str, challenge: &str) {
+        let guard = (authorization.into(), challenge.into());
+        self.state.lock().unwrap().guards.insert(prefix.into(), guard);
+    }
+
     /// The requests since the last call.
     pub fn take_seen(&self) -> Vec<Seen> {
         std::mem::take(&mut self.state.lock().unwrap().seen)
@@ -116,7 +126,8 @@ impl Server {
     }
 
     fn answer(&self, mut stream: TcpStream) -> Option<()> {
-        let mut lines = BufReader::new(stream.try_clone().ok()?).lines().map_while(Result::ok);
+        let mut reader = BufReader::new(stream.try_clone().ok()?);
+        let mut lines = reader.by_ref().lines().map_while(Result::ok);
         let first = lines.next()?;
         let target = first.split([' ', '?']).nth(1)?;
         let path = percent_encoding::percent_decode_str(target).decode_utf8_lossy().into_owned();
@@ -124,10 +135,20 @@ impl Server {
             .map_while(|line| line.split_once(": ").map(|(k, v)| (k.to_lowercase(), v.to_owned())))
             .collect();
         let from = headers.get("range").and_then(|it| it[6..].split('-').next()?.parse().ok());
+        let mut form =
+            vec![0; headers.get("content-length").map_or(Some(0), |it| it.parse().ok())?];
+        reader.read_exact(&mut form).ok()?;
+        let query = first.split(' ').nth(1)?.split_once('?').map(|(_, query)| query.as_bytes());
+        let fields = url::form_urlencoded::parse(query.unwrap_or(&form)).into_owned().collect();
         let fault = {
             let mut state = self.state.lock().unwrap();
-            state.seen.push(Seen { path: path.clone(), headers });
-            state.faults.get_mut(&path).and_then(VecDeque::pop_front)
+            let refusal = state.guards.iter().find_map(|(prefix, (needed, challenge))| {
+                let lines = format!("content-length: 0\r\nwww-authenticate: {challenge}");
+                (path.starts_with(prefix) && headers.get("authorization") != Some(needed))
+                    .then_some(Fault::Answer(401, lines))
+            });
+            state.seen.push(Seen { path: path.clone(), headers, fields });
+            refusal.or_else(|| state.faults.get_mut(&path).and_then(VecDeque::pop_front))
         };
         let mut head = |status: u16, lines: &str| {
             let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{lines}\r\n\r\n");
@@ -164,7 +185,7 @@ impl Server {
             }
             Some(Fault::StallAfter(sent)) => {
                 stream.write_all(&body[..sent]).ok()?;
-                lines.next().map(drop)
+                reader.lines().next().map(drop)
             }
             _ => stream.write_all(body).ok(),
         }

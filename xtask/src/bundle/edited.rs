@@ -9,7 +9,7 @@ use crate::{
         Project,
         record::{FILE_NAME, Record, Recorded},
     },
-    sources::{local_content, pin::PinKey},
+    sources::{local_content, pin::PinKey, source::Source},
     support::{
         digest::Sha256,
         error::Result,
@@ -43,18 +43,22 @@ pub fn changed(project: &Project, store: &Store, record: &Record) -> Result<Vec<
         compare(file.key(), path, staged.and_then(|it| it.archive_sha256), now);
     }
     for spec in &project.manifest.folders {
-        let Some(source) = local_source(project, spec) else { continue };
+        let (path, now) = match (&spec.source, local_source(project, spec)) {
+            (Source::Oci(image), _) => {
+                let Some(path) = image.path().map(|it| project.resolve(it)) else { continue };
+                let now = image.digest_on_disk(store, &path, spec.abi);
+                (path, now.map_err(|it| it.about(&spec.source))?)
+            }
+            (_, Some(source)) => {
+                let now = LocalState::read(project, spec, &source, store);
+                (source.path, now.map_err(|it| it.about(&spec.at))?.map(|it| it.digest))
+            }
+            (_, None) => continue,
+        };
         let mut parts = record.roots.get(&spec.abi).into_iter().flat_map(|root| &root.packages);
         let staged =
             parts.find(|it| it.name == spec.at.as_str() && it.origin == spec.source.public());
-        let now =
-            LocalState::read(project, spec, &source, store).map_err(|it| it.about(&spec.at))?;
-        compare(
-            spec.key(),
-            source.path,
-            staged.and_then(|it| it.archive_sha256),
-            now.map(|it| it.digest),
-        );
+        compare(spec.key(), path, staged.and_then(|it| it.archive_sha256), now);
     }
     Ok(changed)
 }

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     project::{MANIFEST_FILE, Project},
+    sources::oci,
     support::{
         atomic,
         error::{Error, Result},
@@ -42,6 +43,11 @@ impl Inputs {
             .filter_map(|pin| pin.source.local_path());
         let wheels = wheels.map(|path| project.resolve(path));
         let local = manifest.folders.iter().filter_map(|spec| local_part(project, spec));
+        let images = manifest.folders.iter().filter(|spec| spec.image.is_some());
+        let images = images.filter_map(|spec| Some(project.resolve(spec.source.local_path()?)));
+        // An edit of a layout changes its list of images, and may leave its own folder as it is.
+        let lists = images.clone().flat_map(|path| oci::LISTS.map(|name| path.join(name)));
+        let local = local.chain(images).chain(lists.filter(|list| list.is_file()));
         let (folders, single): (Vec<_>, Vec<_>) = local.partition(|path| path.is_dir());
         Inputs {
             files: own

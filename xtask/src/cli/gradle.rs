@@ -44,7 +44,10 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let files: Vec<_> = project.manifest.bundle(runtime).iter().map(describe).collect();
     let mut archives = Vec::new();
     for abi in project.manifest.root_abis() {
-        let has_own = project.manifest.folders_of(abi).any(|it| it.source.local_path().is_some());
+        let has_own = project
+            .manifest
+            .folders_of(abi)
+            .any(|it| it.image.is_none() && it.source.local_path().is_some());
         for is_own in [false].into_iter().chain(has_own.then_some(true)) {
             archives.push(json!({ "abi": abi, "asset": RootArchive::asset_name(abi, is_own) }));
         }

@@ -20,7 +20,7 @@ use crate::{
     },
     context::Context,
     project::{Project, lock::Lock, record::Record, shim},
-    sources::Sources,
+    sources::{Sources, oci::stored_blobs},
     support::{digest::Sha256, error::Result, finding::Finding},
 };
 
@@ -96,5 +96,10 @@ fn in_use(sources: &Sources, project: &Project, lock: &Lock, record: &Record) ->
     let archives = wanted.filter_map(|wanted| sources.known_archive(&wanted));
     let terminal = terminal::pins(project);
     let packages = lock.pins().iter().chain(&terminal).filter_map(|pin| pin.archive_sha256);
-    archives.chain(packages).chain(StagedFile::all(record).map(|it| it.content.sha256)).collect()
+    let blobs = lock.pins().iter().flat_map(|pin| stored_blobs(sources.store, pin));
+    archives
+        .chain(packages)
+        .chain(blobs)
+        .chain(StagedFile::all(record).map(|it| it.content.sha256))
+        .collect()
 }

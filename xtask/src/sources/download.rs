@@ -7,7 +7,7 @@ use crate::support::{
     digest::Sha256,
     error::{Error, ErrorClass, Result},
     files,
-    http::{ANONYMOUS, Credentials, HttpRequest, Location},
+    http::{ANONYMOUS, ANY_TYPE, Credentials, HttpRequest, Location, Login},
     store::Partial,
 };
 
@@ -16,6 +16,8 @@ pub struct Download<'a> {
     pub wanted: &'a Wanted,
     pub locations: Vec<Location>,
     pub credentials: Credentials<'a>,
+    pub login: Option<&'a dyn Login>,
+    pub accept: &'a str,
     /// The digest that the registry publishes.
     pub integrity: Option<Integrity>,
     /// The package's checksum in a signed index, which the provider's `verify` checks.
@@ -28,6 +30,8 @@ impl<'a> Download<'a> {
             wanted,
             locations,
             credentials: ANONYMOUS,
+            login: None,
+            accept: ANY_TYPE,
             integrity: None,
             index_checksum: None,
         }
@@ -109,8 +113,8 @@ impl Sources<'_> {
     ) -> Result<Package> {
         let wanted = download.wanted;
         let file = &mut partial.file;
-        let request =
-            HttpRequest { credentials: download.credentials, ..HttpRequest::new(location) };
+        let Download { credentials, login, accept, .. } = *download;
+        let request = HttpRequest { credentials, login, accept, ..HttpRequest::new(location) };
         let resumed = file.metadata()?.len() > 0;
         self.http.download(
             &request,

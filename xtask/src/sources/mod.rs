@@ -42,7 +42,7 @@ use crate::{
     android::names::Abi,
     support::{
         digest::Sha256,
-        error::Result,
+        error::{Error, Result},
         events::Events,
         http::{Http, Location},
         store::Store,
@@ -148,6 +148,14 @@ impl Package {
     }
 }
 
+/// Names the source in an error about obtaining it, and gives a fix if it has none.
+fn explained(mut error: Error, source: &Source) -> Error {
+    if error.is_unavailable() && error.hint.is_none() {
+        error = error.hint("check the source and the network (`jnipack doctor`), or give a mirror");
+    }
+    error.about(source)
+}
+
 impl<'a> Sources<'a> {
     pub fn new(
         settings: SourceSettings,
@@ -206,13 +214,7 @@ impl<'a> Sources<'a> {
         let _turn = turn.lock();
         let dated =
             |package: Package| Package { listed: package.listed.or(wanted.listed), ..package };
-        self.search(wanted).map(dated).map_err(|mut error| {
-            if error.is_unavailable() && error.hint.is_none() {
-                error = error
-                    .hint("check the source and the network (`jnipack doctor`), or give a mirror");
-            }
-            error.about(&wanted.source)
-        })
+        self.search(wanted).map(dated).map_err(|error| explained(error, &wanted.source))
     }
 
     /// Notes that `package` passed every check, so that it is found again without its registry.

@@ -133,7 +133,8 @@ impl Source {
     /// Its path from the manifest's folder, if it is a file on this machine.
     pub fn local_path(&self) -> Option<&str> {
         match self {
-            Source::Path(path) | Source::Oci(ImageSource::Disk(path)) => Some(path),
+            Source::Path(path) => Some(path),
+            Source::Oci(image) => image.path(),
             _ => None,
         }
     }

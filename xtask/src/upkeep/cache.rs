@@ -12,7 +12,7 @@ use crate::{
     bundle::staged::Staged,
     context::Context,
     project::{Project, record::Record},
-    sources::source::Source,
+    sources::{oci::stored_blobs, source::Source},
     support::{
         digest::Sha256,
         error::Result,
@@ -43,14 +43,14 @@ pub struct Inventory {
 
 /// The package that each of the lock's downloads and staged files is, or comes from.
 fn packages_by_digest<'a>(
+    store: &Store,
     project: &'a Project,
     record: Option<&Record>,
 ) -> BTreeMap<Sha256, &'a Source> {
     let mut packages = BTreeMap::new();
     for pin in project.lock.pins().iter().rev() {
-        packages.extend(
-            [pin.archive_sha256, pin.sha256].into_iter().flatten().map(|it| (it, &pin.source)),
-        );
+        let digests = [pin.archive_sha256, pin.sha256].into_iter().flatten();
+        packages.extend(digests.chain(stored_blobs(store, pin)).map(|it| (it, &pin.source)));
     }
     for file in record.iter().flat_map(|record| &record.files) {
         let source = file.archive_sha256.and_then(|archive| packages.get(&archive).copied());
@@ -63,7 +63,7 @@ fn inventory(store: &Store, project: &Project) -> Inventory {
     let record = Staged::read(&project.libs(None)).ok().flatten().map(|staged| staged.record);
     let archives = || record.iter().flat_map(|it| it.roots.values()).flat_map(|it| it.archives());
     let in_use: BTreeSet<Sha256> = store.in_use();
-    let packages = packages_by_digest(project, record.as_ref());
+    let packages = packages_by_digest(store, project, record.as_ref());
     let describe = |entry: StoreEntry| {
         let package = entry.sha256.and_then(|sha256| packages.get(&sha256).copied().cloned());
         let is_root_archive = archives().any(|archive| Some(archive.sha256) == entry.sha256);

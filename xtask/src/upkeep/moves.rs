@@ -251,8 +251,11 @@ impl MovePlanner<'_> {
     fn move_request(&mut self, request: &Request, pinned: &Source, target: Source, urls: &[Url]) {
         let Moves { editor, lock, moved, .. } = &mut self.moves;
         let to = self.options.to.as_deref();
-        let follows =
-            request.source.version().is_none() && target.version().is_some() && to.is_none();
+        let follows = to.is_none()
+            && match &request.source {
+                Source::Oci(image) => image.reference().is_some_and(|it| it.digest.is_none()),
+                source => source.version().is_none() && target.version().is_some(),
+            };
         if !follows
             && (&request.source, &request.urls[..]) != (&target, urls)
             && !(to.is_none() && request.names(&target))

@@ -10,7 +10,7 @@ use crate::{
     android::names::{Abi, LibName, RuntimeName},
     bundle::{resolve::Resolver, verify::require_files},
     context::Context,
-    sources::{Offer, pin::Placement, source::Source},
+    sources::{Offer, oci::Reference, pin::Placement, source::Source},
     support::error::{Error, Result},
 };
 
@@ -67,8 +67,12 @@ impl PinStatus {
             cause: offer.as_ref().err().map(Error::to_string),
             lower_version: (offer.as_ref().ok())
                 .and_then(|offer| Some(offer.lower.as_ref()?.version()?.to_owned())),
+            // An image's successor has the same tag, so only its digest tells it apart.
+            newest_version: match offer.as_ref().map(|offer| &offer.successor) {
+                Ok(Some(Source::Oci(image))) => image.reference().map(Reference::selector),
+                _ => None,
+            },
             newest: offer.ok().and_then(|offer| offer.successor),
-            newest_version: None,
             security: false,
         }
     }

@@ -1,6 +1,6 @@
 //! Writes the locked packages into a folder that is a mirror of every registry at once.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use serde::Serialize;
 
@@ -11,7 +11,12 @@ use crate::{
     bundle::{inputs::Inputs, resolve::Resolver, verify::require_files},
     context::Context,
     project::Project,
-    sources::{Sources, Unpacked, provider::MirrorFile, source::Source},
+    sources::{
+        Sources, Unpacked,
+        oci::blob_path,
+        provider::MirrorFile,
+        source::{Source, SourceKind},
+    },
     support::{
         atomic,
         digest::Sha256,
@@ -25,7 +30,8 @@ use crate::{
 #[derive(Serialize)]
 pub struct Vendored {
     pub package: Source,
-    /// The package's path below the mirror's root.
+    /// The package's path below the mirror's root. For an image it is the manifest's, and the size is
+    /// that of all its blobs.
     pub path: String,
     pub size: u64,
 }
@@ -86,6 +92,9 @@ fn copy(
     let scratch = sources.store.scratch()?;
     let resolver = Resolver::new(sources, project, scratch.path());
     let mut packages = Download::all(project, requests);
+    let images: Vec<_> =
+        packages.extract_if(.., |it| it.wanted.source.kind() == SourceKind::Oci).collect();
+    let images = in_parallel(&images, |image| sources.image_blobs(&image.wanted))?;
     let terminal = terminal::pins(project);
     let pins = project.lock.pins().iter().chain(&terminal);
     let pins = pins.filter(|pin| pin.is_package() && runtime.is_none());
@@ -122,6 +131,15 @@ fn copy(
         }
         let size = fs_err::metadata(destination)?.len();
         vendored.push(Vendored { package: package.source, path, size });
+    }
+    for (package, blobs) in images {
+        let mut size = 0;
+        for (digest, file) in BTreeMap::from_iter(blobs) {
+            let copy = |parent: &Path| Unpacked::copy_of(&file, parent);
+            write(project, folder, &blob_path(digest), digest, copy)?;
+            size += fs_err::metadata(file)?.len();
+        }
+        vendored.push(Vendored { package: package.source, path: blob_path(package.sha256), size });
     }
     Ok(vendored)
 }

@@ -31,10 +31,10 @@ impl Resolver<'_> {
         found: ImageFacts,
     ) -> Result<Option<RecordedImage>> {
         let Some((spec, settings)) = self.project.manifest.image_of(abi) else { return Ok(None) };
-        let (_, image) = self.sources.image(&self.project.lock.wanted(spec))?;
+        let (_, config) = self.sources.image_config(&self.project.lock.wanted(spec))?;
         Ok(Some(RecordedImage {
             command: settings.command.clone(),
-            config: image.config,
+            config,
             ports: settings.ports.clone(),
             found,
         }))

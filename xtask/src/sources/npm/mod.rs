@@ -88,7 +88,11 @@ fn packument(sources: &Sources, name: &str) -> Result<Packument> {
     let (bytes, location) = first_of(paths, |path| {
         let location = &registry.root.join(&path);
         let credentials = &|url: &Url| registry.authorization(url);
-        sources.http.document(&HttpRequest { location, credentials, accept: SHORT_FORM })
+        sources.http.document(&HttpRequest {
+            credentials,
+            accept: SHORT_FORM,
+            ..HttpRequest::new(location)
+        })
     })?;
     serde_json::from_slice(&bytes).map_err(|error| {
         Error::unavailable(format!("{location}: the answer is not npm metadata ({error})"))

@@ -1,22 +1,23 @@
 //! The value of `oci`: an image in a registry, or on this machine.
 
-use std::{fmt, net::IpAddr, str::FromStr};
+use std::{fmt, str::FromStr};
 
 use url::Url;
 
 use crate::{
     sources::path::LocalPath,
-    support::{digest::Sha256, text::base_name},
+    support::{digest::Sha256, http::is_loopback, text::base_name},
 };
 
 pub(super) const DOCKER_HUB: &str = "docker.io";
-const DEFAULT_TAG: &str = "latest";
+pub(super) const DEFAULT_TAG: &str = "latest";
 const ARCHIVE_ENDINGS: [&str; 5] = [".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.zst"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ImageSource {
     Registry(Reference),
-    /// An OCI layout, an archive of one, or what `docker save` wrote.
+    /// An OCI layout, an archive of one, or what `docker save` wrote. `PATH:NAME` chooses one of
+    /// several images in it.
     Disk(LocalPath),
 }
 
@@ -35,11 +36,6 @@ pub(super) fn canonical_host(host: &str) -> String {
         "index.docker.io" | "registry-1.docker.io" => DOCKER_HUB.to_owned(),
         other => other.to_owned(),
     }
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn is_tag(text: &str) -> bool {
@@ -93,7 +89,7 @@ impl Reference {
     }
 
     /// What a registry knows the image by: its digest, else its tag.
-    pub(super) fn selector(&self) -> String {
+    pub fn selector(&self) -> String {
         match self.digest {
             Some(digest) => format!("sha256:{digest}"),
             None => self.tag.as_deref().unwrap_or(DEFAULT_TAG).to_owned(),
@@ -155,11 +151,34 @@ impl fmt::Display for Reference {
 }
 
 impl ImageSource {
+    pub fn reference(&self) -> Option<&Reference> {
+        if let ImageSource::Registry(reference) = self { Some(reference) } else { None }
+    }
+
+    /// The path of an image on disk, and the name that follows it.
+    fn on_disk(&self) -> Option<(&str, Option<&str>)> {
+        let ImageSource::Disk(text) = self else { return None };
+        Some(match base_name(text).split_once(':') {
+            Some((_, name)) => (&text[..text.len() - name.len() - 1], Some(name)),
+            None => (text, None),
+        })
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        Some(self.on_disk()?.0)
+    }
+
+    pub(super) fn name_on_disk(&self) -> Option<&str> {
+        self.on_disk()?.1
+    }
+
     /// The last part of its repository or path, without an archive's ending.
     pub fn name(&self) -> &str {
         let name = match self {
             ImageSource::Registry(reference) => return base_name(&reference.name),
-            ImageSource::Disk(path) => base_name(path.trim_end_matches('/')),
+            ImageSource::Disk(_) => {
+                base_name(self.path().unwrap_or_default().trim_end_matches('/'))
+            }
         };
         ARCHIVE_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
     }
@@ -215,7 +234,9 @@ mod tests {
 
     #[test]
     fn paths_and_their_names() {
-        for text in ["./app", "../app/", "/a/app", "C:/a/app", "app.tar", "out/app.tar.gz"] {
+        for text in
+            ["./app", "../app/", "/a/app", "C:/a/app", "app.tar", "./app.tar:a:1", "out/app.tar.gz"]
+        {
             let source: ImageSource = text.parse().unwrap();
             assert!(matches!(source, ImageSource::Disk(_)) && source.name() == "app", "{text}");
         }

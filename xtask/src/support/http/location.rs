@@ -1,6 +1,6 @@
 //! A place to read from: an address, or a path in a mirror that is a folder.
 
-use std::{fmt, path::PathBuf, str::FromStr};
+use std::{fmt, net::IpAddr, path::PathBuf, str::FromStr};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use url::Url;
@@ -27,6 +27,11 @@ pub(super) fn basic_authorization(url: &Url) -> Option<String> {
     let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
     let decoded: Vec<_> = percent_encoding::percent_decode_str(&pair).collect();
     (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(decoded)))
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 pub(super) fn without_password(url: &Url) -> Url {

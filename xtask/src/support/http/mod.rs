@@ -13,14 +13,14 @@ use std::{
 };
 
 use ureq::{
-    Agent, Body,
+    Agent, Body, RequestBuilder,
     http::Response,
     tls::{RootCerts, TlsConfig},
     unversioned::{resolver::DefaultResolver, transport::DefaultConnector},
 };
 use url::{Origin, Url};
 
-pub use self::location::Location;
+pub use self::location::{Location, is_loopback};
 use self::{
     location::{basic_authorization, follow, without_password},
     pace::Pace,
@@ -49,16 +49,31 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// a token never follows one to another host.
 pub type Credentials<'a> = &'a (dyn Fn(&Url) -> Option<String> + Sync);
 pub const ANONYMOUS: Credentials = &|_| None;
+pub const ANY_TYPE: &str = "*/*";
+
+/// Gets a request's credentials from a server that first says which it wants.
+pub trait Login: Sync {
+    /// Answers the WWW-Authenticate `challenge` that came back for the authorization `sent`.
+    /// Returns whether the request is worth sending again.
+    fn answer(&self, http: &Http, url: &Url, challenge: &str, sent: Option<&str>) -> Result<bool>;
+
+    /// The fix for a refusal.
+    fn advice(&self) -> String;
+}
 
 pub struct HttpRequest<'a> {
     pub location: &'a Location,
     pub credentials: Credentials<'a>,
+    /// With a login, no proxy is used for this machine, since the password would pass it as text.
+    pub login: Option<&'a dyn Login>,
     pub accept: &'a str,
+    /// An encoded form, which makes this a POST.
+    pub form: Option<&'a str>,
 }
 
 impl<'a> HttpRequest<'a> {
     pub fn new(location: &'a Location) -> Self {
-        HttpRequest { location, credentials: ANONYMOUS, accept: "*/*" }
+        HttpRequest { location, credentials: ANONYMOUS, login: None, accept: ANY_TYPE, form: None }
     }
 }
 
@@ -129,6 +144,15 @@ struct Stream {
 
 fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
+}
+
+fn prepared<B>(
+    call: RequestBuilder<B>,
+    headers: &[(&str, Option<&str>)],
+    proxy: Option<ureq::Proxy>,
+) -> RequestBuilder<B> {
+    let given = headers.iter().filter_map(|(name, value)| Some((*name, (*value)?)));
+    given.fold(call, |call, (name, value)| call.header(name, value)).config().proxy(proxy).build()
 }
 
 fn retry_after(response: &Response<Body>) -> Option<Duration> {
@@ -283,9 +307,18 @@ impl Http {
 
     fn open(&self, request: &HttpRequest, url: &Url, mut from: u64) -> Result<Stream, Failure> {
         let mut url = url.clone();
+        let mut unasked = request.login;
         for _ in 0..MAX_REDIRECTS {
-            let response = self.send(request, &url, from)?;
+            let authorization = basic_authorization(&url).or_else(|| (request.credentials)(&url));
+            let response = self.send(request, &url, authorization.as_deref(), from)?;
             let status = response.status();
+            if let Some(login) = unasked.take_if(|_| status == 401) {
+                let challenges = response.headers().get_all("www-authenticate");
+                let challenges = Vec::from_iter(challenges.iter().flat_map(|it| it.to_str()));
+                if login.answer(self, &url, &challenges.join(", "), authorization.as_deref())? {
+                    continue;
+                }
+            }
             let range = header(&response, "content-range").unwrap_or_default();
             let offset = match status.as_u16() {
                 200 => 0,
@@ -294,7 +327,8 @@ impl Http {
                     from = 0;
                     continue;
                 }
-                301 | 302 | 303 | 307 | 308 => {
+                // A form may hold a secret, so it follows no redirect.
+                301 | 302 | 303 | 307 | 308 if request.form.is_none() => {
                     let target = header(&response, "location").and_then(|to| follow(&url, to));
                     let is_safe = |to: &Url| to.scheme() == "https" || to.scheme() == url.scheme();
                     let unsafe_target = || {
@@ -312,6 +346,7 @@ impl Http {
                 404 | 410 => return Err(Error::gone(format!("HTTP {status}")).into()),
                 401 | 403 => {
                     let hint = "check your token or password for this host, and your proxy's rules";
+                    let hint = request.login.map_or(hint.to_owned(), Login::advice);
                     return Err(Error::unavailable(format!("HTTP {status}")).hint(hint).into());
                 }
                 _ => return Err(Error::unavailable(format!("HTTP {status}")).into()),
@@ -323,7 +358,13 @@ impl Http {
         Err(Error::unavailable("too many redirects").into())
     }
 
-    fn send(&self, request: &HttpRequest, url: &Url, from: u64) -> Result<Response<Body>, Failure> {
+    fn send(
+        &self,
+        request: &HttpRequest,
+        url: &Url,
+        authorization: Option<&str>,
+        from: u64,
+    ) -> Result<Response<Body>, Failure> {
         let Some(agent) = &self.agent else {
             let hint = "run the command once without --offline";
             return Err(Error::unavailable("not in the cache, and --offline is set")
@@ -334,20 +375,25 @@ impl Http {
         if let Some(cause) = unreachable().get(&url.origin()) {
             return Err(Error::unavailable(cause).into());
         }
-        let mut call = agent.get(without_password(url).as_str()).header("accept", request.accept);
-        if from > 0 {
-            call = call.header("range", format!("bytes={from}-"));
-        }
-        if let Some(authorization) = basic_authorization(url).or_else(|| (request.credentials)(url))
-        {
-            call = call.header("authorization", authorization);
-        }
-        let proxy = proxy::for_url(url)?;
+        let range = (from > 0).then(|| format!("bytes={from}-"));
+        let headers = [
+            ("accept", Some(request.accept)),
+            ("range", range.as_deref()),
+            ("authorization", authorization),
+            ("content-type", request.form.and(Some("application/x-www-form-urlencoded"))),
+        ];
+        let is_direct = request.login.is_some() && is_loopback(url);
+        let proxy = if is_direct { None } else { proxy::for_url(url)? };
         let through = match &proxy {
             Some(proxy) => format!(" through the proxy {}:{}", proxy.host(), proxy.port()),
             None => String::new(),
         };
-        call.config().proxy(proxy).build().call().map_err(|error| {
+        let address = without_password(url);
+        let sent = match request.form {
+            Some(form) => prepared(agent.post(address.as_str()), &headers, proxy).send(form),
+            None => prepared(agent.get(address.as_str()), &headers, proxy).call(),
+        };
+        sent.map_err(|error| {
             use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
             let cause = without_secrets(&format!("cannot be reached{through} ({error})"));
             let dropped = [BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof];

@@ -14,6 +14,7 @@ mod written;
 
 use std::{
     fs::TryLockError,
+    io::Write,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -114,6 +115,23 @@ impl Store {
 
     fn archive_path(&self, sha256: Sha256) -> PathBuf {
         self.root.join(ARCHIVES).join(sha256.to_string())
+    }
+
+    /// Where the download with this digest would be, for a caller that hashes it by itself.
+    pub fn unverified_archive(&self, sha256: Sha256) -> PathBuf {
+        self.archive_path(sha256)
+    }
+
+    /// Stores a small download under its digest, and returns that.
+    pub fn insert(&self, bytes: &[u8]) -> Result<Sha256> {
+        let sha256 = Sha256::of(bytes);
+        if self.archive(sha256)?.is_none() {
+            let mut partial = self.partial(&sha256.to_string(), "a download")?;
+            partial.file.set_len(0)?;
+            partial.file.write_all(bytes)?;
+            self.commit(partial, sha256)?;
+        }
+        Ok(sha256)
     }
 
     /// The path of the download with this digest, which is hashed again. A damaged one is deleted.

@@ -68,7 +68,10 @@ fn without_scheme(word: &str) -> String {
         !is_path && !matches!(user, "npm" | "path" | "pkg")
     };
     match word.rsplit_once('@') {
-        Some((login, host)) if is_login(login) => format!("{HIDDEN}@{host}"),
+        // An image's digest follows its tag as a host follows a password.
+        Some((login, host)) if is_login(login) && !host.starts_with("sha256:") => {
+            format!("{HIDDEN}@{host}")
+        }
         _ => word.to_owned(),
     }
 }
@@ -93,7 +96,12 @@ mod tests {
         ] {
             assert_eq!(without_secrets(text), safe);
         }
-        for text in ["see https://a.test/@a/b#c, or ask me@a.test", "npm:@a/b@1.0.0", "C:/@a/b"] {
+        for text in [
+            "see https://a.test/@a/b#c, or ask me@a.test",
+            "npm:@a/b@1.0.0",
+            "C:/@a/b",
+            "oci:app:1@sha256:0",
+        ] {
             assert_eq!(without_secrets(text), text);
         }
     }
