@@ -8,6 +8,7 @@ mod applications;
 mod device;
 mod fetch;
 mod first_run;
+mod image;
 mod inspect;
 mod packages;
 #[cfg(target_os = "linux")]
@@ -23,6 +24,7 @@ fn main() {
         ("packages", packages::run),
         ("edit", packages::edit_loop),
         ("applications", applications::run),
+        ("image", image::run),
         ("first-build", first_run::build),
         ("alias", first_run::alias),
         ("inspect", inspect::run),

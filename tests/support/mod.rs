@@ -11,6 +11,7 @@ pub mod elf;
 pub mod folders;
 pub mod images;
 pub mod keys;
+pub mod layers;
 pub mod memory;
 pub mod real;
 pub mod registry;

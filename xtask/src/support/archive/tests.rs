@@ -161,6 +161,44 @@ fn limits_are_refused_from_the_header() {
     }
 }
 
+fn layer_paths(blob: &[u8], totals: &super::LayerTotals) -> Result<Vec<String>> {
+    let mut paths = Vec::new();
+    super::walk_layer(blob, totals, &mut |path, _, _| {
+        paths.push(path);
+        Ok(())
+    })?;
+    Ok(paths)
+}
+
+#[test]
+fn the_layers_of_an_image_share_its_limits() {
+    let totals = super::LayerTotals::new(3);
+    assert_eq!(layer_paths(&tar(&["a", "b"]), &totals).unwrap(), ["a", "b"]);
+    let error = layer_paths(&tar(&["c", "d"]), &totals).unwrap_err();
+    assert!(error.message.contains("more than 3 entries"), "{error}");
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::support::seeded())]
+    #[test]
+    fn a_damaged_layer_is_an_error_or_has_another_digest(
+        is_compressed: bool,
+        at in 0..4000usize,
+        keep in 0..4000usize,
+    ) {
+        let plain = tar(&["lib/a -> real", "lib/real"]);
+        let whole = if is_compressed { gzip(&plain) } else { plain.clone() };
+        let mut blob = whole.clone();
+        // The first ten bytes of gzip hold a time and a system, which say nothing of the tar.
+        blob[10 + at % (whole.len() - 10)] ^= 1;
+        blob.truncate(keep);
+        match super::walk_layer(&blob[..], &super::LayerTotals::new(9), &mut |_, _, _| Ok(())) {
+            Ok(digest) => assert_ne!(digest, crate::support::digest::Sha256::of(&plain)),
+            Err(error) => assert_ne!(error.kind.exit_code(), 3, "{error}"),
+        }
+    }
+}
+
 proptest::proptest! {
     #![proptest_config(crate::support::seeded())]
     #[test]
