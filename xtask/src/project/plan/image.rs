@@ -1,6 +1,6 @@
 //! What a container image's configuration adds to the plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::{
     android::names::Abi,
     checks::{listing::is_mapped, starter::is_lent_to_image},
     project::record::RecordedImage,
-    support::paths::components,
+    support::paths::{components, is_within},
 };
 
 /// An app's own paths lead through these, and `realpath` looks at each name.
@@ -72,21 +72,42 @@ pub(super) fn starter_options(image: &RecordedImage) -> Vec<Template> {
     ["--image".to_owned()].into_iter().chain(words).map(|word| Template::literal(&word)).collect()
 }
 
-/// Makes the image's User a second name of the app's, so that `chown postgres` changes nothing and passes.
-fn name_user(plan: &mut LaunchPlan, user: &str) {
+/// Adds the image's users and groups after the launcher's. Its User becomes a second name of the app's,
+/// so that `chown postgres` changes nothing and passes.
+fn add_accounts(plan: &mut LaunchPlan, image: &RecordedImage) {
+    let user = image.config.user.as_deref().unwrap_or_default();
     let (user, group) = user.split_once(':').unwrap_or((user, user));
-    let lines = [
-        ("/etc/passwd", user, format!("{{uid}}:{{gid}}::{{home}}:{}", root::SHELL)),
-        ("/etc/group", group, "{gid}:".to_owned()),
+    let files = [
+        (
+            "/etc/passwd",
+            user,
+            format!("{{uid}}:{{gid}}::{{home}}:{}", root::SHELL),
+            &image.found.users,
+        ),
+        ("/etc/group", group, "{gid}:".to_owned(), &image.found.groups),
     ];
-    for (file, name, rest) in lines {
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-        if is_name && !["root", root::USER].contains(&name) {
-            plan.files
-                .entry(root::in_root(file))
-                .and_modify(|text| text.0 += &format!("{name}:x:{rest}\n"));
+    for (file, own, rest, lines) in files {
+        let is_name = own.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && own.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        let alias = is_name.then(|| format!("{own}:x:{rest}"));
+        let mut names = BTreeSet::from(["root".to_owned(), root::USER.to_owned()]);
+        let text = &mut plan.files.get_mut(&root::in_root(file)).expect("every root has it").0;
+        for line in alias.into_iter().chain(lines.iter().map(|line| Template::literal(line).0)) {
+            if !line.contains('\0')
+                && names.insert(line.split(':').next().unwrap_or_default().into())
+            {
+                text.extend([&line, "\n"]);
+            }
         }
+    }
+}
+
+/// The kernel follows a link unmapped, and Android 9 has no /dev/stdout.
+fn outside_target(target: &str) -> Template {
+    match ["/dev/stdin", "/dev/stdout", "/dev/stderr"].iter().position(|it| *it == target) {
+        Some(stream) => Template(format!("/proc/self/fd/{stream}")),
+        None if is_within(target, "/dev/shm") => root::in_root(&Template::literal(target).0),
+        None => Template::literal(target),
     }
 }
 
@@ -96,10 +117,18 @@ pub(super) fn add(plan: &mut LaunchPlan, abi: Abi, image: &RecordedImage, around
     let start = ProgramPlan::through_starter(None, entrypoint, around);
     let start = ProgramPlan { default_arguments: config.cmd.clone(), ..start };
     plan.programs.entry(image.command.to_string()).or_insert(start);
-    name_user(plan, config.user.as_deref().unwrap_or_default());
-    // Images build their own libraries into /usr/local, where musl looks by default.
+    add_accounts(plan, image);
     let musl_path = root::in_root(&format!("/etc/ld-musl-{}.path", abi.arch()));
-    plan.files.entry(musl_path).and_modify(|text| text.0.insert_str(0, "/usr/local/lib\n"));
+    let searched: String = image.found.library_folders.iter().flat_map(|it| [it, "\n"]).collect();
+    plan.files
+        .entry(musl_path)
+        .and_modify(|text| text.0.insert_str(0, &Template::literal(&searched).0));
+    for (path, target) in &image.found.outside_links {
+        let free = in_root(path.as_str()).filter(|place| !plan.files.contains_key(place));
+        if let Some(place) = free {
+            plan.links.entry(place).or_insert_with(|| outside_target(target));
+        }
+    }
     let folders = ABOVE_THE_APP.into_iter().chain(config.working_dir.as_deref());
     plan.image = Some(ImagePlan {
         volumes: config.volumes.iter().filter_map(|path| in_root(path)).collect(),
