@@ -36,6 +36,9 @@ pub struct Removed {
     pub packages: BTreeSet<String>,
     /// The paths of the removed folders.
     pub folders: BTreeSet<String>,
+    /// The `oci` value of the removed image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
     pub probes: BTreeSet<String>,
 }
 
@@ -134,6 +137,10 @@ fn without(context: &Context, project: &Project, selection: &Selection) -> Resul
             let mut folders = selection.folders.iter();
             return folders.any(|it| format!("{program}/").starts_with(&format!("{}/", it.at)));
         }
+        let mut images = selection.folders.iter().filter_map(|folder| folder.image.as_ref());
+        if images.any(|image| image.command.as_str() == program) {
+            return true;
+        }
         let mut files = manifest.files.iter().filter(|file| file.is_called(program));
         files.all(|file| selection.files.contains(&file))
             && (has_file(manifest, program) || !keeps_root)
@@ -165,7 +172,12 @@ impl Removed {
                 let asked = project.manifest.packages.iter().map(|it| it.request.package.name());
                 locked.map(|it| it.name()).chain(asked).map(Into::into).collect()
             }),
-            folders: lost(|it| it.manifest.folders.iter().map(|it| it.at.to_string()).collect()),
+            folders: lost(|project| {
+                let folders = project.manifest.folders.iter().filter(|it| it.image.is_none());
+                folders.map(|it| it.at.to_string()).collect()
+            }),
+            image: lost(|it| it.manifest.image().iter().map(|(it, _)| it.source.spec()).collect())
+                .pop_first(),
             probes: lost(|it| it.manifest.probes.iter().map(|probe| probe.name.clone()).collect()),
         }
     }

@@ -43,6 +43,7 @@ fn is_package_called(package: &Requirement, name: &str) -> bool {
 
 fn has_command(folder: &FolderSpec, name: &str) -> bool {
     folder.commands.keys().any(|command| command.as_str() == name)
+        || folder.image.as_ref().is_some_and(|image| image.command.as_str() == name)
         || folder.at.as_str().strip_prefix("/usr/bin/") == Some(name)
 }
 
@@ -71,7 +72,10 @@ fn no_such_entry(project: &Project, roots: &[Root], name: &str) -> Error {
         file.commands.iter().map(|command| command.as_str()).chain([file.name.as_str()])
     });
     let packages = manifest.packages.iter().map(|it| it.request.package.short_name());
-    let folders = manifest.folders.iter().map(|folder| folder.at.as_str());
+    let folders = manifest.folders.iter().map(|folder| match &folder.image {
+        Some(image) => image.command.as_str(),
+        None => folder.at.as_str(),
+    });
     let names: BTreeSet<_> = files.chain(packages).chain(folders).collect();
     let error =
         Error::usage(format!("the manifest has no package, folder, file or command `{name}`"));
@@ -121,7 +125,7 @@ impl<'a> Selection<'a> {
             packages: packages_called(name),
             folders: folders
                 .iter()
-                .filter(|it| it.at.as_str() == name.trim_end_matches('/'))
+                .filter(|it| it.at.as_str() == name || it.at.as_str() == name.trim_end_matches('/'))
                 .collect(),
         };
         let by_source = Selection {

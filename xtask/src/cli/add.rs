@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::output::{Output, findings_text, table};
 use crate::{
-    adopt::add::{AddOptions, Added, add},
+    adopt::add::{AddOptions, Added, AddedImage, add},
     android::names::{Abi, LibName},
     checks::listing::RootPath,
     context::Context,
@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// Add a package, a folder or a download's programs to the manifest, with all that they need
+/// Add a package, a folder, an image or a download's programs to the manifest, with all that they need
 #[derive(clap::Args)]
 #[command(after_help = "Sources:
   debian:[SUITE/]PACKAGE                         whole, with its dependencies
@@ -24,6 +24,7 @@ use crate::{
   npm:PACKAGE[@RANGE]                            with Node and its dependencies, or its Linux build
   pypi:PROJECT[EXTRAS][SPECIFIER]                with Python and its dependencies, or its programs
   path:FOLDER                                    a Python or Node project, with its dependencies
+  oci:NAME[:TAG][@DIGEST], oci:./PATH            a container image: in a registry, a layout or an archive
   pypi:FILE.whl                                  the programs of one wheel
   deb:pool/.../FILE.deb                          the programs of one file of Debian's pool
   https://..., path:FILE                         a program, or the programs of an archive
@@ -33,6 +34,7 @@ Examples:
   jnipack add npm:@opencode/cli@2.2.5
   jnipack add 'pypi:yt-dlp[default]'
   jnipack add path:server
+  jnipack add oci:nginx:1.27
   jnipack add alpine:ripgrep --member rg
   jnipack add path:scripts --at /opt/scripts --command backup=backup.sh
   jnipack add npm:bun --abi x86_64")]
@@ -49,10 +51,10 @@ pub struct Args {
     /// Put the source, or its --member, at this path in the programs' root
     #[arg(long, value_name = "PATH", conflicts_with = "name")]
     at: Option<RootPath>,
-    /// For a folder: a command, and the file that it runs [default: npm's `bin`, or the files in bin/]
+    /// For a folder: a command, and the file that it runs [default: npm's `bin`, or the files in bin/]. For an image: its entry point's name
     #[arg(long, value_name = "NAME[=FILE]")]
     command: Vec<String>,
-    /// Leave out this dependency of a whole package, and what only it needs; or what this pattern matches in a folder
+    /// Leave out this dependency of a whole package, and what only it needs; or what this pattern matches in a folder or an image
     #[arg(long, value_name = "PACKAGE|PATTERN", value_delimiter = ',')]
     exclude: Vec<String>,
     /// Keep these files of a whole package: man, doc or locale; or what this pattern matches in a folder, though git ignores it
@@ -111,10 +113,13 @@ fn rows(added: &Added) -> Vec<[String; 4]> {
 }
 
 fn summary(added: &Added, dry_run: bool) -> String {
+    let (images, folders): (Vec<_>, Vec<_>) =
+        added.folders.iter().partition(|folder| folder.at == RootPath::top());
     let counts = [
+        (images.len().min(1), "image"),
         (added.files.len(), "file"),
         (added.packages.len(), "package"),
-        (added.folders.len(), "folder"),
+        (folders.len(), "folder"),
         (added.probes.len(), "probe"),
     ];
     let counts = counts.into_iter().filter(|(number, _)| *number > 0);
@@ -134,6 +139,33 @@ fn summary(added: &Added, dry_run: bool) -> String {
     } else {
         format!("{text}added {what}; `jnipack fetch` stages them")
     }
+}
+
+/// How to start a new image, and to make an app of it.
+fn next_steps(image: &AddedImage, has_probe: bool) -> String {
+    let command = &image.command;
+    let mut text = format!("\nthen `jnipack run --emulate {command}` starts it\n");
+    for (low, real) in &image.ports {
+        text += &format!("its port {low} listens at {real}, since an app has none below 1024\n");
+    }
+    if !image.volumes.is_empty() {
+        text += &format!("updates keep what it writes in {}\n", some_of(&image.volumes, 4));
+    }
+    if !has_probe {
+        text += "it got no probe: `verify-device` needs a [[probe]] that runs it\n";
+    }
+    text += "variables that it needs, such as a password, go in the manifest's [env]\n";
+    if !image.has_app {
+        let view = match image.web_port {
+            Some(port) => format!("view = \"web\"\nport = {port}"),
+            None => "view = \"terminal\"".to_owned(),
+        };
+        text += &format!(
+            "to make it an app, add these lines and run `jnipack install`:\n\n\
+             [app]\nid = \"org.example.app\"\nname = \"{command}\"\nrun = [\"{command}\"]\n{view}\n"
+        );
+    }
+    text
 }
 
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
@@ -159,9 +191,11 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         if !added.changed {
             return "the manifest has it already, with everything that it needs".to_owned();
         }
+        let new_image = added.image.as_ref().filter(|_| !args.dry_run && !added.folders.is_empty());
         findings_text(&added.findings)
             + &table(&rows(&added), &[1])
             + &summary(&added, args.dry_run)
+            + &new_image.map(|it| next_steps(it, !added.probes.is_empty())).unwrap_or_default()
     });
     Ok(())
 }

@@ -7,14 +7,14 @@ use crate::{
     support::{error::Result, text::some_of, units::count},
 };
 
-/// Take a package, folder or file out of the manifest, with what only it needed
+/// Take a package, folder, image or file out of the manifest, with what only it needed
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   jnipack remove git
   jnipack remove /usr/lib/node_modules/npm
   jnipack remove librg.so --dry-run")]
 pub struct Args {
-    /// A package's name, a folder's path, a file's name or a command
+    /// A package's name, a folder's path, an image's or a file's name or a command
     name: String,
     /// Check and print, but write nothing
     #[arg(long)]
@@ -31,12 +31,14 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
             ("file", &removed.files),
             ("probe", &removed.probes),
         ];
-        let mut text = String::new();
+        let mut text: String =
+            removed.image.iter().map(|it| format!("{verb} the image {it}\n")).collect();
         for (kind, names) in kinds.into_iter().filter(|(_, names)| !names.is_empty()) {
             let names: Vec<_> = names.iter().collect();
             text += &format!("{verb} {}: {}\n", count(names.len(), kind), some_of(&names, 8));
         }
-        if removed.packages.len() + removed.folders.len() + removed.files.len() == 0 {
+        let entries = removed.packages.len() + removed.folders.len() + removed.files.len();
+        if entries == 0 && removed.image.is_none() {
             text += &format!("{verb} its table; other packages still need it\n");
         }
         if args.dry_run { text } else { text + "`jnipack fetch` brings the staged files in line" }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::draft::Draft;
+use super::{draft::Draft, image::AddedImage};
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
     checks::listing::RootPath,
@@ -50,7 +50,10 @@ pub struct Added {
     pub files: Vec<AddedFile>,
     /// The new packages, dependencies included.
     pub packages: Vec<AddedPackage>,
+    /// An image is among them, at `/`.
     pub folders: Vec<AddedFolder>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<AddedImage>,
     /// The main program among `files`, if it got a probe.
     pub probe: Option<LibName>,
     /// The names of all new probes.

@@ -18,6 +18,7 @@ use crate::{
         alpine::Repositories,
         npm,
         requirement::{DebianName, PackageRequest, Requirement},
+        source::SourceKind,
     },
     support::error::{Error, ErrorClass, Result},
 };
@@ -39,7 +40,8 @@ struct Lack {
     is_for_plugin: bool,
 }
 
-/// What the bundle's files lack. Skips distribution packages, which declare their dependencies.
+/// What the bundle's files lack. Skips distribution packages, which declare their dependencies, and
+/// an image, whose libraries must be its own.
 fn lacks(draft: &Draft, checked: &Checked) -> BTreeSet<Lack> {
     let mut lacks = BTreeSet::new();
     for (abi, file) in &checked.files {
@@ -47,6 +49,9 @@ fn lacks(draft: &Draft, checked: &Checked) -> BTreeSet<Lack> {
         let owner = file.package.as_ref().zip(draft.root(*abi));
         let pin =
             owner.and_then(|(name, ready)| ready.root.pins.iter().find(|pin| pin.name() == name));
+        if pin.is_some_and(|pin| pin.source.kind() == SourceKind::Oci) {
+            continue;
+        }
         if let Some(pin) = pin.filter(|pin| pin.is_package()) {
             // A dependency's plug-in for a desktop would bring hundreds of megabytes.
             let needs_desktop =

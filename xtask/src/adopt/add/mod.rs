@@ -1,4 +1,4 @@
-//! Adds a package, a folder or a download's programs to the manifest, with all that they need.
+//! Adds a package, a folder, an image or a download's programs to the manifest, with all that they need.
 
 mod added;
 mod applications;
@@ -7,6 +7,8 @@ mod discover;
 pub(super) mod draft;
 mod folders;
 mod helpers;
+mod image;
+mod image_mistakes;
 mod interpreters;
 mod libraries;
 pub(super) mod load_probes;
@@ -22,7 +24,7 @@ mod request;
 use std::{collections::BTreeSet, path::Path};
 
 pub(super) use self::folders::NPM_FOLDER;
-pub use self::{added::Added, options::AddOptions};
+pub use self::{added::Added, image::AddedImage, options::AddOptions};
 use self::{
     discover::{discover, wanted},
     draft::{Draft, Upcoming, with_draft},
@@ -54,6 +56,7 @@ struct NewPrograms {
     applications: Vec<Requirement>,
     /// Of folders.
     commands: Vec<String>,
+    image: Option<AddedImage>,
 }
 
 pub fn add(context: &Context, mut options: AddOptions) -> Result<Added> {
@@ -64,21 +67,38 @@ pub fn add(context: &Context, mut options: AddOptions) -> Result<Added> {
     if let Some(relative) = relative_request(context, &project, &options.request)? {
         options.request = relative;
     }
-    let folder = applications::find_project(&project, &mut options)?;
-    if !options.commands.is_empty() && options.at.is_none() {
-        return Err(
-            Error::usage("--command is for a folder").hint("give it a path in the root with --at")
-        );
-    }
+    let abis = options.abi.map_or(project.manifest.abis.clone(), |abi| vec![abi]);
+    let refuse_mistaken_image =
+        |options: &AddOptions| image_mistakes::refuse(&project, options, &abis);
+    let folder = if let Some(source) = options.request.image() {
+        refuse_mistaken_image(&options)?;
+        image::check_request(&project.manifest, source, &options)?;
+        None
+    } else {
+        let folder = applications::find_project(&project, &mut options)?;
+        if !options.commands.is_empty() && options.at.is_none() {
+            refuse_mistaken_image(&options)?;
+            return Err(Error::usage("--command is for a folder or an image")
+                .hint("give a folder its path in the root with --at"));
+        }
+        folder
+    };
     let asked = if let AddRequest::Source(source) = &options.request { Some(source) } else { None };
     let upcoming = Upcoming { branch: options.branch.as_deref(), asked, project: folder.clone() };
     let (edited, added) = with_draft(context, &project, &store, upcoming, |mut draft| {
-        let abis = options.abi.map_or(project.manifest.abis.clone(), |abi| vec![abi]);
         if let Some(abi) = options.abi.filter(|abi| !project.manifest.abis.contains(abi)) {
             draft.edit(|editor| editor.add_abi(&project.manifest, abi))?;
         }
         folder.iter().try_for_each(|folder| draft.add_interpreters(folder, &abis))?;
-        let mut programs = add_entries(&mut draft, &options, &abis)?;
+        let mut programs = match options.request.image() {
+            Some(source) => {
+                let image = Some(draft.add_image(source, &options, &abis)?);
+                NewPrograms { image, ..NewPrograms::default() }
+            }
+            // Telling an image from another archive takes a pass over it, so only a failure pays.
+            None => add_entries(&mut draft, &options, &abis)
+                .map_err(|error| refuse_mistaken_image(&options).err().unwrap_or(error))?,
+        };
         programs.applications.extend(folder.iter().flat_map(|folder| folder.requirements()));
         let checked = draft.complete()?;
         require_clean(&checked.findings).map_err(|error| error.hint("nothing was written"))?;
@@ -87,6 +107,7 @@ pub fn add(context: &Context, mut options: AddOptions) -> Result<Added> {
                 draft.edit(|editor| editor.add_probe(&probe))?;
             }
         }
+        programs.image.iter().try_for_each(|image| draft.add_image_probe(image))?;
         for package in &programs.applications {
             let probe = load_probes::probe(&draft, package, abis[0])?;
             if draft
@@ -107,7 +128,7 @@ pub fn add(context: &Context, mut options: AddOptions) -> Result<Added> {
         }
         mirrors::record_used(&mut draft, &project.lock)?;
         let added = Added::between(&project, &draft, &programs.files, checked.findings);
-        Ok((draft.project, added))
+        Ok((draft.project, Added { image: programs.image, ..added }))
     })?;
     warn_of_bare_runtimes(context, &edited.manifest);
     if !options.dry_run {
@@ -221,8 +242,11 @@ fn relative_request(
             "{path} is written as it is, and holds only on this machine; copy the file into the project to share the manifest"
         ));
     }
-    let source = relative.map(|path| SourceKind::Path.parse(&path).map_err(Error::usage));
-    Ok(source.transpose()?.map(AddRequest::Source))
+    let source = relative.map(|path| match source.kind() {
+        SourceKind::Oci => SourceKind::Oci.parse(&image_mistakes::as_image_path(&path)),
+        _ => SourceKind::Path.parse(&path),
+    });
+    Ok(source.transpose().map_err(Error::usage)?.map(AddRequest::Source))
 }
 
 fn warn_of_bare_runtimes(context: &Context, manifest: &Manifest) {

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use url::Url;
 
+use super::image_mistakes::{as_image_path, is_build_file, other_tools_form};
 use crate::{
     sources::{
         npm::NpmRange,
@@ -24,10 +25,27 @@ pub enum AddRequest {
     Npm(NpmRange),
 }
 
+impl AddRequest {
+    pub fn image(&self) -> Option<&Source> {
+        match self {
+            AddRequest::Source(source @ Source::Oci(_)) => Some(source),
+            _ => None,
+        }
+    }
+}
+
 impl FromStr for AddRequest {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(fix) = text.split_once(':').and_then(|(key, rest)| other_tools_form(key, rest))
+        {
+            return Err(fix);
+        }
+        let path = text.strip_prefix("oci:").unwrap_or(text).replace('\\', "/");
+        if !path.contains(':') && is_build_file(&path) {
+            return SourceKind::Oci.parse(&as_image_path(&path)).map(AddRequest::Source);
+        }
         match text.split_once(':') {
             Some(("http" | "https", _)) => Url::parse(text)
                 .map(AddRequest::Url)
@@ -49,7 +67,7 @@ impl FromStr for AddRequest {
                 text.replace('\\', "/").parse().map(AddRequest::Source)
             }
             _ => Err(format!(
-                "`{}` does not say where it comes from: write debian:PACKAGE, alpine:PACKAGE, npm:PACKAGE, pypi:PROJECT, path:FILE or an https address",
+                "`{}` does not say where it comes from: write debian:PACKAGE, alpine:PACKAGE, npm:PACKAGE, pypi:PROJECT, oci:IMAGE, path:FILE or an https address",
                 without_secrets(text)
             )),
         }

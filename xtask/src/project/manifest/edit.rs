@@ -8,7 +8,7 @@ use url::Url;
 use super::{
     FileSpec, Manifest, Request,
     patterns::Patterns,
-    root::{Folder, FolderSpec, PackageSpec},
+    root::{Folder, FolderSpec, ImageSettings, PackageSpec},
 };
 use crate::{
     android::names::{Abi, RuntimeName},
@@ -46,6 +46,14 @@ pub struct NewProbe {
     /// Each rule of the expectation, and its text.
     pub rules: Vec<(&'static str, String)>,
     pub optional: bool,
+}
+
+/// What shows that a server has started.
+pub enum Readiness {
+    /// It accepts a connection at this port.
+    Port(u16),
+    /// This command succeeds beside it.
+    Command(Vec<String>),
 }
 
 fn table_of<const N: usize>(entries: [(&str, Option<Value>); N]) -> Table {
@@ -252,6 +260,44 @@ impl Editor {
         }
     }
 
+    /// Writes the `[image]` table, and keeps its other keys. `abis` is empty for all of the manifest's.
+    pub fn set_image(
+        &mut self,
+        source: &Source,
+        settings: &ImageSettings,
+        patterns: &Patterns,
+        abis: &[Abi],
+    ) {
+        let table = self.0["image"].or_insert(toml_edit::table());
+        table["oci"].or_insert(value(source.spec()));
+        if abis.is_empty() {
+            table.as_table_like_mut().and_then(|it| it.remove("abi"));
+        } else {
+            replace(&mut table["abi"], one_or_many(abis));
+        }
+        // Written even where it is the default, so that another `oci` does not rename it.
+        table["command"].or_insert(value(settings.command.as_str()));
+        for (low, real) in &settings.ports {
+            let ports = table["ports"].or_insert(value(toml_edit::InlineTable::new()));
+            ports[&low.to_string()].or_insert(value(i64::from(*real)));
+        }
+        if !patterns.exclude.is_empty() {
+            replace(&mut table["exclude"], texts(&patterns.exclude));
+        }
+    }
+
+    pub fn add_ready_probe(&mut self, command: &str, readiness: &Readiness) {
+        let (port, ready) = match readiness {
+            Readiness::Port(port) => (Some(i64::from(*port).into()), "port".into()),
+            Readiness::Command(words) => {
+                (None, texts(words.iter().map(|it| it.replace("{{", "{{{{"))))
+            }
+        };
+        let table =
+            table_of([("run", Some(texts([command]))), ("port", port), ("ready", Some(ready))]);
+        push(&mut self.0["probe"], table);
+    }
+
     pub fn add_probe(&mut self, probe: &NewProbe) {
         let rules = probe.rules.iter().map(|(rule, text)| (*rule, text.as_str()));
         let output = match probe.output {
@@ -272,6 +318,10 @@ impl Editor {
     pub fn remove(&mut self, tables: &BTreeSet<TablePlace>) {
         // From the end, so that the places of the others hold.
         for place in tables.iter().rev() {
+            if *place == TablePlace::Image {
+                self.remove_table("image", |_| String::new());
+                continue;
+            }
             let (list, at) = self.list(place);
             let is_kept = matches!(place, TablePlace::Probe { keep_as_comment: true, .. });
             let comment = if is_kept { as_comment("probe", &list[at]) } else { String::new() };
@@ -280,13 +330,21 @@ impl Editor {
     }
 
     pub fn turn_app_into_comment(&mut self) {
-        let mut alone = DocumentMut::new();
-        let Ok(mut table) = std::mem::take(&mut self.0["app"]).into_table() else { return };
-        alone["app"] = Item::Table(table.clone());
-        alone["app"].as_table_mut().into_iter().for_each(|it| it.decor_mut().set_prefix(""));
-        leave_comment(&mut table, &commented(&alone));
+        self.remove_table("app", |table| {
+            let mut alone = DocumentMut::new();
+            alone["app"] = Item::Table(table.clone());
+            alone["app"].as_table_mut().into_iter().for_each(|it| it.decor_mut().set_prefix(""));
+            commented(&alone)
+        });
+    }
+
+    /// Takes out a table that is in no list, and leaves what `comment` makes of it.
+    fn remove_table(&mut self, key: &str, comment: impl FnOnce(&Table) -> String) {
+        let Ok(mut table) = std::mem::take(&mut self.0[key]).into_table() else { return };
+        let comment = comment(&table);
+        leave_comment(&mut table, &comment);
         table.set_dotted(false);
-        self.0["app"] = Item::Table(table);
+        self.0[key] = Item::Table(table);
     }
 }
 

@@ -14,7 +14,7 @@ mod values;
 
 use std::{fmt, str::FromStr};
 
-pub use self::edit::{Editor, NewProbe, Output, TablePlace};
+pub use self::edit::{Editor, NewProbe, Output, Readiness, TablePlace};
 pub use self::image_table::FIRST_FREE_PORT;
 pub use self::parse::DEFAULT_MIN_SDK;
 pub use self::request::{Placed, Request};
@@ -130,6 +130,11 @@ impl Manifest {
 
     pub fn folders_of(&self, abi: Abi) -> impl Iterator<Item = &root::FolderSpec> {
         self.folders.iter().filter(move |folder| folder.abi == abi)
+    }
+
+    /// The image, for the first ABI that has it.
+    pub fn image(&self) -> Option<(&root::FolderSpec, &root::ImageSettings)> {
+        self.abis.iter().find_map(|abi| self.image_of(*abi))
     }
 
     pub fn image_of(&self, abi: Abi) -> Option<(&root::FolderSpec, &root::ImageSettings)> {
