@@ -49,7 +49,7 @@ impl Registry {
 
     /// One that wants a signed token for `repository`, which `USER` gets from a token service.
     pub fn with_tokens(repository: &str) -> Registry {
-        let key = rcgen::KeyPair::generate().unwrap();
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         let certificate = rcgen::CertificateParams::default().self_signed(&key).unwrap();
         let header = json!({ "alg": "ES256", "x5c": [BASE64_STANDARD.encode(certificate.der())] });
         let access =

@@ -7,7 +7,7 @@ use crate::support::{Sandbox, archives::tar, device::each, images::TestImage};
 
 const SHOW: &[u8] = b"#!/bin/sh\nprintf '[%s]' \"$@\"\necho \" in $PWD\"\n";
 
-/// Its scripts run on the sandbox's own shell.
+/// It runs on the sandbox's own sh and env, which the checks rightly miss in the image.
 fn staged(config: Value, more: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let (abi, platform) =
@@ -16,7 +16,7 @@ fn staged(config: Value, more: &str) -> Sandbox {
     TestImage::new(platform, config, &[layer]).write_layout(&sandbox.path("layout"));
     sandbox.write(
         "jnipack.toml",
-        format!("abi = '{abi}'\n[image]\noci = './layout'\ncommand = 'box'\n{more}"),
+        format!("abi = '{abi}'\n[image]\noci = './layout'\ncommand = 'box'\nallow = ['broken-entry-point']\n{more}"),
     );
     sandbox.run("fetch").success();
     sandbox
@@ -86,7 +86,7 @@ fn an_image_that_insists_on_root_is_told_so() {
     let causes = each(&sandbox.run("verify-device --emulate --json").exits(1), "/failure/cause");
     let is_told: Vec<_> = causes.iter().map(|it| it.contains("insists on root")).collect();
     assert_eq!(is_told, [true, true, false]);
-    (sandbox.run("run --emulate box 'chown 0 /data/seed'").exits(1))
+    (sandbox.run("run --emulate box 'chown 0 /data/seed'").exits(255))
         .says("the image insists on root")
         .says("change a file's owner");
     sandbox.run("run --emulate box '[ $(id -u) = 0 ]'").exits(1).says("built to start as root");

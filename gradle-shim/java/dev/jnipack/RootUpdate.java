@@ -75,6 +75,7 @@ final class RootUpdate {
             try {
                 empty(scratch);
                 RootHistory history = new RootHistory(root, state, disk);
+                volumes.forgetMissing(history);
                 RootChanges changes = new RootChanges(root, history, wanted, planned);
                 volumes.spare(changes, history);
                 isDone = carryOut(changes, history, extract(changes, version, scratch));

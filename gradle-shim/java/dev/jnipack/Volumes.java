@@ -79,6 +79,11 @@ final class Volumes {
         return isIn(all, place) && !maintained.contains(place);
     }
 
+    /** A volume that was deleted is seeded again, unlike any other deleted folder. */
+    void forgetMissing(RootHistory history) {
+        history.made.keySet().removeIf(place -> isIn(toSeed, place));
+    }
+
     void spare(RootChanges changes, RootHistory history) {
         changes.removals.removeIf(place -> isIn(all, place) && !isProgram(history.made.get(place)));
         changes.made.keySet().removeIf(this::isUsers);

@@ -37,6 +37,9 @@ pub fn is_generated(probe: &Probe) -> bool {
         && probe.model.is_none()
         && probe.hint.is_none();
     let variables: Vec<_> = probe.env.keys().map(ToString::to_string).collect();
+    if let ProbeKind::Ready(_) = probe.kind {
+        return probe.arguments.is_empty() && variables.is_empty() && probe.hint.is_none();
+    }
     is_plain
         && match &probe.arguments[..] {
             [] => variables == [LIST_LIBRARIES],

@@ -11,7 +11,7 @@ mod spec;
 use std::path::{Path, PathBuf};
 
 pub use self::{
-    config::{Healthcheck, ImageConfig},
+    config::ImageConfig,
     disk::LISTS,
     spec::{ImageSource, Reference},
 };

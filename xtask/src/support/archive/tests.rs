@@ -181,7 +181,7 @@ fn the_layers_of_an_image_share_its_limits() {
 proptest::proptest! {
     #![proptest_config(crate::support::seeded())]
     #[test]
-    fn a_damaged_layer_is_an_error_or_has_another_digest(
+    fn a_damaged_layer_is_an_error_or_has_the_digest_of_what_it_holds(
         is_compressed: bool,
         at in 0..4000usize,
         keep in 0..4000usize,
@@ -193,6 +193,12 @@ proptest::proptest! {
         blob[10 + at % (whole.len() - 10)] ^= 1;
         blob.truncate(keep);
         match super::walk_layer(&blob[..], &super::LayerTotals::new(9), &mut |_, _, _| Ok(())) {
+            // Another deflate stream may give the same bytes, so a second decoder judges.
+            Ok(digest) if is_compressed => {
+                let mut decoded = Vec::new();
+                std::io::copy(&mut flate2::read::GzDecoder::new(&blob[..]), &mut decoded).unwrap();
+                assert_eq!(digest, crate::support::digest::Sha256::of(&decoded));
+            }
             Ok(digest) => assert_ne!(digest, crate::support::digest::Sha256::of(&plain)),
             Err(error) => assert_ne!(error.kind.exit_code(), 3, "{error}"),
         }
