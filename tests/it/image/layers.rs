@@ -87,7 +87,8 @@ fn every_compression_gives_the_same_root() {
     let mut unpadded = layer(&["etc/b=cut"]);
     unpadded.truncate(unpadded.len() - 1024 - 509);
     let tars = [layer(&["etc/a=text"]), Vec::new(), vec![0; 1024], unpadded];
-    let compressions: [fn(&[u8]) -> Vec<u8>; 3] =
+    type Compress = fn(&[u8]) -> Vec<u8>;
+    let compressions: [Compress; 3] =
         [gzip, <[u8]>::to_vec, |tar| compress_to_vec(tar, CompressionLevel::Fastest)];
     for compress in compressions {
         let mut image = image(&tars);
