@@ -4,31 +4,29 @@ package dev.jnipack;
 
 import java.io.BufferedInputStream;
 import java.io.EOFException;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.math.BigInteger;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.nio.file.Paths;
-import java.nio.file.attribute.FileTime;
 import java.security.DigestInputStream;
 import java.security.MessageDigest;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
 
-/** An asset that holds data files of the root. Nothing here changes the root. */
+/** A tar that holds data files of the root. Nothing here changes the root. */
 final class Archive {
-    private static final Pattern NOT_PLAIN = Pattern.compile("(^|/)\\.{0,2}(/|\\z)|^\\.jnipack-");
+    private static final int BUFFER_SIZE = 1 << 16;
 
     final String asset;
     final String sha256;
+    /** The time that its files get, in milliseconds. */
+    long fileTime;
     private final Launcher.Assets assets;
+    private final MessageDigest fileDigest = Disk.sha256();
 
     Archive(Map<?, ?> json, Launcher.Assets assets) {
         asset = (String) json.get("asset");
@@ -36,18 +34,21 @@ final class Archive {
         this.assets = assets;
     }
 
-    /** What belongs at each path, in {@link Inventory}'s words. Each version is verified and listed once. */
-    Map<Path, String> contents(Path root, Path state, Disk disk) throws IOException {
-        Path cached = listingIn(state);
-        Inventory listing = new Inventory(root);
-        if (Files.exists(cached)) {
-            listing.read(cached);
-            return listing.contents();
+    /**
+     * Wants each entry, unless the plan has taken its path. Each version is verified and listed once.
+     *
+     * @param unpacked if not null, it gets every file during that pass
+     */
+    void addTo(Place root, Path state, Disk disk, Unpacked unpacked) throws IOException {
+        Path listing = listingIn(state);
+        if (Files.exists(listing)) {
+            Inventory.read(listing, (name, text) -> {
+                Content content = Content.parse(text);
+                claim(root, name, !content.equals(Content.FOLDER)).want(content);
+            });
+        } else {
+            Inventory.write(listing, disk, entries -> verifyAndList(root, unpacked, entries));
         }
-        Map<Path, String> contents = verifyAndList(root);
-        contents.forEach(listing::add);
-        disk.write(cached, listing.bytes());
-        return contents;
     }
 
     static void deleteOtherListings(List<Archive> current, Path state) throws IOException {
@@ -64,51 +65,49 @@ final class Archive {
         return state.resolve("archive-" + sha256);
     }
 
-    /** Writes the {@code wanted} files into {@code scratch}, and says where each one is. */
-    Map<Path, Path> extract(Path root, Map<Path, String> wanted, Path scratch, FileTime time) throws IOException {
-        Map<Path, Path> extracted = new HashMap<>();
-        try (InputStream input = open()) {
-            TarReader tar = new TarReader(input);
-            while (extracted.size() < wanted.size() && tar.next()) {
-                Path place = place(root, tar);
-                if (wanted.containsKey(place)) {
-                    Path file = scratch.resolve(sha256 + "-" + extracted.size());
-                    try (OutputStream output = new FileOutputStream(file.toFile())) {
-                        if (!describeFile(tar, output).equals(wanted.get(place))) {
-                            throw notPinned();
-                        }
+    /** Unpacks the needed files. It opens the archive only if one is still missing. */
+    void extract(Place root, Unpacked unpacked) throws IOException {
+        int missing = root.all(this::isMissing).size();
+        if (missing == 0) {
+            return;
+        }
+        try (InputStream input = new BufferedInputStream(assets.open(asset), BUFFER_SIZE)) {
+            for (TarReader tar = new TarReader(input); missing > 0 && tar.next(); ) {
+                Place place = root.at(plainName(tar));
+                if (isMissing(place)) {
+                    if (!readFile(place, tar, unpacked).equals(place.wanted)) {
+                        throw notPinned();
                     }
-                    if (tar.isExecutable && !file.toFile().setExecutable(true)) {
-                        throw new IOException("cannot make " + file + " executable");
-                    }
-                    Files.setLastModifiedTime(file, time);
-                    extracted.put(place, file);
+                    missing--;
                 }
             }
         }
-        if (extracted.size() < wanted.size()) {
+        if (missing > 0) {
             throw notPinned();
         }
-        Disk.sync(extracted.values());
-        return extracted;
     }
 
-    private InputStream open() throws IOException {
-        return new BufferedInputStream(assets.open(asset), 1 << 16);
+    private boolean isMissing(Place place) {
+        return place.isNeeded && place.origin == this && place.wantsArchivedFile() && !place.isUnpacked;
     }
 
-    private Map<Path, String> verifyAndList(Path root) throws IOException {
+    private void verifyAndList(Place root, Unpacked unpacked, Inventory.Entries entries) throws IOException {
         MessageDigest digest = Disk.sha256();
-        Map<Path, String> contents = null;
         Exception fault = null;
-        try (InputStream input = new DigestInputStream(open(), digest)) {
+        try (InputStream input = new BufferedInputStream(new DigestInputStream(assets.open(asset), digest), BUFFER_SIZE)) {
             try {
-                contents = list(root, new TarReader(input));
+                for (TarReader tar = new TarReader(input); tar.next(); ) {
+                    String name = plainName(tar);
+                    Place place = claim(root, name, tar.type != TarReader.FOLDER);
+                    Content content = tar.type == TarReader.FILE ? readFile(place, tar, unpacked) : describe(name, tar);
+                    place.want(content);
+                    entries.add(name, content.toString());
+                }
             } catch (IOException | InvalidPathException cause) {
                 // Bytes other than the pinned ones are the likelier cause, so that is told first.
                 fault = cause;
             }
-            byte[] rest = new byte[1 << 16];
+            byte[] rest = new byte[BUFFER_SIZE];
             while (input.read(rest) >= 0) {
                 continue;
             }
@@ -120,7 +119,6 @@ final class Archive {
             String why = fault instanceof EOFException ? "it is cut short" : fault.getMessage();
             throw new IOException(asset + " cannot be unpacked: " + why, fault);
         }
-        return contents;
     }
 
     private IOException notPinned() {
@@ -128,53 +126,58 @@ final class Archive {
                 + " pins: run `jnipack fetch` and build again");
     }
 
-    private static Map<Path, String> list(Path root, TarReader tar) throws IOException {
-        Map<Path, String> contents = new HashMap<>();
-        while (tar.next()) {
-            Path place = place(root, tar);
-            if (contents.put(place, describe(root.relativize(place), tar)) != null) {
-                throw new IOException(tar.name + " is in it twice");
-            }
+    /** Refuses a path that the archives cannot both give, in whichever order they come. */
+    private Place claim(Place root, String name, boolean isLeaf) throws IOException {
+        Place place = root.at(name);
+        if (place.origin == this) {
+            throw new IOException(name + " is in it twice");
+        } else if (place.origin != null && (isLeaf || place.isArchivedLeaf)) {
+            throw new IOException(place.origin.asset + " and " + asset + " both have " + name
+                    + ": run `jnipack fetch` and build again");
+        } else if (isLeaf && place.hasArchivedBelow) {
+            throw new IOException("what " + name + " holds lies below a link or a file");
         }
-        for (Path place : contents.keySet()) {
-            for (Path above = place.getParent(); !above.equals(root); above = above.getParent()) {
-                if (!contents.getOrDefault(above, Inventory.FOLDER).equals(Inventory.FOLDER)) {
-                    throw new IOException(root.relativize(place) + " lies below a link or a file");
-                }
+        for (Place above = place.parent; above != null && !above.hasArchivedBelow; above = above.parent) {
+            if (above.isArchivedLeaf) {
+                throw new IOException(name + " lies below a link or a file");
             }
+            above.hasArchivedBelow = true;
         }
-        return contents;
+        place.origin = this;
+        place.isArchivedLeaf = isLeaf;
+        return place;
     }
 
-    private static Path place(Path root, TarReader tar) throws IOException {
+    private static String plainName(TarReader tar) throws IOException {
         String name = tar.name.endsWith("/") ? tar.name.substring(0, tar.name.length() - 1) : tar.name;
-        if (NOT_PLAIN.matcher(name).find()) {
+        String parts = "/" + name + "/";
+        if (parts.contains("//") || parts.contains("/./") || parts.contains("/../") || name.startsWith(".jnipack-")) {
             throw new IOException(tar.name + " is no plain path below the root");
         }
-        return root.resolve(name);
+        return name;
     }
 
-    private static String describe(Path name, TarReader tar) throws IOException {
-        switch (tar.type) {
-            case TarReader.FOLDER:
-                return Inventory.FOLDER;
-            case TarReader.FILE:
-                return describeFile(tar, null);
-            case TarReader.LINK:
-                Path target = Paths.get(tar.target);
-                if (tar.target.isEmpty() || target.isAbsolute()
-                        || name.resolveSibling(target).normalize().startsWith("..")) {
-                    throw new IOException(name + " is a link that leaves the root");
-                }
-                return Inventory.ofLink(target);
-            default:
-                throw new IOException(name + " is no file, folder or symbolic link");
+    private static Content describe(String name, TarReader tar) throws IOException {
+        if (tar.type == TarReader.FOLDER) {
+            return Content.FOLDER;
+        } else if (tar.type != TarReader.LINK) {
+            throw new IOException(name + " is no file, folder or symbolic link");
         }
+        Path target = Paths.get(tar.target);
+        if (tar.target.isEmpty() || target.isAbsolute()
+                || Paths.get(name).resolveSibling(target).normalize().startsWith("..")) {
+            throw new IOException(name + " is a link that leaves the root");
+        }
+        return Content.ofLink(target);
     }
 
-    private static String describeFile(TarReader tar, OutputStream copy) throws IOException {
-        MessageDigest digest = Disk.sha256();
-        tar.read(digest, copy);
-        return Inventory.ofFile(digest, tar.isExecutable);
+    private Content readFile(Place place, TarReader tar, Unpacked unpacked) throws IOException {
+        fileDigest.reset();
+        if (unpacked == null) {
+            tar.read(fileDigest, null);
+        } else {
+            unpacked.add(place, tar, fileDigest, fileTime);
+        }
+        return Content.ofFile(fileDigest, tar.isExecutable);
     }
 }

@@ -8,7 +8,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 
 /** A path that both a program and an update of the app changed. Neither version is lost. */
 public final class Conflict {
@@ -44,10 +46,9 @@ public final class Conflict {
 
     /** Those whose second version still lies beside the path. */
     static List<Conflict> read(Path root, Path state) throws IOException {
-        Inventory saved = new Inventory(root);
-        saved.read(state.resolve("conflicts"));
         List<Conflict> conflicts = new ArrayList<>();
-        saved.forEach((place, note) -> {
+        Inventory.read(state.resolve("conflicts"), (path, note) -> {
+            Path place = root.resolve(path);
             Path beside = place.resolveSibling(note.substring(note.indexOf(' ') + 1));
             if (Disk.exists(beside)) {
                 conflicts.add(new Conflict(root, place, beside, note.startsWith(KEPT)));
@@ -59,14 +60,22 @@ public final class Conflict {
 
     /** Called before the files move, so that a kill loses no entry. */
     static void save(List<Conflict> added, Path root, Path state, Disk disk) throws IOException {
+        Set<String> entries = new HashSet<>();
         List<Conflict> all = read(root, state);
         all.addAll(added);
-        Inventory saved = new Inventory(root);
-        all.forEach(it -> saved.add(it.place, (it.wasReplaced ? KEPT : NEW) + it.beside.getFileName()));
+        all.removeIf(it -> !entries.add(it.path + "\0" + it.note()));
         if (all.isEmpty()) {
             Files.deleteIfExists(state.resolve("conflicts"));
-        } else {
-            disk.write(state.resolve("conflicts"), saved.bytes());
+            return;
         }
+        Inventory.write(state.resolve("conflicts"), disk, saved -> {
+            for (Conflict conflict : all) {
+                saved.add(conflict.path.substring(1), conflict.note());
+            }
+        });
+    }
+
+    private String note() {
+        return (wasReplaced ? KEPT : NEW) + beside.getFileName();
     }
 }

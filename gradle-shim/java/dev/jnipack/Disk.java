@@ -2,8 +2,12 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 package dev.jnipack;
 
+import java.io.BufferedOutputStream;
+import java.io.File;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
@@ -15,8 +19,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermission;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
-import java.util.ArrayList;
-import java.util.Collection;
+import java.util.List;
 import java.util.Set;
 
 /** Changes files and links by rename, so that a running program sees the old one or the new one. */
@@ -25,6 +28,10 @@ final class Disk {
     private static final int LONGEST_STEM = 230;
 
     private final Path scratch;
+
+    interface Writing {
+        void to(OutputStream output) throws IOException;
+    }
 
     /** @param scratch a path on the same file system that nothing else uses meanwhile */
     Disk(Path scratch) {
@@ -106,10 +113,10 @@ final class Disk {
     }
 
     /** Several at once, since the file system can then commit them together. */
-    static void sync(Collection<Path> files) throws IOException {
+    static void sync(List<File> files) throws IOException {
         try {
-            new ArrayList<>(files).parallelStream().forEach(file -> {
-                try (FileOutputStream open = new FileOutputStream(file.toFile(), true)) {
+            files.parallelStream().forEach(file -> {
+                try (FileOutputStream open = new FileOutputStream(file, true)) {
                     open.getFD().sync();
                 } catch (IOException cause) {
                     throw new UncheckedIOException(cause);
@@ -117,6 +124,31 @@ final class Disk {
             });
         } catch (UncheckedIOException failure) {
             throw failure.getCause();
+        }
+    }
+
+    /** Java has no call to sync a file system, and Android has the command. Null if that cannot run. */
+    static Process startSync() {
+        try {
+            return new ProcessBuilder("sync").inheritIO().start();
+        } catch (IOException cannotRun) {
+            return null;
+        }
+    }
+
+    static boolean syncAll() throws InterruptedIOException {
+        Process sync = startSync();
+        try {
+            return sync != null && sync.waitFor() == 0;
+        } catch (InterruptedException interrupt) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException();
+        }
+    }
+
+    static void setTime(File file, long millis) throws IOException {
+        if (!file.setLastModified(millis)) {
+            throw new IOException("cannot set the time of " + file);
         }
     }
 
@@ -129,9 +161,15 @@ final class Disk {
     }
 
     void write(Path place, byte[] content) throws IOException {
+        write(place, output -> output.write(content));
+    }
+
+    void write(Path place, Writing writing) throws IOException {
         Files.deleteIfExists(scratch);
         try (FileOutputStream file = new FileOutputStream(scratch.toFile())) {
-            file.write(content);
+            OutputStream buffered = new BufferedOutputStream(file, 1 << 16);
+            writing.to(buffered);
+            buffered.flush();
             file.getFD().sync();
         }
         move(scratch, place);
@@ -173,11 +211,13 @@ final class Disk {
         return count;
     }
 
+    private static Path sibling(Path place, String ending, int number) {
+        return place.resolveSibling(siblingName(place.getFileName().toString(), ending, number));
+    }
+
     /** NAME.ending, NAME.ending-2 and so on. A name that would get too long is replaced by its hash. */
-    static Path sibling(Path place, String ending, int number) {
-        String name = place.getFileName().toString();
+    static String siblingName(String name, String ending, int number) {
         byte[] bytes = name.getBytes(StandardCharsets.UTF_8);
-        String stem = bytes.length > LONGEST_STEM ? digest(bytes) : name;
-        return place.resolveSibling(stem + ending + (number == 1 ? "" : "-" + number));
+        return (bytes.length > LONGEST_STEM ? digest(bytes) : name) + ending + (number == 1 ? "" : "-" + number);
     }
 }

@@ -2,118 +2,59 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 package dev.jnipack;
 
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
+import java.io.Reader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.Paths;
-import java.nio.file.attribute.PosixFilePermission;
-import java.security.MessageDigest;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.Map;
-import java.util.Set;
-import java.util.function.BiConsumer;
 
-/** The folders, links and files that the launcher made, which tells them from what programs wrote. */
+/** The form of the state's lists: each entry is a path, a NUL and a text, and a NUL and a line feed part them. */
 final class Inventory {
-    static final String FOLDER = "folder";
-    private static final String LINK = "link ";
-    private static final String FILE = "file ";
+    private Inventory() {}
 
-    private final Path folder;
-    /** A path from the folder, a NUL, and what the launcher put there. */
-    private final Set<String> entries = new HashSet<>();
-
-    Inventory(Path folder) {
-        this.folder = folder;
+    interface Entries {
+        void add(String path, String text) throws IOException;
     }
 
-    static String ofLink(Path target) {
-        return LINK + target;
+    interface Source {
+        void listTo(Entries entries) throws IOException;
     }
 
-    static String ofFile(byte[] content) {
-        return FILE + Disk.digest(content);
-    }
-
-    static String ofFile(MessageDigest content, boolean isExecutable) {
-        return (isExecutable ? "executable " : FILE) + Disk.hex(content);
-    }
-
-    static boolean isLink(String content) {
-        return content.startsWith(LINK);
-    }
-
-    static boolean isFile(String content) {
-        return !isLink(content) && !content.equals(FOLDER);
-    }
-
-    static Path target(String link) {
-        return Paths.get(link.substring(LINK.length()));
-    }
-
-    /** What is there now; null for nothing, and for what the launcher never makes. */
-    static String describe(Path place) throws IOException {
-        if (Files.isSymbolicLink(place)) {
-            return ofLink(Files.readSymbolicLink(place));
-        } else if (Files.isDirectory(place)) {
-            return FOLDER;
-        } else if (!Files.isRegularFile(place) || !Files.isReadable(place)) {
-            return null;
+    /** A missing file has no entries. */
+    static void read(Path file, Entries entries) throws IOException {
+        if (!Files.exists(file)) {
+            return;
         }
-        MessageDigest digest = Disk.sha256();
-        byte[] buffer = new byte[1 << 14];
-        try (InputStream file = new FileInputStream(place.toFile())) {
-            for (int count; (count = file.read(buffer)) >= 0; ) {
-                digest.update(buffer, 0, count);
-            }
-        }
-        Set<PosixFilePermission> mode = Files.getPosixFilePermissions(place, LinkOption.NOFOLLOW_LINKS);
-        return ofFile(digest, mode.contains(PosixFilePermission.OWNER_EXECUTE));
-    }
-
-    void add(Path place, String content) {
-        entries.add(entry(place, content));
-    }
-
-    boolean has(Path place, String content) {
-        return content != null && entries.contains(entry(place, content));
-    }
-
-    /** Of several for one place, it has any one. */
-    Map<Path, String> contents() {
-        Map<Path, String> contents = new HashMap<>();
-        forEach(contents::put);
-        return contents;
-    }
-
-    void forEach(BiConsumer<Path, String> action) {
-        for (String entry : entries) {
-            int end = entry.indexOf('\0');
-            action.accept(folder.resolve(entry.substring(0, end)), entry.substring(end + 1));
-        }
-    }
-
-    void read(Path file) throws IOException {
-        if (Files.exists(file)) {
-            String text = new String(Files.readAllBytes(file), StandardCharsets.UTF_8);
-            for (String entry : text.split("\0\n")) {
-                if (entry.indexOf('\0') > 0) {
-                    entries.add(entry);
+        try (Reader reader = new InputStreamReader(Files.newInputStream(file), StandardCharsets.UTF_8)) {
+            StringBuilder unread = new StringBuilder();
+            char[] buffer = new char[1 << 14];
+            for (int count; (count = reader.read(buffer)) >= 0; ) {
+                String text = unread.append(buffer, 0, count).toString();
+                int start = 0;
+                for (int end; (end = text.indexOf("\0\n", start)) >= 0; start = end + 2) {
+                    split(text.substring(start, end), entries);
                 }
+                unread.delete(0, start);
             }
+            split(unread.toString(), entries);
         }
     }
 
-    byte[] bytes() {
-        return String.join("\0\n", entries).getBytes(StandardCharsets.UTF_8);
+    private static void split(String entry, Entries entries) throws IOException {
+        int end = entry.indexOf('\0');
+        if (end > 0) {
+            entries.add(entry.substring(0, end), entry.substring(end + 1));
+        }
     }
 
-    private String entry(Path place, String content) {
-        return folder.relativize(place) + "\0" + content;
+    /** The file appears only if {@code source} throws nothing. */
+    static void write(Path file, Disk disk, Source source) throws IOException {
+        disk.write(file, output -> source.listTo((path, text) -> append(output, path, text)));
+    }
+
+    private static void append(OutputStream output, String path, String text) throws IOException {
+        output.write((path + "\0" + text + "\0\n").getBytes(StandardCharsets.UTF_8));
     }
 }

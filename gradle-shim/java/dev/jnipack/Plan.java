@@ -3,6 +3,7 @@
 package dev.jnipack;
 
 import java.io.File;
+import java.io.FileInputStream;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,8 +18,8 @@ import java.util.TreeMap;
 
 /** What the record says of this device's ABI. Its texts still hold their placeholders. */
 final class Plan {
-    /** A record with an image has 5, which the first launchers of version 4 refuse. */
-    private static final int VERSION = 5;
+    /** A record has 5 for an image and 6 for archives among the libraries, which earlier launchers so refuse. */
+    private static final int VERSION = 6;
     private static final int MOST_NAMES_SHOWN = 20;
 
     /** Changes whenever the record does. */
@@ -82,7 +83,9 @@ final class Plan {
             javaKeystore = (String) plan.get("java_keystore");
             for (String key : new String[] {"archive", "own_archive"}) {
                 if (plan.get(key) != null) {
-                    archives.add(new Archive((Map<?, ?>) plan.get(key), assets));
+                    Map<?, ?> archive = (Map<?, ?>) plan.get(key);
+                    boolean isLibrary = ((String) archive.get("asset")).endsWith(".so");
+                    archives.add(new Archive(archive, isLibrary ? name -> new FileInputStream(libraries.resolve(name).toFile()) : assets));
                 }
             }
             Map<?, ?> image = plan.get("image") == null ? Collections.emptyMap() : (Map<?, ?>) plan.get("image");

@@ -117,12 +117,12 @@ final class Root {
             }
         }
         RootUpdate update = new RootUpdate(root, state, disk);
-        folders.forEach(place -> update.add(place, Inventory.FOLDER));
+        folders.forEach(place -> update.add(place, Content.FOLDER));
         files.forEach(update::addFile);
-        links.forEach((place, target) -> update.add(place, Inventory.ofLink(target)));
+        links.forEach((place, target) -> update.add(place, Content.ofLink(target)));
         Disk.makeRealFolder(root);
         if (!Files.isSymbolicLink(stampLink)) {
-            new RootHistory(root, state, disk).forgetWhatWasLost();
+            new RootHistory(new Place(root), state, disk).forgetWhatWasLost();
         }
         disk.link(stampLink, Paths.get("updating"));
         update.apply(plan.archives, volumes);

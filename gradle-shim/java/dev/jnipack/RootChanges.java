@@ -7,214 +7,216 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.regex.Pattern;
 
 /**
  * Decides what an update writes, moves and removes. What a program changed or deleted stays so, and the
  * new version goes beside it. Below /usr the new version takes the path, and the changed one moves aside.
+ * It sets each place's {@code source} and {@code next}.
  */
 final class RootChanges {
     /** /usr, the links that lead into it, and the launcher's own names. */
     private static final Pattern SYSTEM = Pattern.compile("usr|s?bin|lib|lib64|\\.jnipack-.*");
     private static final Pattern NEW_VERSION = Pattern.compile("\\.new(-\\w+)*(/|\\z)");
 
-    /** Each path to write, with the wanted path whose content it gets. A folder precedes what it holds. */
-    final Map<Path, Path> writes = new TreeMap<>();
     /** Where a program's version goes before its path is written. */
-    final Map<Path, Path> kept = new HashMap<>();
+    final Map<Place, Path> kept = new HashMap<>();
     /** What only earlier versions had. A folder follows what it holds. */
-    final Set<Path> removals = new TreeSet<>(Comparator.reverseOrder());
-    /** {@link RootHistory#made} after this update. */
-    final Map<Path, String> made = new HashMap<>();
+    final List<Place> removals = new ArrayList<>();
     final List<Conflict> conflicts = new ArrayList<>();
 
     private final Path root;
     private final RootHistory history;
-    private final Map<Path, String> wanted;
-    private final Set<Path> planned;
-    /** For each path that stays as a program left it, the topmost such path above it, or itself. */
-    private final Map<Path, Path> held = new HashMap<>();
-    private final Map<Path, Path> newNames = new HashMap<>();
-    private final Set<Path> reported = new HashSet<>();
+    private final Map<Place, Place> newNames = new HashMap<>();
+    private final Set<Place> reported = new HashSet<>();
+    private Place lastRead;
+    private Content lastContent;
 
-    /**
-     * @param wanted with each folder before what it holds
-     * @param planned the wanted paths that no program can do without, which come back if they are deleted
-     */
-    RootChanges(Path root, RootHistory history, Map<Path, String> wanted, Set<Path> planned) throws IOException {
-        this.root = root;
+    RootChanges(Place root, RootHistory history) throws IOException {
+        this.root = root.path();
         this.history = history;
-        this.wanted = wanted;
-        this.planned = planned;
-        for (Path place : wanted.keySet()) {
-            Path top = held.get(place.getParent());
-            if (top == null && staysAsItIs(place)) {
-                top = place;
-            }
-            if (top == null) {
+        for (Place place : root.all(place -> place.wanted != null)) {
+            Place top = place.parent == null ? null : place.parent.heldBy;
+            place.heldBy = top == null && staysAsItIs(place) ? place : top;
+            if (place.heldBy == null) {
                 write(place, place);
             } else {
-                held.put(place, top);
-                writeBeside(place, top);
+                writeBeside(place, place.heldBy);
             }
         }
-        for (Path place : history.places()) {
-            if (!made.containsKey(place)) {
-                drop(place);
-            }
+        for (Place place : root.all(place -> place.next == null && (place.made != null || place.begun != null))) {
+            drop(place);
         }
+        Collections.reverse(removals);
     }
 
-    private boolean isSystem(Path place) {
-        return place.equals(root) || SYSTEM.matcher(place.getName(root.getNameCount()).toString()).matches();
+    private static boolean isSystem(Place place) {
+        while (place.parent != null && place.parent.parent != null) {
+            place = place.parent;
+        }
+        return place.parent == null || SYSTEM.matcher(place.name).matches();
     }
 
-    private boolean isFolder(Path place) {
-        return Inventory.FOLDER.equals(wanted.get(place));
+    private static boolean isInNewFolder(Place place) {
+        return place.parent != null && place.parent.source != null;
     }
 
     /** Never looks through a link that is about to become a folder. */
-    private boolean exists(Path place) {
-        return !writes.containsKey(place.getParent()) && Disk.exists(place);
+    private static boolean exists(Place place) {
+        return !isInNewFolder(place) && Disk.exists(place.path());
     }
 
-    private boolean staysAsItIs(Path place) throws IOException {
-        String content = wanted.get(place);
-        if (!isFolder(place) && belongsToChangedDatabase(place)) {
+    private boolean staysAsItIs(Place place) throws IOException {
+        boolean isFolder = place.wantsFolder();
+        if (!isFolder && belongsToChangedDatabase(place)) {
             return true;
-        } else if (isSystem(place)) {
-            // A program's link to a folder may stand for one in which nothing is to be written.
-            return isFolder(place) && exists(place) && Files.isSymbolicLink(place) && Files.isDirectory(place)
-                    && !history.isUntouched(place)
-                    && wanted.keySet().stream().noneMatch(other -> place.equals(other.getParent()));
         } else if (!exists(place)) {
-            return history.wasDeleted(place) ? !planned.contains(place) : !isFolder(place) && hasJournal(place);
-        } else if (isFolder(place) && Disk.isRealFolder(place)) {
-            return !Disk.isOpenFolder(place);
-        } else if (!isFolder(place) && content.equals(history.made.get(place)) && !history.isInDoubt(place)) {
+            return (RootHistory.wasDeleted(place) ? !place.isPlanned : !isFolder && hasJournal(place)) && !isSystem(place);
+        }
+        Path path = place.path();
+        if (isSystem(place)) {
+            // A program's link to a folder may stand for one in which nothing is to be written.
+            return isFolder && Files.isSymbolicLink(path) && Files.isDirectory(path) && !RootHistory.isUntouched(place)
+                    && place.children().stream().allMatch(child -> child.wanted == null);
+        } else if (isFolder && Disk.isRealFolder(path)) {
+            return !Disk.isOpenFolder(path);
+        } else if (!isFolder && place.wanted.equals(place.made) && !history.isInDoubt(place)) {
             // Nothing will be written here, so the file need not be read.
             return false;
         }
-        return !history.isUntouched(place) && !content.equals(Inventory.describe(place));
+        return !isUntouched(place) && !place.wanted.equals(contentAt(place));
     }
 
-    private boolean hasJournal(Path place) throws IOException {
-        return !writes.containsKey(place.getParent()) && history.hasJournal(place);
+    /** The questions about one path follow each other, so its file is hashed once for all. */
+    private Content contentAt(Place place) throws IOException {
+        if (place != lastRead) {
+            lastContent = Content.at(place.path());
+            lastRead = place;
+        }
+        return lastContent;
     }
 
-    private boolean belongsToChangedDatabase(Path place) throws IOException {
-        Path database = RootHistory.databaseOf(place);
-        if (database == null || writes.containsKey(database) || isFolder(database)) {
+    private boolean isUntouched(Place place) throws IOException {
+        return RootHistory.isUntouched(place, contentAt(place));
+    }
+
+    private static boolean hasJournal(Place place) throws IOException {
+        return !isInNewFolder(place) && RootHistory.hasJournal(place);
+    }
+
+    private static boolean belongsToChangedDatabase(Place place) throws IOException {
+        Place database = RootHistory.databaseOf(place);
+        if (database == null || database.source != null || database.wantsFolder()) {
             return false;
         }
-        return held.containsKey(database) || history.made.containsKey(database) && exists(database)
-                && !Disk.isRealFolder(database) && !history.isUntouched(database);
+        return database.heldBy != null || database.made != null && exists(database)
+                && !Disk.isRealFolder(database.path()) && !RootHistory.isUntouched(database);
     }
 
     /** Has {@code place} get what is wanted at {@code source}, unless it has had that version before. */
-    private void write(Path place, Path source) throws IOException {
-        String content = wanted.get(source);
-        if (made.put(place, content) != null) {
+    private void write(Place place, Place source) throws IOException {
+        Content content = source.wanted;
+        boolean isDecided = place.next != null;
+        place.next = content;
+        if (isDecided) {
             return;
         }
         boolean exists = exists(place);
-        if (exists && isFolder(source) && Disk.isRealFolder(place)) {
-            Disk.openFolder(place);
+        if (exists && source.wantsFolder() && Disk.isRealFolder(place.path())) {
+            Disk.openFolder(place.path());
             return;
-        } else if (exists && !isFolder(source)) {
-            boolean isSameVersion = content.equals(history.made.get(place));
-            if (isSameVersion && !(history.isInDoubt(place) && history.isUntouched(place))
-                    || content.equals(Inventory.describe(place))) {
+        } else if (exists && !source.wantsFolder()) {
+            if (content.equals(place.made) && !(history.isInDoubt(place) && isUntouched(place))
+                    || content.equals(contentAt(place))) {
                 return;
             }
         }
-        if (!kept.containsKey(place) && (exists ? !history.isUntouched(place) : hasJournal(place))) {
+        if (!kept.containsKey(place) && (exists ? !isUntouched(place) : hasJournal(place))) {
             keep(place, exists);
         }
-        writes.put(place, source);
+        place.source = source;
+        source.isNeeded = true;
     }
 
-    private void keep(Path place, boolean exists) {
-        Path name = Disk.unusedName(place);
+    private void keep(Place place, boolean exists) {
+        Path name = Disk.unusedName(place.path());
         if (exists) {
             kept.put(place, name);
         }
         for (String ending : RootHistory.JOURNALS) {
-            Path journal = Paths.get(place + ending);
-            if (Files.isRegularFile(journal)) {
+            Place journal = place.parent.child(place.name + ending);
+            if (Files.isRegularFile(journal.path())) {
                 // After a kill between the renames, the journal follows its database.
-                Path database = exists ? name : Disk.lastUsedName(place);
+                Path database = exists ? name : Disk.lastUsedName(place.path());
                 Path target = Paths.get(database + ending);
-                kept.put(journal, Disk.exists(target) ? Disk.unusedName(journal) : target);
+                kept.put(journal, Disk.exists(target) ? Disk.unusedName(journal.path()) : target);
             }
         }
         if (exists) {
-            conflicts.add(new Conflict(root, place, name, true));
+            conflicts.add(new Conflict(root, place.path(), name, true));
         }
     }
 
-    private void writeBeside(Path place, Path top) throws IOException {
-        String content = wanted.get(place);
-        String before = history.made.get(place);
-        if (before != null) {
-            made.put(place, before);
+    private void writeBeside(Place place, Place top) throws IOException {
+        if (place.made != null) {
+            place.next = place.made;
         }
-        if (content.equals(before)) {
+        if (place.wanted.equals(place.made)) {
             return;
         }
-        Path name = newName(top);
-        Path target = place.equals(top) ? name : name.resolve(top.relativize(place));
-        if (content.equals(history.made.get(target)) && history.wasDeleted(target) && !Disk.exists(target)) {
+        Place target = beside(place, top);
+        if (place.wanted.equals(target.made) && RootHistory.wasDeleted(target) && !Disk.exists(target.path())) {
             // The app has seen this version, and deleted it.
-            made.put(target, content);
+            target.next = place.wanted;
             return;
         }
-        Path source = top;
-        Path copy = name;
+        writeWithFolders(target, place, top);
+        if (target.source != null && reported.add(top)) {
+            conflicts.add(new Conflict(root, top.path(), newName(top).path(), false));
+        }
+    }
+
+    private Place beside(Place place, Place top) throws IOException {
+        return place == top ? newName(top) : beside(place.parent, top).child(place.name);
+    }
+
+    private void writeWithFolders(Place copy, Place source, Place top) throws IOException {
+        if (source != top) {
+            writeWithFolders(copy.parent, source.parent, top);
+        }
         write(copy, source);
-        for (int index = top.getNameCount(); index < place.getNameCount(); index++) {
-            source = source.resolve(place.getName(index));
-            copy = copy.resolve(place.getName(index));
-            write(copy, source);
-        }
-        if (writes.containsKey(target) && reported.add(top)) {
-            conflicts.add(new Conflict(root, top, name, false));
-        }
     }
 
     /** NAME.new, or NAME.new-2 and so on if a program or the app has a file of that name. */
-    private Path newName(Path place) throws IOException {
-        Path database = RootHistory.databaseOf(place);
-        if (database != null && wanted.containsKey(database) && !isFolder(database) && !isFolder(place)) {
-            return Paths.get(newName(database) + place.toString().substring(database.toString().length()));
+    private Place newName(Place place) throws IOException {
+        Place database = RootHistory.databaseOf(place);
+        if (database != null && database.wanted != null && !database.wantsFolder() && !place.wantsFolder()) {
+            return place.parent.child(newName(database).name + place.name.substring(database.name.length()));
         }
         for (int number = 1; !newNames.containsKey(place); number++) {
-            Path name = Disk.sibling(place, ".new", number);
-            if (!wanted.containsKey(name) && (!exists(name) || isFolder(place) && history.isOurFolder(name)
-                    || wanted.get(place).equals(history.made.get(name)) || history.isUntouched(name))) {
+            Place name = place.parent.child(Disk.siblingName(place.name, ".new", number));
+            if (name.wanted == null && (!exists(name) || place.wantsFolder() && RootHistory.isOurFolder(name)
+                    || place.wanted.equals(name.made) || RootHistory.isUntouched(name))) {
                 newNames.put(place, name);
             }
         }
         return newNames.get(place);
     }
 
-    private void drop(Path place) throws IOException {
-        if (Disk.isBelowRealFolders(place, root) && Disk.exists(place)) {
-            if (history.isOurFolder(place) || history.isUntouched(place) && !belongsToChangedDatabase(place)) {
+    private void drop(Place place) throws IOException {
+        if (Disk.isBelowRealFolders(place.path(), root) && Disk.exists(place.path())) {
+            if (RootHistory.isOurFolder(place) || RootHistory.isUntouched(place) && !belongsToChangedDatabase(place)) {
                 removals.add(place);
             }
-        } else if (history.wasDeleted(place) && !isSystem(place)
-                && !NEW_VERSION.matcher(root.relativize(place).toString()).find()) {
+        } else if (RootHistory.wasDeleted(place) && !isSystem(place) && !NEW_VERSION.matcher(place.relative()).find()) {
             // It stays deleted if a later version ships it again.
-            made.put(place, history.made.get(place));
+            place.next = place.made;
         }
     }
 }

@@ -8,12 +8,8 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.Paths;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
 
 /** What earlier updates put into the root, and so what programs have changed or deleted since. */
 final class RootHistory {
@@ -25,33 +21,57 @@ final class RootHistory {
     /** In {@code begun}: if the path is missing, an update may have removed it. */
     private static final String VACATED = "vacated";
 
-    /** What the launcher last put at each path, even if a program has changed or deleted it since. */
-    final Map<Path, String> made;
-
     private final boolean wasInterrupted;
-    private final Path root;
+    private final Place root;
     private final Path state;
     private final Disk disk;
-    /** {@link #made}, and whatever any unfinished update may have made. */
-    private final Inventory ours;
 
-    RootHistory(Path root, Path state, Disk disk) throws IOException {
+    /** Replaces what the places know of their history, and of any update. */
+    RootHistory(Place root, Path state, Disk disk) throws IOException {
         this.root = root;
         this.state = state;
         this.disk = disk;
-        wasInterrupted = Files.exists(state.resolve("begun"));
-        ours = new Inventory(root.getParent());
-        ours.read(state.resolve("made"));
-        made = ours.contents();
-        // Version 2 of the launcher listed no folders.
-        for (Path place : new ArrayList<>(made.keySet())) {
-            for (Path above = place.getParent(); above.startsWith(root) && !made.containsKey(above); ) {
-                made.put(above, Inventory.FOLDER);
-                ours.add(above, Inventory.FOLDER);
-                above = above.getParent();
-            }
+        for (Place place : root.all(place -> true)) {
+            place.made = place.next = null;
+            place.source = place.heldBy = null;
+            place.begun = null;
+            place.isVacated = place.isNeeded = place.isWritten = false;
         }
-        ours.read(state.resolve("begun"));
+        wasInterrupted = Files.exists(state.resolve("begun"));
+        read("made", (name, text) -> {
+            Place place = root.at(name);
+            place.made = place.shared(Content.parse(text));
+            // Version 2 of the launcher listed no folders.
+            for (Place above = place.parent; above != null && above.made == null; above = above.parent) {
+                above.made = Content.FOLDER;
+            }
+        });
+        read("begun", (name, text) -> {
+            Place place = root.at(name);
+            if (text.equals(VACATED)) {
+                place.isVacated = true;
+            } else {
+                place.addBegun(place.shared(Content.parse(text)));
+            }
+        });
+    }
+
+    static boolean isEmpty(Path state) {
+        return !Files.exists(state.resolve("made")) && !Files.exists(state.resolve("begun"));
+    }
+
+    /** The lists' paths start with the root's own name. */
+    private void read(String list, Inventory.Entries entries) throws IOException {
+        String start = root.name + "/";
+        Inventory.read(state.resolve(list), (path, text) -> {
+            if (path.startsWith(start) || path.equals(root.name)) {
+                entries.add(path.substring(Math.min(start.length(), path.length())), text);
+            }
+        });
+    }
+
+    private String listed(Place place) {
+        return place == root ? root.name : root.name + "/" + place.relative();
     }
 
     /**
@@ -59,37 +79,44 @@ final class RootHistory {
      * the root, a backup dropped its links, or version 3 of the launcher was killed in an update.
      */
     void forgetWhatWasLost() throws IOException {
-        boolean losesAnyKind = wasInterrupted || root.toFile().list().length == 0;
-        if (made.entrySet().removeIf(it -> (losesAnyKind || Inventory.isLink(it.getValue()))
-                && !Disk.exists(it.getKey()))) {
-            writeMade(made);
+        boolean losesAnyKind = wasInterrupted || root.path().toFile().list().length == 0;
+        boolean hasLost = false;
+        for (Place place : root.all(place -> place.made != null)) {
+            boolean isLost = (losesAnyKind || place.made.isLink()) && !Disk.exists(place.path());
+            place.next = isLost ? null : place.made;
+            hasLost |= isLost;
         }
-    }
-
-    Set<Path> places() {
-        return ours.contents().keySet();
+        if (hasLost) {
+            writeMade();
+        }
     }
 
     /** For a path that is missing. */
-    boolean wasDeleted(Path place) {
-        return made.containsKey(place) && !ours.has(place, VACATED);
+    static boolean wasDeleted(Place place) {
+        return place.made != null && !place.isVacated;
     }
 
-    boolean isOurFolder(Path place) {
-        return Disk.isRealFolder(place) && ours.has(place, Inventory.FOLDER);
+    static boolean isOurFolder(Place place) {
+        return place.wasOurs(Content.FOLDER) && Disk.isRealFolder(place.path());
     }
 
     /** Whether the path, and everything in it, is as the launcher made it. */
-    boolean isUntouched(Path place) throws IOException {
-        if (!Disk.isRealFolder(place)) {
-            String found = Inventory.describe(place);
-            return (ours.has(place, found) || wasNewVersion(place, found)) && !hasJournal(place);
-        } else if (!isOurFolder(place) || !Disk.isOpenFolder(place)) {
+    static boolean isUntouched(Place place) throws IOException {
+        return isUntouched(place, Content.at(place.path()));
+    }
+
+    static boolean isUntouched(Place place, Content found) throws IOException {
+        Path path = place.path();
+        if (!Content.FOLDER.equals(found)) {
+            return (place.wasOurs(found) || wasNewVersion(place, found)) && !hasJournal(place);
+        } else if (!isOurFolder(place) || !Disk.isOpenFolder(path)) {
             return false;
         }
-        try (DirectoryStream<Path> entries = Files.newDirectoryStream(place)) {
+        try (DirectoryStream<Path> entries = Files.newDirectoryStream(path)) {
             for (Path entry : entries) {
-                if (!isUntouched(entry)) {
+                // A name that is no text in this encoding is a program's.
+                Place child = place.child(entry.getFileName().toString());
+                if (child.name.indexOf('\uFFFD') >= 0 || !isUntouched(child)) {
                     return false;
                 }
             }
@@ -97,27 +124,34 @@ final class RootHistory {
         return true;
     }
 
+    private static Place newVersionOf(Place place) {
+        return place.findSibling(Disk.siblingName(place.name, ".new", 1));
+    }
+
     /** Whether the app may have settled a conflict by moving the new version, or its folder, here. */
-    private boolean wasNewVersion(Path place, String found) {
-        for (Path top = place; top.startsWith(root); top = top.getParent()) {
-            if (ours.has(Disk.sibling(top, ".new", 1).resolve(top.relativize(place)), found)) {
+    private static boolean wasNewVersion(Place place, Content found) {
+        String below = "";
+        for (Place top = place; top != null; below = top.name + "/" + below, top = top.parent) {
+            Place beside = newVersionOf(top);
+            if (beside != null && beside.at(below).wasOurs(found)) {
                 return true;
             }
         }
         return false;
     }
 
-    /** Whether the path may hold a shipped version other than the one in {@link #made}. */
-    boolean isInDoubt(Path place) {
-        return wasInterrupted || made.containsKey(Disk.sibling(place, ".new", 1));
+    /** Whether the path may hold a shipped version other than {@link Place#made}. */
+    boolean isInDoubt(Place place) {
+        Place beside = newVersionOf(place);
+        return wasInterrupted || beside != null && beside.made != null;
     }
 
     /** Whether a program's changes to a database lie beside it. The -shm file is only an index. */
-    boolean hasJournal(Path place) throws IOException {
+    static boolean hasJournal(Place place) throws IOException {
         for (String ending : JOURNALS.subList(1, 3)) {
-            Path journal = Paths.get(place + ending);
+            Path journal = Paths.get(place.path() + ending);
             if (journal.toFile().length() > 0 && Files.isRegularFile(journal, LinkOption.NOFOLLOW_LINKS)
-                    && !ours.has(journal, Inventory.describe(journal))) {
+                    && !place.parent.child(place.name + ending).wasOurs(Content.at(journal))) {
                 return true;
             }
         }
@@ -125,32 +159,44 @@ final class RootHistory {
     }
 
     /** The database whose journal this path would be, or null. */
-    static Path databaseOf(Path place) {
-        String name = place.getFileName().toString();
+    static Place databaseOf(Place place) {
         for (String ending : JOURNALS) {
-            if (name.endsWith(ending) && !name.equals(ending)) {
-                return place.resolveSibling(name.substring(0, name.length() - ending.length()));
+            if (place.name.endsWith(ending) && !place.name.equals(ending)) {
+                return place.parent.child(place.name.substring(0, place.name.length() - ending.length()));
             }
         }
         return null;
     }
 
     /** Notes what an update is about to make and to remove, so that the next can tell after a kill. */
-    void begin(Map<Path, String> toMake, Collection<Path> toRemove) throws IOException {
-        toMake.forEach(ours::add);
-        toMake.keySet().forEach(place -> ours.add(place, VACATED));
-        toRemove.forEach(place -> ours.add(place, VACATED));
-        disk.write(state.resolve("begun"), ours.bytes());
+    void begin(List<Place> removals) throws IOException {
+        removals.forEach(place -> place.isVacated = true);
+        Inventory.write(state.resolve("begun"), disk, entries -> {
+            for (Place place : root.all(place -> place.source != null || place.isVacated || place.begun != null)) {
+                String path = listed(place);
+                if (place.source != null) {
+                    entries.add(path, place.source.wanted.toString());
+                }
+                if (place.source != null || place.isVacated) {
+                    entries.add(path, VACATED);
+                }
+                for (int at = 0; place.begun != null && at < place.begun.size(); at++) {
+                    entries.add(path, place.begun.get(at).toString());
+                }
+            }
+        });
     }
 
-    void finish(Map<Path, String> nowMade) throws IOException {
-        writeMade(nowMade);
+    void finish() throws IOException {
+        writeMade();
         Files.delete(state.resolve("begun"));
     }
 
-    private void writeMade(Map<Path, String> contents) throws IOException {
-        Inventory inventory = new Inventory(root.getParent());
-        contents.forEach(inventory::add);
-        disk.write(state.resolve("made"), inventory.bytes());
+    private void writeMade() throws IOException {
+        Inventory.write(state.resolve("made"), disk, entries -> {
+            for (Place place : root.all(place -> place.next != null)) {
+                entries.add(listed(place), place.next.toString());
+            }
+        });
     }
 }

@@ -5,19 +5,11 @@ package dev.jnipack;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.DirectoryNotEmptyException;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.Paths;
-import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
 import java.util.logging.Logger;
 
 /**
@@ -27,186 +19,151 @@ import java.util.logging.Logger;
 final class RootUpdate {
     private static final Logger LOGGER = Logger.getLogger("jnipack");
 
-    private final Path root;
+    private final Place root;
     private final Path state;
     private final Disk disk;
-    /** In {@link Inventory}'s words, with each folder before what it holds. */
-    private final Map<Path, String> wanted = new TreeMap<>();
-    /** The wanted folders that have something wanted in them. */
-    private final Set<Path> parents = new HashSet<>();
+    private final Unpacked unpacked;
     /** The wanted files that do not come from an archive. */
-    private final Map<Path, byte[]> plannedFiles = new HashMap<>();
-    /** The archive of each path that one has. For a folder of several, the first. */
-    private final Map<Path, Archive> origins = new HashMap<>();
+    private final Map<Place, byte[]> plannedFiles = new HashMap<>();
 
     RootUpdate(Path root, Path state, Disk disk) {
-        this.root = root;
+        this.root = new Place(root);
         this.state = state;
         this.disk = disk;
+        unpacked = new Unpacked(this.root, state.resolve("unpacked"));
     }
 
-    void addFile(Path place, byte[] content) {
-        plannedFiles.put(place, content);
-        add(place, Inventory.ofFile(content));
+    private Place placeOf(Path path) {
+        return root.at(root.path().relativize(path).toString());
+    }
+
+    void addFile(Path path, byte[] content) {
+        plannedFiles.put(placeOf(path), content);
+        add(path, Content.ofFile(content));
     }
 
     /** Does nothing where an earlier entry is in the way. */
-    void add(Path place, String content) {
-        if (wanted.containsKey(place) || isBelowWantedLeaf(place)) {
-            return;
-        }
-        wanted.put(place, content);
-        for (Path above = place.getParent(); above.startsWith(root) && parents.add(above); ) {
-            wanted.put(above, Inventory.FOLDER);
-            above = above.getParent();
+    void add(Path path, Content content) {
+        Place place = placeOf(path);
+        if (place.want(content)) {
+            for (; place != null; place = place.parent) {
+                place.isPlanned = true;
+            }
         }
     }
 
     /** All that was added overrides the archives' entries. */
     void apply(List<Archive> archives, List<Path> volumePaths) throws IOException {
-        Set<Path> planned = new HashSet<>(wanted.keySet());
-        addEntries(archives);
-        Volumes volumes = new Volumes(volumePaths, wanted, planned, root, state, disk);
-        Archive.deleteOtherListings(archives, state);
         VersionTime version = archives.isEmpty() ? null : new VersionTime(archives, state, disk);
-        Path scratch = state.resolve("unpacked");
-        boolean isDone = false;
-        while (!isDone) {
-            try {
-                empty(scratch);
-                RootHistory history = new RootHistory(root, state, disk);
-                volumes.forgetMissing(history);
-                RootChanges changes = new RootChanges(root, history, wanted, planned);
-                volumes.spare(changes, history);
-                isDone = carryOut(changes, history, extract(changes, version, scratch));
-            } finally {
-                empty(scratch);
+        Volumes volumes;
+        try {
+            unpacked.clear();
+            // A first start needs every file, so one pass both verifies and unpacks.
+            Unpacked atOnce = RootHistory.isEmpty(state) ? unpacked : null;
+            for (Archive archive : archives) {
+                archive.addTo(root, state, disk, atOnce);
             }
+            volumes = new Volumes(volumePaths, root, state, disk);
+            Archive.deleteOtherListings(archives, state);
+            if (version != null) {
+                version.begin();
+            }
+            while (!attempt(archives, volumes)) {
+                unpacked.clear();
+            }
+        } finally {
+            unpacked.clear();
         }
         volumes.finish();
         if (version != null) {
-            version.applyTo(archivedAmong(wanted.keySet()), root);
+            version.applyTo(root);
         }
-    }
-
-    private void addEntries(List<Archive> archives) throws IOException {
-        Set<Path> leaves = new HashSet<>();
-        for (Archive archive : archives) {
-            for (Map.Entry<Path, String> entry : archive.contents(root, state, disk).entrySet()) {
-                Path place = entry.getKey();
-                if (!entry.getValue().equals(Inventory.FOLDER)) {
-                    leaves.add(place);
-                }
-                Archive other = origins.putIfAbsent(place, archive);
-                if (other != null && leaves.contains(place)) {
-                    throw new IOException(other.asset + " and " + archive.asset + " both have "
-                            + root.relativize(place) + ": run `jnipack fetch` and build again");
-                }
-                add(place, entry.getValue());
-            }
-        }
-    }
-
-    /** Each archive's files among these wanted paths, with their contents. An archive with none is left out. */
-    private Map<Archive, Map<Path, String>> archivedAmong(Collection<Path> places) {
-        Map<Archive, Map<Path, String>> archived = new HashMap<>();
-        for (Path place : places) {
-            String content = wanted.get(place);
-            if (Inventory.isFile(content) && !plannedFiles.containsKey(place)) {
-                archived.computeIfAbsent(origins.get(place), archive -> new HashMap<>()).put(place, content);
-            }
-        }
-        return archived;
-    }
-
-    private boolean isBelowWantedLeaf(Path place) {
-        for (Path above = place.getParent(); above != null && !parents.contains(above); above = above.getParent()) {
-            if (!wanted.getOrDefault(above, Inventory.FOLDER).equals(Inventory.FOLDER)) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    /** The archives' files are whole on disk before the root changes, so a full disk leaves it as it was. */
-    private Map<Path, Path> extract(RootChanges changes, VersionTime version, Path scratch) throws IOException {
-        Map<Path, Path> extracted = new HashMap<>();
-        for (Map.Entry<Archive, Map<Path, String>> files : archivedAmong(changes.writes.values()).entrySet()) {
-            Archive archive = files.getKey();
-            extracted.putAll(archive.extract(root, files.getValue(), scratch, version.timeOf(archive)));
-        }
-        return extracted;
     }
 
     /** Returns false if a running program has changed one of the paths since they were decided on. */
-    private boolean carryOut(RootChanges changes, RootHistory history, Map<Path, Path> extracted) throws IOException {
-        Map<Path, String> toMake = new HashMap<>();
-        changes.writes.forEach((place, source) -> toMake.put(place, wanted.get(source)));
-        history.begin(toMake, changes.removals);
-        Conflict.save(changes.conflicts, root, state, disk);
+    private boolean attempt(List<Archive> archives, Volumes volumes) throws IOException {
+        RootHistory history = new RootHistory(root, state, disk);
+        volumes.forgetMissing();
+        RootChanges changes = new RootChanges(root, history);
+        volumes.spare(changes);
+        extract(archives);
+        history.begin(changes.removals);
+        Conflict.save(changes.conflicts, root.path(), state, disk);
         changes.conflicts.forEach(conflict -> LOGGER.warning(conflict.toString()));
 
         // Links follow the files that they lead to.
-        List<Path> places = new ArrayList<>(changes.writes.keySet());
-        places.sort(Comparator.comparing(place -> Inventory.isLink(toMake.get(place))));
-        for (Path place : places) {
-            keep(place, changes);
-            if (Disk.exists(place) && !history.isUntouched(place)) {
-                return false;
-            } else if (Disk.isRealFolder(place)) {
-                Disk.deleteTree(place);
-            }
-            Path source = changes.writes.get(place);
-            String content = toMake.get(place);
-            if (content.equals(Inventory.FOLDER)) {
-                Files.deleteIfExists(place);
-                Disk.makeRealFolder(place);
-            } else if (Inventory.isLink(content)) {
-                disk.link(place, Inventory.target(content));
-            } else if (plannedFiles.containsKey(source)) {
-                disk.write(place, plannedFiles.get(source));
-            } else {
-                Disk.move(extracted.get(source), place);
+        for (boolean isLink : new boolean[] {false, true}) {
+            for (Place place : root.all(place -> place.source != null && place.source.wanted.isLink() == isLink)) {
+                if (place.isWritten) {
+                    continue;
+                }
+                keep(place, changes);
+                if (Disk.exists(place.path()) && !RootHistory.isUntouched(place)) {
+                    return false;
+                }
+                write(place);
             }
         }
         // These go last, since links may have led to them.
-        for (Path place : changes.removals) {
-            if (Disk.isBelowRealFolders(place, root) && (history.isOurFolder(place) || history.isUntouched(place))) {
-                remove(place);
+        for (Place place : changes.removals) {
+            if (Disk.isBelowRealFolders(place.path(), root.path())
+                    && (RootHistory.isOurFolder(place) || RootHistory.isUntouched(place))) {
+                remove(place.path());
             }
         }
-        history.finish(changes.made);
+        history.finish();
         return true;
     }
 
+    /** The archives' files are whole on disk before the root changes, so a full disk leaves it as it was. */
+    private void extract(List<Archive> archives) throws IOException {
+        for (Archive archive : archives) {
+            archive.extract(root, unpacked);
+        }
+        unpacked.sync();
+    }
+
+    private void write(Place place) throws IOException {
+        Path path = place.path();
+        Place source = place.source;
+        if (Disk.isRealFolder(path)) {
+            Disk.deleteTree(path);
+        }
+        if (source.wantsFolder()) {
+            Files.deleteIfExists(path);
+            if (unpacked.moveFolder(place)) {
+                place.all(inside -> inside.isUnpacked).forEach(inside -> inside.isWritten = true);
+            } else {
+                Disk.makeRealFolder(path);
+            }
+        } else if (source.wanted.isLink()) {
+            disk.link(path, source.wanted.target());
+        } else if (source.isPlanned) {
+            disk.write(path, plannedFiles.get(source));
+        } else {
+            unpacked.moveFile(source, place);
+        }
+    }
+
     /** Renames a program's version, and then its journals. That takes no room. */
-    private static void keep(Path place, RootChanges changes) throws IOException {
+    private static void keep(Place place, RootChanges changes) throws IOException {
         Path name = changes.kept.remove(place);
-        if (name != null && Disk.exists(place)) {
-            Files.move(place, name);
+        if (name != null && Disk.exists(place.path())) {
+            Files.move(place.path(), name);
         }
         for (String ending : RootHistory.JOURNALS) {
-            Path journal = Paths.get(place + ending);
+            Place journal = place.findSibling(place.name + ending);
             if (changes.kept.containsKey(journal)) {
                 keep(journal, changes);
             }
         }
     }
 
-    private static void remove(Path place) throws IOException {
+    private static void remove(Path path) throws IOException {
         try {
-            Files.delete(place);
+            Files.delete(path);
         } catch (DirectoryNotEmptyException | AccessDeniedException keptByProgram) {
             // A program wrote into this folder, or made the one above it read-only.
-        }
-    }
-
-    private static void empty(Path scratch) throws IOException {
-        Disk.makeRealFolder(scratch);
-        try (DirectoryStream<Path> files = Files.newDirectoryStream(scratch)) {
-            for (Path file : files) {
-                Files.delete(file);
-            }
         }
     }
 }

@@ -60,6 +60,18 @@ final class TarReader {
         }
     }
 
+    long size() {
+        return unread;
+    }
+
+    /** For an entry whose size is known to be small. */
+    byte[] bytes() throws IOException {
+        byte[] bytes = new byte[(int) unread];
+        input.readFully(bytes);
+        unread = 0;
+        return bytes;
+    }
+
     /** Passes the entry's bytes to each of the two that is not null. */
     void read(MessageDigest digest, OutputStream output) throws IOException {
         while (unread > 0) {

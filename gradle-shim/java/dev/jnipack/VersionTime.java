@@ -7,7 +7,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -41,7 +40,9 @@ final class VersionTime {
     private final Path file;
     private final Disk disk;
     private final boolean isDone;
+    private final boolean isSameVersion;
 
+    /** Gives each archive the time for its files. */
     VersionTime(List<Archive> archives, Path state, Disk disk) throws IOException {
         this.disk = disk;
         downloads = archives.get(0);
@@ -52,18 +53,18 @@ final class VersionTime {
         long latest = !saved.matches() ? state.resolve("made").toFile().lastModified()
                 : Long.parseLong(saved.group(saved.group(5) == null ? 2 : 5));
         boolean hasSameDownloads = saved.matches() && saved.group(1).equals(downloads.sha256);
-        boolean isSameVersion = hasSameDownloads && ownVersion().equals(saved.group(4));
+        isSameVersion = hasSameDownloads && ownVersion().equals(saved.group(4));
         ownTime = isSameVersion ? latest : after(latest);
         isDone = hasSameDownloads && saved.group(3).equals("done");
         downloadsTime = isDone ? Long.parseLong(saved.group(2)) : ownTime;
+        archives.forEach(archive -> archive.fileTime = archive == own ? ownTime : downloadsTime);
+    }
+
+    /** Called once the archives are verified, and before the root changes. */
+    void begin() throws IOException {
         if (!isSameVersion) {
             save(isDone);
         }
-    }
-
-    /** The time for a file that is written from this archive. */
-    FileTime timeOf(Archive archive) {
-        return FileTime.fromMillis(archive == own ? ownTime : downloadsTime);
     }
 
     /** Python compares only a file's size and its time in whole seconds, so no two versions share a second. */
@@ -74,51 +75,48 @@ final class VersionTime {
     }
 
     /** Times the files that the update left in place, unless a program changed them. */
-    void applyTo(Map<Archive, Map<Path, String>> archived, Path root) throws IOException {
+    void applyTo(Place root) throws IOException {
         if (isDone) {
-            renewCompiled(archived.getOrDefault(own, Collections.emptyMap()), root);
+            renewCompiled(root.all(place -> place.wantsArchivedFile() && place.origin == own), root);
             return;
         }
-        for (Map<Path, String> files : archived.values()) {
-            for (Path place : files.keySet()) {
-                if (seconds(place) != downloadsTime / 1000 && isAsShipped(place, files, root)) {
-                    Files.setLastModifiedTime(place, timeOf(downloads));
-                }
+        for (Place place : root.all(place -> place.wantsArchivedFile() && place.source != place)) {
+            if (seconds(place) != downloadsTime / 1000 && isAsShipped(place, root)) {
+                Disk.setTime(place.path().toFile(), downloadsTime);
             }
         }
         save(true);
     }
 
     /** An edit of x.el may leave the bytes of x.elc as they were, which must not make that look stale. */
-    private void renewCompiled(Map<Path, String> files, Path root) throws IOException {
-        List<Path> compiled = new ArrayList<>();
-        Map<String, List<Path>> sources = new HashMap<>();
-        for (Path place : files.keySet()) {
-            boolean isCompiled = COMPILED.matcher(place.getFileName().toString()).matches();
-            (isCompiled ? compiled : sources.computeIfAbsent(stem(place), stem -> new ArrayList<>())).add(place);
+    private void renewCompiled(List<Place> files, Place root) throws IOException {
+        Map<String, List<Place>> compiled = new HashMap<>();
+        List<Place> sources = new ArrayList<>();
+        for (Place place : files) {
+            boolean isCompiled = COMPILED.matcher(place.name).matches();
+            (isCompiled ? compiled.computeIfAbsent(stem(place), stem -> new ArrayList<>()) : sources).add(place);
         }
-        for (Path place : compiled) {
-            for (Path source : sources.getOrDefault(stem(place), Collections.emptyList())) {
-                if (seconds(source) > seconds(place) && isAsShipped(source, files, root)
-                        && isAsShipped(place, files, root)) {
-                    Files.setLastModifiedTime(place, timeOf(own));
+        for (Place source : sources) {
+            for (Place place : compiled.getOrDefault(stem(source), Collections.emptyList())) {
+                if (seconds(source) > seconds(place) && isAsShipped(source, root) && isAsShipped(place, root)) {
+                    Disk.setTime(place.path().toFile(), ownTime);
                 }
             }
         }
     }
 
-    private static String stem(Path place) {
-        String name = place.getFileName().toString();
-        return name.substring(0, (name + ".").indexOf('.', 1));
+    private static String stem(Place place) {
+        return place.name.substring(0, (place.name + ".").indexOf('.', 1));
     }
 
-    private static long seconds(Path place) {
-        return place.toFile().lastModified() / 1000;
+    private static long seconds(Place place) {
+        return place.path().toFile().lastModified() / 1000;
     }
 
-    private static boolean isAsShipped(Path place, Map<Path, String> shipped, Path root) throws IOException {
-        return Files.isRegularFile(place, LinkOption.NOFOLLOW_LINKS) && Disk.isBelowRealFolders(place, root)
-                && shipped.get(place).equals(Inventory.describe(place));
+    private static boolean isAsShipped(Place place, Place root) throws IOException {
+        Path path = place.path();
+        return Files.isRegularFile(path, LinkOption.NOFOLLOW_LINKS) && Disk.isBelowRealFolders(path, root.path())
+                && place.wanted.equals(Content.at(path));
     }
 
     private String ownVersion() {

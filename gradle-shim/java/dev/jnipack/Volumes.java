@@ -6,10 +6,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /**
@@ -19,84 +17,85 @@ import java.util.Set;
 final class Volumes {
     private static final int MOST_LINKS = 40;
 
-    private final List<Path> all = new ArrayList<>();
-    private final List<Path> toSeed = new ArrayList<>();
-    /** What follows the app even in a volume: the launcher's own files, and links to programs, whose names change. */
-    private final Set<Path> maintained;
+    private final Place root;
+    private final Set<Place> all = new HashSet<>();
+    private final Set<Place> toSeed = new HashSet<>();
+    /** Links to programs, whose names change, and their folders. Like the plan's files, they follow the app. */
+    private final Set<Place> maintained = new HashSet<>();
     /** Lists {@link #toSeed}, so that a kill leaves no volume half seeded. */
     private final Path seeding;
 
-    /** Takes out of {@code wanted} what lies in the volumes that exist. */
-    Volumes(List<Path> declared, Map<Path, String> wanted, Set<Path> planned, Path root, Path state, Disk disk)
-            throws IOException {
+    /** What lies in the volumes that exist is no longer wanted afterwards. */
+    Volumes(List<Path> declared, Place root, Path state, Disk disk) throws IOException {
+        this.root = root;
         seeding = state.resolve("seeding");
-        maintained = new HashSet<>(planned);
-        Inventory unfinished = new Inventory(root);
-        unfinished.read(seeding);
+        Set<Place> unfinished = new HashSet<>();
+        Inventory.read(seeding, (path, text) -> unfinished.add(root.at(path)));
         for (Path path : declared) {
-            Path volume = followLinks(path, wanted, root, MOST_LINKS);
+            Place volume = followLinks(path, MOST_LINKS);
             all.add(volume);
-            if (!Disk.exists(volume) || unfinished.has(volume, Inventory.FOLDER)) {
+            if (!Disk.exists(volume.path()) || unfinished.contains(volume)) {
                 toSeed.add(volume);
-                unfinished.add(volume, Inventory.FOLDER);
             }
         }
-        if (!toSeed.isEmpty()) {
-            disk.write(seeding, unfinished.bytes());
-        }
-        wanted.forEach((place, content) -> {
-            if (isProgram(content) && isIn(all, place)) {
-                for (Path above = place; above.startsWith(root) && maintained.add(above); ) {
-                    above = above.getParent();
+        if (unfinished.addAll(toSeed)) {
+            Inventory.write(seeding, disk, entries -> {
+                for (Place volume : unfinished) {
+                    entries.add(volume.relative(), Content.FOLDER.toString());
                 }
+            });
+        }
+        for (Place program : root.all(place -> isIn(all, place) && isProgram(place.wanted))) {
+            for (Place above = program; above != null; above = above.parent) {
+                maintained.add(above);
             }
-        });
-        wanted.keySet().removeIf(place -> isUsers(place) && !isIn(toSeed, place));
+        }
+        root.all(place -> isUsers(place) && !isIn(toSeed, place)).forEach(place -> place.wanted = null);
     }
 
-    /** Where a path will lead once the root is as wanted. The archives' links stay in the root. */
-    private static Path followLinks(Path path, Map<Path, String> wanted, Path root, int linksLeft) {
-        if (!path.startsWith(root) || path.equals(root)) {
-            return path;
+    /** Where a path of the root will lead once that is as wanted. A link that leaves the root is not followed. */
+    private Place followLinks(Path path, int linksLeft) {
+        if (path.equals(root.path())) {
+            return root;
         }
-        Path place = followLinks(path.getParent(), wanted, root, linksLeft).resolve(path.getFileName());
-        String content = wanted.get(place);
-        if (content == null || !Inventory.isLink(content) || linksLeft == 0) {
+        Place place = followLinks(path.getParent(), linksLeft).child(path.getFileName().toString());
+        if (place.wanted == null || !place.wanted.isLink() || linksLeft == 0) {
             return place;
         }
-        return followLinks(place.resolveSibling(Inventory.target(content)).normalize(), wanted, root, linksLeft - 1);
+        Path target = place.path().resolveSibling(place.wanted.target()).normalize();
+        return target.startsWith(root.path()) ? followLinks(target, linksLeft - 1) : place;
     }
 
-    private static boolean isProgram(String content) {
-        return content != null && Inventory.isLink(content) && content.contains(".jnipack-libs/");
+    private static boolean isProgram(Content content) {
+        return content != null && content.isLink() && content.target().toString().contains(".jnipack-libs/");
     }
 
-    private static boolean isIn(List<Path> volumes, Path place) {
-        return volumes.stream().anyMatch(place::startsWith);
+    private static boolean isIn(Set<Place> volumes, Place place) {
+        return !volumes.isEmpty() && place != null && (volumes.contains(place) || isIn(volumes, place.parent));
     }
 
-    private boolean isUsers(Path place) {
-        return isIn(all, place) && !maintained.contains(place);
+    private boolean isUsers(Place place) {
+        return isIn(all, place) && !place.isPlanned && !maintained.contains(place);
     }
 
     /** A volume that was deleted is seeded again, unlike any other deleted folder. */
-    void forgetMissing(RootHistory history) {
-        history.made.keySet().removeIf(place -> isIn(toSeed, place));
+    void forgetMissing() {
+        root.all(place -> isIn(toSeed, place)).forEach(place -> place.made = null);
     }
 
-    void spare(RootChanges changes, RootHistory history) {
-        changes.removals.removeIf(place -> isIn(all, place) && !isProgram(history.made.get(place)));
-        changes.made.keySet().removeIf(this::isUsers);
+    void spare(RootChanges changes) {
+        changes.removals.removeIf(place -> isIn(all, place) && !isProgram(place.made));
+        root.all(this::isUsers).forEach(place -> place.next = null);
     }
 
     /** PostgreSQL refuses a data folder that others may enter. */
     void finish() throws IOException {
-        for (Path volume : toSeed) {
-            if (!Disk.exists(volume)) {
-                Files.createDirectories(volume);
+        for (Place volume : toSeed) {
+            if (!Disk.exists(volume.path())) {
+                Files.createDirectories(volume.path());
             }
-            if (Disk.isRealFolder(volume)) {
-                Files.setPosixFilePermissions(volume, PosixFilePermissions.fromString("rwx------"));
+            if (Disk.isRealFolder(volume.path())) {
+                Files.setPosixFilePermissions(volume.path(), PosixFilePermissions.fromString("rwx------"));
             }
         }
         Files.deleteIfExists(seeding);
