@@ -80,7 +80,7 @@ pub fn install(
             _ => error,
         })?;
     require_suited(&phone.describe()?, &project.manifest)?;
-    if Receipt::find(context, Some(&libs), false).is_none() {
+    if Receipt::instead_of_fetch(context, Some(&libs), false).is_none() {
         fetch(context, project, &FetchOptions { out: libs.clone(), locked: false })?;
     }
 

@@ -106,7 +106,7 @@ pub fn download_size(package: &AppPackage) -> u64 {
     let mut by_abi = BTreeMap::<&str, u64>::new();
     for entry in package.zip.entries.iter().filter(|entry| entry.name.starts_with("base/")) {
         let size = entry.data.len() as u64;
-        match package.layout.library(&entry.name) {
+        match package.layout.in_abi_folder(&entry.name) {
             Some((abi, _)) => *by_abi.entry(abi).or_default() += size,
             None => shared += size,
         }

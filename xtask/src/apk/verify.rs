@@ -224,7 +224,7 @@ fn check_archives(package: &AppPackage, abis: &[Abi], bundle: &mut Bundle) -> Re
     let fix = "run `jnipack fetch` and build again, with jnipack.gradle or `jnipack apk`";
     let mut found = FoundArchives::default();
     for (abi, pinned) in bundle.archives().into_iter().filter(|(abi, _)| abis.contains(abi)) {
-        let place = Place::Asset(&pinned.asset);
+        let place = Place::Archive(&pinned.asset);
         match package.entry(place) {
             // It may be of any size, so it is not unpacked.
             Some(entry) if entry.size != pinned.size => {

@@ -5,9 +5,12 @@ use std::path::Path;
 use memmap2::Mmap;
 
 use super::limits::MAX_LIBRARIES;
-use crate::support::{
-    error::{Error, Result},
-    files,
+use crate::{
+    project::plan::RootArchive,
+    support::{
+        error::{Error, Result},
+        files,
+    },
 };
 
 pub struct FoundFile {
@@ -31,17 +34,18 @@ pub fn map_found(path: &Path) -> Result<Mmap> {
     files::map_file(file.file()).map_err(|error| error.about(path.display()))
 }
 
-/// Visits what lies below `root`, except hidden names, with its path from `root`. `visit` returns
+/// Visits what lies below `root`, except hidden names and a root's archives, with its path from `root`. `visit` returns
 /// whether to enter it, if it is a folder. A link to a folder is never entered.
 pub fn walk(root: &Path, mut visit: impl FnMut(&str, &Path) -> Result<bool>) -> Result<()> {
     let mut pending = vec![(root.to_owned(), String::new())];
     while let Some((folder, prefix)) = pending.pop() {
         for entry in fs_err::read_dir(folder)? {
             let entry = entry?;
-            if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            let own_name = entry.file_name().display().to_string();
+            if own_name.starts_with('.') || RootArchive::library_abi(&own_name).is_some() {
                 continue;
             }
-            let name = format!("{prefix}{}", entry.file_name().display());
+            let name = format!("{prefix}{own_name}");
             if visit(&name, &entry.path())? && entry.file_type()?.is_dir() {
                 pending.push((entry.path(), name + "/"));
             }

@@ -11,6 +11,7 @@ use crate::{
     },
     project::{
         manifest::FileSpec,
+        plan::RootArchive,
         record::{self, Recorded},
     },
 };
@@ -22,6 +23,8 @@ pub enum Place<'a> {
     Library(Abi, &'a LibName),
     /// Among the assets, under this name.
     Asset(&'a str),
+    /// A root's archive, whose name tells which of the two it is.
+    Archive(&'a str),
 }
 
 impl Place<'_> {
@@ -89,11 +92,20 @@ impl Layout {
         match place.into() {
             Place::Library(abi, name) => format!("{libraries}{abi}/{name}"),
             Place::Asset(name) => format!("{assets}{name}"),
+            Place::Archive(name) => match RootArchive::library_abi(name) {
+                Some(abi) => format!("{libraries}{abi}/{name}"),
+                None => format!("{assets}{name}"),
+            },
         }
     }
 
-    /// If `path` is a file below an ABI's folder, in any module: that folder and the rest of the path.
+    /// Like `in_abi_folder`, but for the root's archives.
     pub fn library(self, path: &str) -> Option<(&str, &str)> {
+        self.in_abi_folder(path).filter(|(_, name)| RootArchive::library_abi(name).is_none())
+    }
+
+    /// If `path` is a file below an ABI's folder, in any module: that folder and the rest of the path.
+    pub fn in_abi_folder(self, path: &str) -> Option<(&str, &str)> {
         let below = if self == Layout::Aab {
             let (_, rest) = path.split_once('/').filter(|(top, _)| !NOT_MODULES.contains(top))?;
             rest.strip_prefix("lib/")?

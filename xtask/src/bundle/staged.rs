@@ -6,10 +6,7 @@ use super::layout::Place;
 use crate::{
     android::names::{Abi, LibName},
     checks::role::Role,
-    project::{
-        plan::RootArchive,
-        record::{self, Record},
-    },
+    project::record::{self, Record},
     support::{
         digest::Content,
         error::{Error, Result},
@@ -38,14 +35,11 @@ impl<'a> StagedFile<'a> {
             content: file.content(),
             role: file.role,
         });
-        // Accept only the standard asset names, so that an edited record cannot name another file.
         let archives = (record.roots.iter())
-            .flat_map(|(abi, root)| {
-                root.archives().zip([false, true].map(|own| RootArchive::asset_name(*abi, own)))
-            })
-            .filter(|(archive, name)| archive.asset == *name)
+            .flat_map(|(abi, root)| root.archives().zip([(*abi, false), (*abi, true)]))
+            .filter(|(archive, (abi, is_own))| archive.has_usual_name(*abi, *is_own))
             .map(|(archive, _)| StagedFile {
-                place: Place::Asset(&archive.asset),
+                place: Place::Archive(&archive.asset),
                 content: archive.content(),
                 role: Role::Data,
             });

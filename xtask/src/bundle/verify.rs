@@ -59,7 +59,7 @@ impl FoundArchives {
         fix: &str,
     ) {
         let content = found.as_ref().map(|(_, content)| *content);
-        match entry::compare(Place::Asset(&pinned.asset), pinned.content(), content, fix) {
+        match entry::compare(Place::Archive(&pinned.asset), pinned.content(), content, fix) {
             Some(finding) => self.findings.push(finding),
             None => self.files.extend(found.map(|(bytes, _)| (abi, pinned, bytes))),
         }
@@ -79,7 +79,7 @@ impl FoundArchives {
     pub fn in_folder(bundle: &mut Bundle, folder: &Path) -> Result<FoundArchives> {
         let mut found = FoundArchives::default();
         for (abi, archive) in bundle.archives() {
-            let file = files::open(&Place::Asset(&archive.asset).in_folder(folder))?;
+            let file = files::open(&Place::Archive(&archive.asset).in_folder(folder))?;
             let bytes = file.map(|file| files::map_file(file.file())).transpose()?;
             let content = bytes.as_deref().map(Content::of);
             found.add(abi, archive, bytes.zip(content), REFETCH);

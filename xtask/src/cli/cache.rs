@@ -50,6 +50,7 @@ fn listing(inventory: &Inventory) -> (String, String) {
             Part::Archive => "download",
             Part::Derived => "compressed",
             Part::Unfinished => "unfinished",
+            Part::Root => "unpacked",
         };
         let digest = entry.sha256.map(|sha256| format!("{:.12}", sha256.to_string()));
         let user = match package {

@@ -54,7 +54,7 @@ fn require_keys_unshipped(keys: &[PathBuf], folder: &Path) -> Result<()> {
 const MAX_LISTED_REMOVALS: usize = 20;
 
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
-    if let Some(receipt) = Receipt::find(context, args.out.as_deref(), args.locked) {
+    if let Some(receipt) = Receipt::instead_of_fetch(context, args.out.as_deref(), args.locked) {
         require_keys_unshipped(&args.signing_key, &receipt.out)?;
         let mut result = Value::Null;
         if output.is_json() {

@@ -49,7 +49,8 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
             .folders_of(abi)
             .any(|it| it.image.is_none() && it.source.local_path().is_some());
         for is_own in [false].into_iter().chain(has_own.then_some(true)) {
-            archives.push(json!({ "abi": abi, "asset": RootArchive::asset_name(abi, is_own) }));
+            let asset = RootArchive::file_name(abi, is_own, project.manifest.splits_archives());
+            archives.push(json!({ "abi": abi, "asset": asset }));
         }
     }
     let mut result = json!({

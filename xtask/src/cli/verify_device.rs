@@ -238,6 +238,9 @@ pub fn text(report: &ProbeReport) -> String {
     for name in report.skipped_under_qemu.iter().map(|name| one_line(name)) {
         text += &format!("{name} has `skip-under-qemu`; --with runs it all the same\n");
     }
+    for (name, why) in &report.cannot_pass {
+        text += &format!("{} cannot pass here: {why}\n", one_line(name));
+    }
     for abi in &report.unprobed_abis {
         text += &format!("{abi} was not probed; `--abi {abi}` probes it\n");
     }

@@ -24,6 +24,7 @@ use crate::{
 const HASHED_NAMES: &str =
     "*/lib*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].so";
 const ARCHIVES: &str = "jnipack-*.tar";
+const SPLIT_ARCHIVES: &str = "*/libjnipack-*.tar.so";
 
 pub struct IgnoreFile {
     pub path: PathBuf,
@@ -50,7 +51,8 @@ fn patterns(project: &Project, libs: &Path) -> impl Iterator<Item = String> {
     let starter = format!("*/{}", starter::name());
     let fixed =
         [record::FILE_NAME, ".jnipack-*", &starter, ARCHIVES, HASHED_NAMES].map(str::to_owned);
-    fixed.into_iter().chain(staged.map(|file| format!("*/{}", file.name)))
+    let split = project.manifest.splits_archives().then(|| SPLIT_ARCHIVES.to_owned());
+    fixed.into_iter().chain(split).chain(staged.map(|file| format!("*/{}", file.name)))
 }
 
 /// Makes git ignore the staged files that no rule matches yet. The lines go into the staging

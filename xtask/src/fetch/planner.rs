@@ -154,7 +154,7 @@ fn recognised_files(lock: &Lock, record: Option<&Record>) -> WrittenFiles {
         }
     }
     let archives = record.roots.values().flat_map(|root| root.archives());
-    files.extend(archives.map(|archive| (archive.asset.clone(), archive.sha256)));
+    files.extend(archives.map(|it| (Layout::Folder.path(Place::Archive(&it.asset)), it.sha256)));
     files
 }
 

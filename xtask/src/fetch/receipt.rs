@@ -68,17 +68,24 @@ fn key(context: &Context, manifest: Option<&Path>) -> Option<String> {
 }
 
 impl Receipt {
-    /// Gives the notice that a whole `fetch` would give. Any trouble is left for that to report.
-    pub fn find(context: &Context, out: Option<&Path>, is_locked: bool) -> Option<Receipt> {
+    /// The last `fetch` into `out`, if nothing was touched since. Any trouble is left for a whole
+    /// `fetch` to report.
+    pub fn find(context: &Context, out: Option<&Path>) -> Option<Receipt> {
         let manifest = Project::locate(context.manifest.as_deref()).ok()?;
         let receipt: Receipt =
             context.store().ok()?.receipt(&key(context, manifest.as_deref())?)?;
-        let is_same_out = out.map_or(receipt.is_default_out, |out| out == receipt.out);
+        out.map_or(receipt.is_default_out, |out| out == receipt.out).then_some(receipt)
+    }
+
+    /// Like `find`, if another `fetch` would have nothing to do. Gives the notice that it would give.
+    pub fn instead_of_fetch(
+        context: &Context,
+        out: Option<&Path>,
+        is_locked: bool,
+    ) -> Option<Receipt> {
         let has_work =
-            if is_locked { receipt.fallback_notice.is_some() } else { receipt.is_lock_old };
-        if !is_same_out || has_work {
-            return None;
-        }
+            |it: &Receipt| if is_locked { it.fallback_notice.is_some() } else { it.is_lock_old };
+        let receipt = Receipt::find(context, out).filter(|it| !has_work(it))?;
         receipt.fallback_notice.iter().for_each(|notice| context.events.notice(notice));
         Some(receipt)
     }

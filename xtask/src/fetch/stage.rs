@@ -93,7 +93,7 @@ impl<'a> Stage<'a> {
         for ReadyRoot { root, mut bytes, .. } in roots {
             let libraries = root.files.iter().map(|file| (file.name.as_str(), file.into()));
             let archives =
-                root.recorded.archives().map(|it| (&it.asset[..], Place::Asset(&it.asset)));
+                root.recorded.archives().map(|it| (&it.asset[..], Place::Archive(&it.asset)));
             for (name, place) in libraries.chain(archives) {
                 planner.add(listed[&place], bytes.remove(name).expect("it was built"), false)?;
             }

@@ -153,15 +153,16 @@ fn listing(
     };
     let mut archives = Vec::new();
     for (archive, is_own) in root.archives().zip([false, true]) {
-        let asset = RootArchive::asset_name(*abi, is_own);
-        let bytes = read(Place::Asset(&asset))?.filter(|it| it.len() as u64 == archive.size);
+        let is_split = RootArchive::library_abi(&archive.asset).is_some();
+        let asset = RootArchive::file_name(*abi, is_own, is_split);
+        let bytes = read(Place::Archive(&asset))?.filter(|it| it.len() as u64 == archive.size);
         archives.push(bytes.ok_or_else(|| {
             Error::check(format!("{asset} is missing, or is not the one that the record lists"))
                 .hint("run `jnipack fetch`, then build again")
         })?);
     }
     let listing = RootListing::of_tars(archives.iter().map(|bytes| &bytes[..]));
-    listing.map(Some).map_err(|error| error.about(RootArchive::asset_name(*abi, false)))
+    listing.map(Some).map_err(|error| error.about(format!("the root for {abi}")))
 }
 
 /// A group with no files yet: the ABI that a folder is named after, and what lies beside it.
@@ -252,6 +253,7 @@ fn neighbours(folder: &Path) -> Result<Vec<FoundFile>> {
     let entries = fs_err::read_dir(folder)?.take(MAX_ENTRIES).map(|entry| Ok(entry?.path()));
     let mut paths = entries.collect::<Result<Vec<PathBuf>>>()?;
     paths.retain(|path| file_name(path).contains(".so") && path.is_file());
+    paths.retain(|path| RootArchive::library_abi(&file_name(path)).is_none());
     paths.sort();
     let open = |path: PathBuf| Ok(FoundFile { name: file_name(&path), bytes: files::map(&path)? });
     paths.into_iter().take(MAX_LIBRARIES).map(open).collect()

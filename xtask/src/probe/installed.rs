@@ -23,6 +23,7 @@ use crate::{
     bundle::{package::AppPackage, staged::Staged, verify::require_clean},
     context::Context,
     project::{
+        plan::RootArchive,
         probes::{Probe, http::HttpProbe},
         record::Record,
     },
@@ -151,6 +152,9 @@ pub fn run(
     let findings = compare_extracted(phone, &bundle, &folder, REBUILD)?;
     let mut print_archives = BTreeMap::new();
     bundle.require_archives(REBUILD, |pin| {
+        if RootArchive::library_abi(&pin.asset).is_some() {
+            return Ok(phone.contents(&folder, &[&pin.asset], pin.size)?.remove(&pin.asset));
+        }
         let Some(asset) = phone.asset(&package.apk, &pin.asset)? else { return Ok(None) };
         print_archives.insert(pin.asset.clone(), asset.print);
         Ok(Some(asset.content))

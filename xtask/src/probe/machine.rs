@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     android::{api_level::ApiLevel, names::Abi},
+    context::Context,
     project::{MANIFEST_FILE, Project},
-    support::{error::Result, events::Events},
+    support::{error::Result, events::Events, files},
 };
 
 pub enum Runner {
@@ -79,17 +80,27 @@ impl<'a> Machine<'a> {
     /// Calls `work` with a site whose library folder holds `files`, and with the machine's report.
     pub fn with_site<T>(
         self,
-        events: &dyn Events,
+        context: &Context,
         files: &[LocalFile],
         purpose: Purpose,
         work: impl FnOnce(&dyn Site, ProbeReport) -> Result<T>,
     ) -> Result<T> {
+        let events = &*context.events;
         let report = self.report(events)?;
         let (abi, level) = (self.abi, ApiLevel(report.api));
         let phone = match self.runner {
             Runner::Phone(phone) => phone,
             Runner::Emulator(qemu, emulation) => {
-                let options = SandboxOptions { abi, level, qemu, emulation, purpose };
+                // A project without a root needs no cache.
+                let store =
+                    self.project.manifest.has_root(abi).then(|| context.store()).transpose()?;
+                let key = format!(
+                    "{:?} {} {abi}",
+                    files::real_path(&self.project.resolve("."))?,
+                    self.project.name
+                );
+                let store = store.map(|store| (store, key));
+                let options = SandboxOptions { abi, level, qemu, emulation, purpose, store };
                 return work(&*sandbox::site(options, files)?, report);
             }
         };

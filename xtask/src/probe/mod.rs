@@ -60,7 +60,7 @@ pub fn run(
         }
         let bundle = ProbedBundle::staged(context, project, libs, machine.abi)?;
         let (files, findings) = bundle.local_files(libs)?;
-        machine.with_site(&*context.events, &files, Purpose::Probes, |site, report| {
+        machine.with_site(context, &files, Purpose::Probes, |site, report| {
             let report = ProbeReport { findings, ..report };
             let mut session = Session::new(context, &bundle, options, report);
             session.run_on(site, &probes)?;

@@ -1,6 +1,6 @@
 //! The results of a run of the probes.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::Serialize;
 
@@ -125,6 +125,8 @@ pub struct ProbeReport {
     pub skipped: Vec<String>,
     /// Those of `skipped` that were left out for their `skip-under-qemu`.
     pub skipped_under_qemu: Vec<String>,
+    /// Those of `skipped` that cannot pass here, each with the reason.
+    pub cannot_pass: BTreeMap<String, String>,
 }
 
 fn explained(Failure { code, cause, fix, .. }: &Failure) -> String {

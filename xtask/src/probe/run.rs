@@ -15,7 +15,6 @@ use super::{
     sites::{interrupt, process_limit, sandbox::Purpose, share::Share},
 };
 use crate::{
-    bundle::verify::require_clean,
     context::Context,
     project::Project,
     support::error::{Error, Result},
@@ -52,15 +51,13 @@ pub fn run(
     let events = &*context.events;
     interrupt::deferred(|| {
         let machine = Machine::find(project, options)?;
-        let bundle = ProbedBundle::staged(context, project, libs, machine.abi)?;
+        let (bundle, files) = ProbedBundle::checked(context, project, libs, machine.abi)?;
         let program = resolve(&bundle, program)?;
         bundle.require_program(program, arguments)?;
-        let (files, findings) = bundle.local_files(libs)?;
-        require_clean(&findings)?;
         if !shares.iter().any(|share| share.holds(program)) {
             bundle.require_path(program)?;
         }
-        machine.with_site(events, &files, Purpose::Run(shares), |site, report| {
+        machine.with_site(context, &files, Purpose::Run(shares), |site, report| {
             let mut invocation = bundle.bare_invocation(program, site, site.scratch())?;
             invocation.add_arguments(arguments.iter().cloned());
             if io::stdout().is_terminal() {

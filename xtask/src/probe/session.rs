@@ -12,7 +12,7 @@ use super::{
     options::is_for_another_abi,
     report::{Outcome, ProbeReport, ProbeResult, Sandbox},
     secrets::Secrets,
-    sites::{Phone, Site, interrupt, process_limit, random_token},
+    sites::{Phone, Site, enforced::AppRule, interrupt, process_limit, random_token},
     unproven::unproven,
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
         values::{DNS_NAME, PASSWORD},
     },
     support::{
-        error::{ErrorClass, Result},
+        error::{Error, ErrorClass, Result},
         text::one_line,
     },
 };
@@ -62,6 +62,7 @@ impl<'a> Session<'a> {
             self.report.enforcement = site.enforcement();
         }
         let probes = self.suited(probes);
+        let probes = self.able_to_pass(probes)?;
         // Report a misspelt command before spending time on any probe.
         probes.iter().try_for_each(|probe| bundle.values(probe).map(drop))?;
         probes.iter().try_for_each(|probe| {
@@ -85,6 +86,31 @@ impl<'a> Session<'a> {
         }
         self.report.skipped_under_qemu = slow.iter().map(|probe| probe.name.clone()).collect();
         quick
+    }
+
+    /// Leaves out the probes that need the starter's filter where there is none, since they would only
+    /// wait for their timeout. Fails if that leaves nothing to run.
+    fn able_to_pass<'p>(&mut self, mut probes: Vec<&'p Probe>) -> Result<Vec<&'p Probe>> {
+        let ProbeReport { abi, device, enforcement, .. } = &self.report;
+        let is_translated = device.abis.first().is_some_and(|own| own != abi.as_str());
+        let has_no_filter =
+            enforcement.not_enforced.iter().any(|it| it.rule == AppRule::SeccompFilter);
+        let obstacle = match (is_translated, has_no_filter) {
+            (true, _) => format!("the device translates {abi}"),
+            (false, true) => "the device refuses filters".to_owned(),
+            (false, false) => return Ok(probes),
+        };
+        let why = format!("it needs the starter's seccomp filter, and {obstacle}");
+        let unable: Vec<_> = probes.extract_if(.., |probe| probe.needs_filter).collect();
+        if let Some(first) = unable.first().filter(|_| probes.is_empty()) {
+            return Err(Error::environment(format!(
+                "probe `{}` cannot pass here: {why}",
+                one_line(&first.name)
+            ))
+            .hint("use a device whose own processor has this ABI, or --emulate"));
+        }
+        self.report.cannot_pass = unable.iter().map(|it| (it.name.clone(), why.clone())).collect();
+        Ok(probes)
     }
 
     pub fn run_in_app(

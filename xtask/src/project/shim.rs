@@ -133,7 +133,7 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 /// Refuses a project whose copy is from an older jnipack.
 pub fn require_current(project: &Project) -> Result<()> {
     let manifest = &project.manifest;
-    if manifest.abis.iter().any(|abi| manifest.image_of(*abi).is_some()) {
+    if manifest.image().is_some() || manifest.splits_archives() {
         require_this_release(project)?;
     }
     old_copy(project)?.map_or(Ok(()), |path| Err(outdated(&path)))

@@ -122,7 +122,7 @@ fn shipped_roots<'a>(
     let bytes = files::map(apk)?;
     let package = AppPackage::parse(&bytes)?;
     let read = |root: &'a Root| {
-        let entries = root.recorded.archives().map(|it| package.entry(Place::Asset(&it.asset)));
+        let entries = root.recorded.archives().map(|it| package.entry(Place::Archive(&it.asset)));
         let archives =
             entries.map(|it| Ok(extract_hashed(it.expect("`verify-apk` checked it"))?.0));
         ShippedRoot::read(&project.manifest, root, &archives.collect::<Result<Vec<_>>>()?)

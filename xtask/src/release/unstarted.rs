@@ -9,7 +9,7 @@ use std::{
 use super::documents::probed::{ProbeRun, UnstartedCommand};
 use crate::{
     android::names::Abi,
-    bundle::{Bundle, owners::check_input},
+    bundle::{Bundle, layout::Place, owners::check_input},
     checks::{listing::RootEntry, requested_commands, role::Role},
     project::{Project, record::Record},
     support::{error::Result, text::base_name},
@@ -41,7 +41,8 @@ fn of_root(
     started: &BTreeSet<&str>,
 ) -> Result<Vec<String>> {
     let Some(root) = bundle.root(abi) else { return Ok(Vec::new()) };
-    let listing = tree::listing(root.recorded.archives().map(|it| libs.join(&it.asset)))?;
+    let archives = root.recorded.archives().map(|it| Place::Archive(&it.asset).in_folder(libs));
+    let listing = tree::listing(archives)?;
     let input = check_input(Some(&project.manifest), root, listing);
     let entries = bundle.entries.iter().filter(|entry| entry.abi == abi);
     let by_file: HashMap<_, _> = entries

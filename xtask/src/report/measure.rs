@@ -113,7 +113,7 @@ pub fn staged(context: &Context, project: &Project, staged: &Staged) -> Result<S
     let Record { manifest, runtime, files, .. } = &staged.record;
     let mut files = files.iter().map(measure).collect::<Result<_>>()?;
     let roots = take_roots(&staged.record, &mut files, |archive| {
-        let path = Place::Asset(&archive.asset).in_folder(&staged.folder);
+        let path = Place::Archive(&archive.asset).in_folder(&staged.folder);
         let apk_size = packed_size(&path, archive.content())?;
         Ok(MeasuredArchive { size: archive.size, apk_size, is_as_recorded: true })
     })?;
@@ -140,7 +140,7 @@ impl Provenance<'_> {
             .files
             .iter()
             .map(Place::from)
-            .chain(archives.map(|it| Place::Asset(&it.asset)))
+            .chain(archives.map(|it| Place::Archive(&it.asset)))
             .collect()
     }
 
@@ -204,7 +204,7 @@ pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<SizeReport> {
         provenance.places().into_iter().map(|it| (package.layout.path(it), it)).collect();
     for entry in archive.entries.iter().filter(|entry| !entry.name.ends_with('/')) {
         match places.get(&*entry.name) {
-            Some(Place::Asset(_)) => {}
+            Some(Place::Asset(_) | Place::Archive(_)) => {}
             Some(&Place::Library(abi, name)) => ours.push((entry, abi, name)),
             None => {
                 let in_base = entry.name.strip_prefix("base/").filter(|_| is_app_bundle);
@@ -219,7 +219,7 @@ pub(super) fn archive(project: &Project, bytes: &[u8]) -> Result<SizeReport> {
         .map(|(entry, abi, name)| provenance.measure(entry, abi, name))
         .collect::<Result<Vec<_>>>()?;
     let measure_archive = |archive: &RootArchive| {
-        let Some(entry) = package.entry(Place::Asset(&archive.asset)) else {
+        let Some(entry) = package.entry(Place::Archive(&archive.asset)) else {
             return Ok(MeasuredArchive::default());
         };
         let (_, content) = extract_hashed(entry)?;

@@ -293,7 +293,10 @@ impl Totals {
             .flat_map(Apk::libraries)
             .map(|entry| (entry.path.split('/').nth(1).unwrap_or_default(), entry.size));
         let extracted = ours.chain(theirs).filter(|_| apk.is_none_or(|apk| apk.extracts_libraries));
-        let unpacked = roots.iter().map(|root| (root.abi.as_str(), root.archive_size));
+        let unpacked = roots
+            .iter()
+            .chain(roots.iter().filter(|root| root.is_extracted))
+            .map(|root| (root.abi.as_str(), root.archive_size));
         let mut by_abi = BTreeMap::<&str, Vec<u64>>::new();
         for (abi, size) in extracted.chain(unpacked) {
             by_abi.entry(abi).or_default().push(size);

@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::model::{File, sum};
 use crate::{
     android::names::Abi,
-    project::record::{FileOrigin, RecordedPackage, RecordedRoot},
+    project::{
+        plan::RootArchive,
+        record::{FileOrigin, RecordedPackage, RecordedRoot},
+    },
     support::digest::Sha256,
 };
 
@@ -16,6 +19,9 @@ pub struct Root {
     /// The size of the archives that hold all but the ELF files, and that a device unpacks.
     pub archive_size: u64,
     pub archive_apk_size: u64,
+    /// Whether the archives lie among the libraries, so that the installer extracts them too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_extracted: bool,
     /// The packages and folders, largest first.
     pub packages: Vec<Package>,
 }
@@ -113,7 +119,8 @@ impl Root {
         };
         let mut packages: Vec<_> = recorded.iter().map(measure).collect();
         packages.sort_by(|a, b| (b.size, &a.name).cmp(&(a.size, &b.name)));
-        Root { abi, archive_size, archive_apk_size, packages }
+        let is_extracted = RootArchive::library_abi(&root.archive.asset).is_some();
+        Root { abi, archive_size, archive_apk_size, is_extracted, packages }
     }
 
     pub fn files(&self) -> impl Iterator<Item = &File> {

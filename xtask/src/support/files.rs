@@ -180,3 +180,19 @@ fn follow(path: &Path, links: &mut usize) -> Option<PathBuf> {
     *links += 1;
     (*links <= MAX_LINKS).then(|| follow(&parent.join(target), links))?
 }
+
+/// Removes a tree, even folders that a program made read-only, as Go does with its modules.
+pub fn remove_tree(folder: &Path) -> std::io::Result<()> {
+    fn unlock(folder: &Path) -> std::io::Result<()> {
+        #[cfg(unix)]
+        fs_err::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        for entry in fs_err::read_dir(folder)? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                unlock(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+    fs_err::remove_dir_all(folder).or_else(|_| unlock(folder).and(fs_err::remove_dir_all(folder)))
+}

@@ -25,7 +25,7 @@ mod write;
 use std::collections::{BTreeMap, HashSet};
 
 #[cfg(target_os = "linux")]
-pub use self::unpack::unpack;
+pub use self::unpack::{unpack, write_entries};
 use self::{input::Source, layout::LaidOut, nodes::Node, write::Layer};
 pub use self::{
     input::{InputKind, Shape, TreeInput},
@@ -113,7 +113,8 @@ pub fn build(
     let names = staged::Names::of(abi, &nodes);
     let pack = |is_own: bool| {
         let is_in = |owner: Option<usize>| owner.is_some_and(|it| inputs[it].is_own) == is_own;
-        Layer::of(&nodes, &names, is_in).pack(RootArchive::asset_name(abi, is_own), store, output)
+        let name = RootArchive::file_name(abi, is_own, output.splits_archives);
+        Layer::of(&nodes, &names, is_in).pack(name, store, output)
     };
     let layers = [false].into_iter().chain(inputs.iter().any(|it| it.is_own).then_some(true));
     let (archives, elf_files) =

@@ -33,4 +33,6 @@ pub struct TreeOutput<'a> {
     pub staged: FindStaged<'a>,
     /// False for a caller that needs only the ELF files' hashes.
     pub writes_libraries: bool,
+    /// Whether the archives are named as libraries.
+    pub splits_archives: bool,
 }

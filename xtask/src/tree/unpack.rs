@@ -2,10 +2,12 @@
 
 use std::{io::Write, os::unix::fs::PermissionsExt, path::Path, time::SystemTime};
 
+use rayon::prelude::*;
+
 use crate::{
     checks::listing::RootListing,
     support::{
-        archive::{ArchiveEntry, plain_entries},
+        archive::{ArchiveEntry, PlainEntry, plain_entries},
         error::Result,
         files,
     },
@@ -17,20 +19,23 @@ pub fn unpack(tar: &Path, folder: &Path) -> Result<()> {
     let bytes = files::map(tar)?;
     RootListing::of_tars([&bytes[..]]).map_err(|error| error.about(tar.display()))?;
     fs_err::create_dir_all(folder)?;
-    let time = SystemTime::now();
-    for entry in plain_entries(&bytes)? {
+    write_entries(&Vec::from_iter(&plain_entries(&bytes)?), folder, SystemTime::now())
+}
+
+/// Writes some entries of a checked archive, in place of any file or link that stands there.
+pub fn write_entries(entries: &[&PlainEntry], folder: &Path, time: SystemTime) -> Result<()> {
+    let write = |entry: &&PlainEntry| {
         let path = folder.join(&entry.path);
-        if matches!(entry.kind, ArchiveEntry::Folder)
-            && path.symlink_metadata().is_ok_and(|it| it.is_dir())
-        {
-            continue;
+        match path.symlink_metadata() {
+            Ok(found) if found.is_dir() && is_folder(entry) => return Ok(()),
+            Ok(_) => files::remove(&path)?,
+            Err(_) => {}
         }
-        files::remove(&path)?;
-        match entry.kind {
+        match &entry.kind {
             ArchiveEntry::Folder => fs_err::create_dir(path)?,
             ArchiveEntry::File { is_executable } => {
                 let mut file = fs_err::File::create_new(path)?;
-                let mode = if is_executable { 0o755 } else { 0o644 };
+                let mode = if *is_executable { 0o755 } else { 0o644 };
                 file.set_permissions(PermissionsExt::from_mode(mode))?;
                 file.write_all(entry.bytes)?;
                 file.file().set_modified(time)?;
@@ -38,6 +43,12 @@ pub fn unpack(tar: &Path, folder: &Path) -> Result<()> {
             ArchiveEntry::Link(target) => fs_err::os::unix::fs::symlink(target, path)?,
             ArchiveEntry::HardLink(_) => unreachable!("the listing refuses hard links"),
         }
-    }
-    Ok(())
+        Ok(())
+    };
+    entries.iter().filter(|entry| is_folder(entry)).try_for_each(write)?;
+    entries.par_iter().filter(|entry| !is_folder(entry)).try_for_each(write)
+}
+
+fn is_folder(entry: &PlainEntry) -> bool {
+    matches!(entry.kind, ArchiveEntry::Folder)
 }

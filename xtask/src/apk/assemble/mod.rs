@@ -173,7 +173,7 @@ pub fn assemble(
             let mut packed = Vec::new();
             for ((abi, archive, _), deflated) in archives.files.iter().zip(&assets) {
                 let RootArchive { asset, size, .. } = archive.clone();
-                let name = Layout::Apk.path(Place::Asset(&asset));
+                let name = Layout::Apk.path(Place::Archive(&asset));
                 builder.deflated(&name, size, deflated.crc32, deflated.stream())?;
                 let (compressed_size, cached) = (deflated.size(), deflated.was_cached);
                 packed.push(PackedArchive { abi: *abi, asset, size, compressed_size, cached });

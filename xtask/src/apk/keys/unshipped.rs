@@ -26,8 +26,8 @@ pub fn require_unshipped(staged: &Staged, keys: &[Content]) -> Result<()> {
             Place::Library(_, name) if keys.contains(&file.content) => {
                 return Err(refusal(name.as_str()));
             }
-            Place::Library(..) => {}
-            Place::Asset(_) => {
+            Place::Library(..) | Place::Asset(_) => {}
+            Place::Archive(_) => {
                 let archive = files::map(&file.place.in_folder(&staged.folder))?;
                 for entry in plain_entries(&archive)? {
                     let has_size = keys.iter().any(|key| key.size == entry.bytes.len() as u64);

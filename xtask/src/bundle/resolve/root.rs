@@ -69,7 +69,9 @@ impl Resolver<'_> {
     fn inputs(&self, abi: Abi, requests: &[PackageRequest], pins: &[Pin]) -> String {
         let manifest = &self.project.manifest;
         let packages: Vec<_> = manifest.packages_of(abi).collect();
-        format!("{packages:?} {:?} {requests:?} {pins:?}", Vec::from_iter(manifest.folders_of(abi)))
+        let (folders, is_split) =
+            (Vec::from_iter(manifest.folders_of(abi)), manifest.splits_archives());
+        format!("{packages:?} {folders:?} {requests:?} {pins:?} {is_split}")
     }
 
     /// The root that the store has noted for the lock's pins and these folders on disk.
@@ -87,7 +89,7 @@ impl Resolver<'_> {
     fn staged_file(&self, abi: Abi, name: &str) -> Option<(PathBuf, Content)> {
         let path = match name.parse() {
             Ok(library) => Place::Library(abi, &library).in_folder(self.staged?),
-            Err(_) => Place::Asset(name).in_folder(self.staged?),
+            Err(_) => Place::Archive(name).in_folder(self.staged?),
         };
         let content = self.sources.store.content_of(&path).ok()??;
         Some((path, content))
@@ -149,7 +151,9 @@ impl Resolver<'_> {
             inputs.iter_mut().for_each(|input| input.sha256 = None);
         }
         let staged = &|name: &str| self.staged_file(abi, name);
-        let output = TreeOutput { scratch: self.scratch, staged, writes_libraries };
+        let splits_archives = self.project.manifest.splits_archives();
+        let output =
+            TreeOutput { scratch: self.scratch, staged, writes_libraries, splits_archives };
         let tree = tree::build(abi, &inputs, self.sources.store, output)?;
         let root = self.describe(abi, pins, &tree)?;
         self.note(abi.as_str(), &self.inputs(abi, &requests, &root.pins), &root);

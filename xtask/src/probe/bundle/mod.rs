@@ -21,6 +21,7 @@ use crate::{
         edited::require_unedited,
         entry::BundleEntry,
         found::{FoundFile, map_found},
+        layout::Place,
         package::AppPackage,
         resolve::Trust,
         staged::Staged,
@@ -28,6 +29,7 @@ use crate::{
     },
     checks::{role::Launch, starter},
     context::Context,
+    fetch::receipt::Receipt,
     project::{
         Project,
         manifest::FileSpec,
@@ -95,6 +97,33 @@ impl<'a> ProbedBundle<'a> {
         ProbedBundle::new(context, project, record, abi, Origin::Folder(libs))
     }
 
+    /// The staged bundle and its files, which must be the pinned ones. Where nothing was touched since
+    /// the last `fetch`, that has checked them.
+    pub fn checked(
+        context: &Context,
+        project: &'a Project,
+        libs: &Path,
+        abi: Abi,
+    ) -> Result<(Self, Vec<LocalFile>)> {
+        if !project.manifest.has_root(abi) || Receipt::find(context, Some(libs)).is_none() {
+            let bundle = ProbedBundle::staged(context, project, libs, abi)?;
+            let (files, findings) = bundle.local_files(libs)?;
+            return verify::require_clean(&findings).map(|()| (bundle, files));
+        }
+        let (record, staged_in) = (Staged::open(libs)?.record, Some(libs.to_owned()));
+        let bundle = ProbedBundle { project, record, abi, pins: Vec::new(), staged_in };
+        let local = |name: &str, place: Place, content| LocalFile {
+            name: name.to_owned(),
+            path: place.in_folder(libs),
+            content,
+        };
+        let libraries = bundle.files().map(|it| local(it.name.as_str(), it.into(), it.content()));
+        let archives = bundle.plan().into_iter().flat_map(LaunchPlan::archives);
+        let archives = archives.map(|it| local(&it.asset, Place::Archive(&it.asset), it.content()));
+        let files = libraries.chain(archives).collect();
+        Ok((bundle, files))
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Recorded> {
         self.record.files.iter().filter(|file| file.abi == self.abi)
     }
@@ -112,7 +141,7 @@ impl<'a> ProbedBundle<'a> {
             self.pins.par_iter().with_max_len(1).map(look).collect::<Result<_>>()?;
         let mut files: Vec<_> = files.into_iter().flatten().collect();
         self.require_archives(verify::REFETCH, |pin| {
-            let path = libs.join(&pin.asset);
+            let path = Place::Archive(&pin.asset).in_folder(libs);
             let content = files::content(&path)?;
             files.extend(content.map(|content| LocalFile {
                 name: pin.asset.clone(),

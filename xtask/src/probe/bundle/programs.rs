@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use super::ProbedBundle;
 use crate::{
+    bundle::layout::Place,
     checks::listing::{RootEntry, RootPath, is_mapped},
     project::{
         manifest::root::FolderSpec,
@@ -65,7 +66,8 @@ impl ProbedBundle<'_> {
         if is_filled || path.parse::<RootPath>().is_err() || !is_mapped(path) {
             return Ok(());
         }
-        let listing = tree::listing(plan.archives().map(|archive| libs.join(&archive.asset)))?;
+        let archives = plan.archives().map(|it| Place::Archive(&it.asset).in_folder(libs));
+        let listing = tree::listing(archives)?;
         let mut listed = listing.entries.keys().map(RootPath::as_str);
         // A packaged root is the only source of /usr and /opt, even where it has nothing there.
         let is_archived = listed.clone().any(|it| top_name(it) == top_name(path))

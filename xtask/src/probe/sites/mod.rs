@@ -32,7 +32,7 @@ pub use self::{
 use super::{failure::End, report::Sandbox, seccomp::Trace};
 use crate::{
     android::api_level::ApiLevel,
-    project::plan::VariableName,
+    project::plan::{RootArchive, VariableName},
     support::{digest::Content, error::Result},
 };
 
@@ -52,6 +52,13 @@ pub struct LocalFile {
     pub name: String,
     pub path: PathBuf,
     pub content: Content,
+}
+
+impl LocalFile {
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the sandbox needs Linux"))]
+    fn is_archive(&self) -> bool {
+        self.name.ends_with(".tar") || RootArchive::library_abi(&self.name).is_some()
+    }
 }
 
 /// The folders of one start of a program. The site makes them, and removes them afterwards.

@@ -145,6 +145,11 @@ impl Manifest {
         self.packages_of(abi).next().is_some() || self.folders_of(abi).next().is_some()
     }
 
+    /// Whether the roots' archives lie among the libraries, so that a device gets only its own.
+    pub fn splits_archives(&self) -> bool {
+        self.abis.len() > 1 && self.root_abis().next().is_some()
+    }
+
     /// The ABIs that have packages or folders.
     pub fn root_abis(&self) -> impl Iterator<Item = Abi> {
         self.abis.iter().copied().filter(|abi| self.has_root(*abi))

@@ -64,16 +64,29 @@ pub struct LaunchPlan {
 /// A tar that holds files of the root.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RootArchive {
-    /// The archive's name among the app's assets, and in the staging folder.
+    /// The archive's file name, which tells whether it lies among the assets or the libraries.
     pub asset: String,
     pub size: u64,
     pub sha256: Sha256,
 }
 
 impl RootArchive {
-    /// The name of the archive of downloads, or of the project's own files.
-    pub fn asset_name(abi: Abi, is_own: bool) -> String {
-        format!("jnipack-{abi}{}.tar", if is_own { "-own" } else { "" })
+    /// The name of the archive of downloads, or of the project's own files. Android splits only
+    /// libraries by ABI, so the archives of a bundle that `is_split` are named as those.
+    pub fn file_name(abi: Abi, is_own: bool, is_split: bool) -> String {
+        let name = format!("jnipack-{abi}{}.tar", if is_own { "-own" } else { "" });
+        if is_split { format!("lib{name}.so") } else { name }
+    }
+
+    /// The ABI in whose library folder an archive of this name lies. None for any other name.
+    pub fn library_abi(name: &str) -> Option<Abi> {
+        let abi = name.strip_prefix("libjnipack-")?.strip_suffix(".tar.so")?;
+        abi.strip_suffix("-own").unwrap_or(abi).parse().ok()
+    }
+
+    /// Whether jnipack would give it this name. An edited record must not lead to another file.
+    pub fn has_usual_name(&self, abi: Abi, is_own: bool) -> bool {
+        [false, true].into_iter().any(|it| self.asset == RootArchive::file_name(abi, is_own, it))
     }
 
     pub fn content(&self) -> Content {

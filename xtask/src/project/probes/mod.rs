@@ -43,6 +43,8 @@ pub struct Probe {
     pub optional: bool,
     /// Whether the probe is too slow for qemu, and so runs there only when asked for by name.
     pub skip_under_qemu: bool,
+    /// Whether it cannot pass where the starter gets no filter, and so maps no path.
+    pub needs_filter: bool,
     /// Shown as the fix when the program gives a wrong answer or status.
     pub hint: Option<String>,
     pub model: Option<ModelScript>,

@@ -12,7 +12,7 @@ use super::{
     ready::Ready,
     rpc::{self, RpcStep},
     validator::TextValidator,
-    values::PORT,
+    values::{MODEL_HTTPS_URL, PORT},
 };
 use crate::{
     project::{
@@ -35,6 +35,8 @@ pub struct ProbeTable {
     optional: bool,
     #[serde(default)]
     skip_under_qemu: bool,
+    #[serde(default)]
+    needs_filter: bool,
     hint: Option<String>,
 
     stdin: Option<Spanned<String>>,
@@ -124,6 +126,7 @@ impl ProbeTable {
             timeout,
             optional: self.optional,
             skip_under_qemu: self.skip_under_qemu,
+            needs_filter: self.needs_filter || validator.used.contains(MODEL_HTTPS_URL),
             kind: self.parse_kind(passes_port, &mut validator)?,
             hint: self.hint,
             model: self.model,

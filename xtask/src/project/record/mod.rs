@@ -61,6 +61,8 @@ impl ShimVersion {
     pub const CURRENT: ShimVersion = ShimVersion(4);
     /// Of a record with an image, so that the launchers of version 4 that know of none refuse it.
     const WITH_IMAGE: ShimVersion = ShimVersion(5);
+    /// The same, for archives among the libraries.
+    const WITH_SPLIT_ARCHIVES: ShimVersion = ShimVersion(6);
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -202,13 +204,20 @@ impl Record {
         roots: &[Root],
     ) -> Self {
         let has_image = roots.iter().any(|root| root.recorded.image.is_some());
+        let shim = if manifest.splits_archives() {
+            ShimVersion::WITH_SPLIT_ARCHIVES
+        } else if has_image {
+            ShimVersion::WITH_IMAGE
+        } else {
+            ShimVersion::CURRENT
+        };
         Record {
             format: FORMAT,
             manifest: name,
             runtime,
             min_sdk: manifest.min_sdk,
             roots: roots.iter().map(|it| (it.abi, it.recorded.clone())).collect(),
-            shim: Some(if has_image { ShimVersion::WITH_IMAGE } else { ShimVersion::CURRENT }),
+            shim: Some(shim),
             plans: plans(&files, roots, &manifest.launch),
             files,
         }

@@ -153,7 +153,7 @@ pub fn render(release: &Release, components: &[Component], roots: &[ShippedRoot]
     let mut dependencies = Vec::new();
     for root in roots {
         for archive in root.root.recorded.archives() {
-            let place = Place::Asset(&archive.asset);
+            let place = Place::Archive(&archive.asset);
             described.push(file(&archive.asset, place, archive.sha256));
             direct.push(Layout::Apk.path(place));
         }

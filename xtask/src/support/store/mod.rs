@@ -4,6 +4,7 @@
 //! alone, so nothing is deleted from under a running command.
 
 mod folder_lock;
+mod kept_roots;
 mod listing;
 mod receipts;
 mod scratch;
@@ -24,6 +25,7 @@ use etcetera::BaseStrategy;
 pub use self::{
     folder_lock::FolderLock,
     receipts::Snapshot,
+    stamps::{SeenFile, wait_for_next_tick},
     upkeep::{Part, StoreEntry, path_as_text},
     written::WrittenFiles,
 };
@@ -40,6 +42,7 @@ const ALIASES: &str = "aliases";
 const DERIVED: &str = "derived";
 const LOCK: &str = "lock";
 const PARTIAL: &str = "partial";
+const ROOTS: &str = "roots";
 const SCRATCH: &str = "scratch";
 const STAMPS: &str = "stamps";
 const USERS: &str = "users";

@@ -1,7 +1,8 @@
 //! Keeps the result of some work for as long as none of the files that it rests on is touched.
 
-use std::path::PathBuf;
+use std::{fs::Metadata, path::PathBuf};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
@@ -17,24 +18,23 @@ pub struct Snapshot {
     stamps: Sha256,
 }
 
-fn stamps_of(paths: &[PathBuf], mut visit: impl FnMut(&std::fs::Metadata)) -> Sha256 {
-    let stamp_of = |path| match std::fs::metadata(path) {
-        Ok(metadata) => {
-            visit(&metadata);
-            stamp(&metadata)
-        }
-        Err(_) => "absent ".to_owned(),
+/// Also gives the metadata of the file that changed last.
+fn stamps_of(paths: &[PathBuf]) -> (Sha256, Option<Metadata>) {
+    let of_some = |paths: &[PathBuf]| {
+        let found = Vec::from_iter(paths.iter().map(|path| std::fs::metadata(path).ok()));
+        let stamps = found.iter().map(|it| it.as_ref().map_or("absent ".to_owned(), stamp));
+        (String::from_iter(stamps), found.into_iter().flatten().max_by_key(last_change))
     };
-    Sha256::of(paths.iter().map(stamp_of).collect::<String>())
+    let (stamps, newest): (Vec<_>, Vec<_>) = paths.par_chunks(1024).map(of_some).unzip();
+    (Sha256::of(stamps.concat()), newest.into_iter().flatten().max_by_key(last_change))
 }
 
 impl Snapshot {
     /// Takes a snapshot, which any later write invalidates. The caller must then check that nothing
     /// was written before it.
     pub fn take(paths: Vec<PathBuf>) -> Snapshot {
-        let mut seen = Vec::new();
-        let stamps = stamps_of(&paths, |metadata| seen.push(metadata.clone()));
-        seen.iter().max_by_key(|it| last_change(it)).map(wait_for_next_tick);
+        let (stamps, newest) = stamps_of(&paths);
+        newest.as_ref().map(wait_for_next_tick);
         Snapshot { paths, stamps }
     }
 }
@@ -44,7 +44,7 @@ impl Store {
     pub fn receipt<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let bytes = std::fs::read(self.keyed(STAMPS, key)).ok()?;
         let (snapshot, value): (Snapshot, T) = serde_json::from_slice(&bytes).ok()?;
-        (stamps_of(&snapshot.paths, |_| ()) == snapshot.stamps).then_some(value)
+        (stamps_of(&snapshot.paths).0 == snapshot.stamps).then_some(value)
     }
 
     /// Keeps `value` under `key`. Errors are ignored, since this is only a cache.

@@ -1,6 +1,7 @@
 //! Remembers what a file hashed to, so that a `fetch` with nothing to do reads no file again.
 
 use std::{
+    collections::HashMap,
     fs::{File, Metadata},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -12,7 +13,8 @@ use rayon::prelude::*;
 use super::{STAMPS, Store};
 use crate::support::{
     archive::MAX_FILE,
-    digest::Content,
+    atomic,
+    digest::{Content, Sha256},
     error::{Error, Result},
     files,
     units::human_size,
@@ -46,9 +48,30 @@ pub(super) fn last_change(metadata: &Metadata) -> Option<SystemTime> {
 }
 
 /// Waits until any new write would fall in a later clock tick, and so change the file's stamp.
-pub(super) fn wait_for_next_tick(metadata: &Metadata) {
-    let age = last_change(metadata).and_then(|time| time.elapsed().ok());
+pub fn wait_for_next_tick(metadata: &Metadata) {
+    wait_for_tick_after(last_change(metadata));
+}
+
+fn wait_for_tick_after(change: Option<SystemTime>) {
+    let age = change.and_then(|time| time.elapsed().ok());
     std::thread::sleep(CLOCK_TICK.saturating_sub(age.unwrap_or_default()));
+}
+
+/// A file as it was seen.
+pub struct SeenFile {
+    pub path: PathBuf,
+    pub size: u64,
+    /// A digest of its path and stamp.
+    state: Sha256,
+    changed: Option<SystemTime>,
+}
+
+impl SeenFile {
+    pub fn new(path: PathBuf, metadata: &Metadata) -> SeenFile {
+        let state =
+            Sha256::of([stamp(metadata).as_bytes(), path.as_os_str().as_encoded_bytes()].concat());
+        SeenFile { path, size: metadata.len(), state, changed: last_change(metadata) }
+    }
 }
 
 /// Saves a note without a rename, which would cost more than staging a small file. One that is cut
@@ -87,6 +110,30 @@ impl Store {
             save(&stamp_path, &stamp, content).ok();
         }
         Ok(content)
+    }
+
+    /// Like `content_of`, for the files of one folder. They share a note, since a note for each would
+    /// cost more than hashing it.
+    pub fn digests_of(&self, folder: &Path, seen: &[&SeenFile]) -> Result<Vec<Sha256>> {
+        let note = self.keyed(STAMPS, format!("files of {:?}", files::real_path(folder)?));
+        let saved = std::fs::read(&note).unwrap_or_default();
+        let (digests, _) = saved.as_chunks::<32>();
+        let known: HashMap<_, _> =
+            digests.chunks_exact(2).map(|it| (it[0], Sha256(it[1]))).collect();
+        let unknown = seen.iter().filter(|file| !known.contains_key(&file.state.0));
+        let newest = unknown.map(|file| file.changed).max();
+        newest.map(wait_for_tick_after);
+        let digest = |file: &&SeenFile| match known.get(&file.state.0) {
+            Some(digest) => Ok(*digest),
+            None => Ok(files::existing_content(&file.path)?.sha256),
+        };
+        let digests = seen.par_iter().map(digest).collect::<Result<Vec<_>>>()?;
+        if newest.is_some() {
+            let pairs = seen.iter().zip(&digests).map(|(file, digest)| [file.state.0, digest.0]);
+            // Ignore errors: this is only a cache.
+            atomic::write(&note, Vec::from_iter(pairs).as_flattened().as_flattened()).ok();
+        }
+        Ok(digests)
     }
 
     /// Notes the content of files that were just written. Failures to save a note are ignored,

@@ -26,6 +26,8 @@ pub enum Part {
     Derived,
     /// An interrupted download, or what a killed command left.
     Unfinished,
+    /// The folder of a root that `--emulate` has unpacked.
+    Root,
 }
 
 #[derive(Debug, Serialize)]
@@ -66,6 +68,14 @@ fn files_at(path: PathBuf) -> Vec<PathBuf> {
         children(&path).into_iter().flat_map(files_at).collect()
     } else {
         vec![path]
+    }
+}
+
+/// Follows no link, since a root's may lead anywhere.
+fn size_of_tree(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => children(path).iter().map(|it| size_of_tree(it)).sum(),
+        found => found.map_or(0, |found| found.len()),
     }
 }
 
@@ -145,6 +155,10 @@ impl Store {
                 }
             }
         }
+        for path in self.kept_roots() {
+            let size = size_of_tree(&path);
+            entries.push(StoreEntry { part: Part::Root, path, size, sha256: None });
+        }
         entries
     }
 
@@ -157,7 +171,10 @@ impl Store {
 
     /// Deletes `entries`, and the notes that are then of no use. Call `take_over` first.
     pub fn delete<'a>(&self, mut entries: impl Iterator<Item = &'a StoreEntry>) -> Result<()> {
-        entries.try_for_each(|entry| files::remove(&entry.path))?;
+        entries.try_for_each(|entry| match entry.part {
+            Part::Root => Ok(files::remove_tree(&entry.path)?),
+            _ => files::remove(&entry.path),
+        })?;
         self.clear_scratch()?;
         let mut obsolete = named_by_digest(&self.root.join(PARTIAL), ".lock");
         obsolete.extend(self.keyed_files(PARTIAL));

@@ -31,7 +31,7 @@ use crate::{
         error::{Error, Result},
         files,
         paths::is_within,
-        store::{Snapshot, Store},
+        store::{SeenFile, Snapshot, Store},
         text::{one_line, some_of},
         units::human_size,
     },
@@ -47,7 +47,7 @@ pub struct LocalSource {
 
 enum LocalEntry {
     Folder,
-    File { path: PathBuf, size: u64 },
+    File(SeenFile),
     Link(String),
 }
 
@@ -178,7 +178,7 @@ impl LocalFolder {
     /// Each file's path from the folder, and its path on disk.
     fn files(&self) -> impl Iterator<Item = (&str, &Path)> {
         self.entries.iter().filter_map(|(name, entry)| match entry {
-            LocalEntry::File { path, .. } => Some((name.as_str(), path.as_path())),
+            LocalEntry::File(file) => Some((name.as_str(), file.path.as_path())),
             LocalEntry::Folder | LocalEntry::Link(_) => None,
         })
     }
@@ -193,40 +193,37 @@ impl LocalFolder {
     fn size_within(&self, name: &str) -> u64 {
         let entries = self.entries.range(name.to_owned()..).take_while(|it| it.0.starts_with(name));
         let size = |(path, entry): (&String, &LocalEntry)| match entry {
-            LocalEntry::File { size, .. } if name.is_empty() || is_within(path, name) => *size,
+            LocalEntry::File(file) if name.is_empty() || is_within(path, name) => file.size,
             _ => 0,
         };
         entries.map(size).sum()
     }
 
     /// A digest of every name, link and byte that ships. Only files that have changed are read.
-    pub fn digest(&self, store: &Store) -> Result<Sha256> {
-        let describe = |(name, entry): (&String, &LocalEntry)| {
+    pub fn digest(&self, top: &Path, store: &Store) -> Result<Sha256> {
+        let seen = self.entries.values().filter_map(|entry| match entry {
+            LocalEntry::File(file) => Some(file),
+            LocalEntry::Folder | LocalEntry::Link(_) => None,
+        });
+        let mut digests = store.digests_of(top, &Vec::from_iter(seen))?.into_iter();
+        let mut hasher = Hasher::default();
+        for (name, entry) in &self.entries {
             let what = match entry {
                 LocalEntry::Folder => "folder".to_owned(),
                 LocalEntry::Link(target) => format!("link {target}"),
-                LocalEntry::File { path, .. } => {
-                    let content = store.content_of(path)?;
-                    format!(
-                        "file {}",
-                        content.map_or_else(|| files::existing_content(path), Ok)?.sha256
-                    )
-                }
+                LocalEntry::File(_) => format!("file {}", digests.next().expect("each has one")),
             };
-            Ok(format!("{name}\0{what}\0"))
-        };
-        let lines = self.entries.par_iter().map(describe).collect::<Result<Vec<_>>>()?;
-        let mut hasher = Hasher::default();
-        lines.iter().for_each(|line| hasher.update(line.as_bytes()));
+            hasher.update(format!("{name}\0{what}\0").as_bytes());
+        }
         Ok(hasher.finish().sha256)
     }
 
     pub(super) fn of_file(path: &Path) -> Result<LocalFolder> {
-        let size = fs_err::metadata(path)?.len();
-        if size > MAX_FILE {
+        let file = SeenFile::new(path.to_owned(), &fs_err::metadata(path)?);
+        if file.size > MAX_FILE {
             return Err(over_limit(path));
         }
-        let entries = [(String::new(), LocalEntry::File { path: path.to_owned(), size })].into();
+        let entries = [(String::new(), LocalEntry::File(file))].into();
         Ok(LocalFolder { entries, ..LocalFolder::default() })
     }
 
@@ -236,8 +233,8 @@ impl LocalFolder {
             let entry = match entry {
                 LocalEntry::Folder => Entry::Folder,
                 LocalEntry::Link(target) => Entry::Link(target.clone()),
-                LocalEntry::File { path, .. } => {
-                    Entry::File(writer.store(&mut fs_err::File::open(path)?, false)?)
+                LocalEntry::File(file) => {
+                    Entry::File(writer.store(&mut fs_err::File::open(&file.path)?, false)?)
                 }
             };
             writer.index.entries.insert(name.clone(), entry);

@@ -63,7 +63,7 @@ impl LocalState {
             return Ok(Some(LocalState { digest: content.sha256, folder: None }));
         }
         let folder = source.list()?;
-        let digest = folder.digest(store)?;
+        let digest = folder.digest(&source.path, store)?;
         for (abi, locked) in project.lock.old_format.iter().flat_map(|old| &old.unfiltered) {
             if (*abi, &locked.source, &locked.member) == (spec.abi, &spec.source, &spec.member)
                 && locked.archive_sha256 != digest
@@ -100,7 +100,7 @@ fn require_nothing_dropped(
         locked.elf_files.iter().map(|it| it.size).fold(locked.data_size, u64::saturating_add);
     let has_shipped = dropped.iter().any(holds_elf)
         || size > size_without + dropped_size / 2
-        || everything.digest(store)? == locked.archive_sha256;
+        || everything.digest(&source.path, store)? == locked.archive_sha256;
     if !has_shipped {
         return Ok(());
     }

@@ -17,6 +17,7 @@ use crate::{
         error::{Error, Result},
         files,
         git::{self, IgnoreRules, RuleReader},
+        store::SeenFile,
         text::{base_name, one_line, some_of},
     },
     tree::{nodes::MAX_ENTRIES, paths},
@@ -202,7 +203,7 @@ impl Walk<'_> {
         }
         self.size += metadata.len();
         self.folder.watched.push(path.clone());
-        self.add(name, LocalEntry::File { path, size: metadata.len() })
+        self.add(name, LocalEntry::File(SeenFile::new(path, &metadata)))
     }
 
     fn link(&mut self, path: &Path, name: String, depth: usize, zone: Zone) -> Result<()> {

@@ -117,7 +117,12 @@ impl Fixture {
 
     fn try_build(&self) -> Result<BuiltTree> {
         let scratch = &self.folder.path().join("scratch");
-        let output = TreeOutput { scratch, staged: &|_| None, writes_libraries: true };
+        let output = TreeOutput {
+            scratch,
+            staged: &|_| None,
+            writes_libraries: true,
+            splits_archives: false,
+        };
         super::build(Abi::Arm64, &self.inputs, &self.store, output)
     }
 

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use fs_err::os::unix::fs::symlink;
 
-use crate::support::error::Result;
+use crate::support::{error::Result, files};
 
 pub fn remove_any(path: &Path) -> Result<()> {
     match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => Ok(fs_err::remove_dir_all(path)?),
+        Ok(found) if found.is_dir() => Ok(files::remove_tree(path)?),
         Ok(_) => Ok(fs_err::remove_file(path)?),
         Err(_) => Ok(()),
     }
@@ -16,7 +16,7 @@ pub fn remove_any(path: &Path) -> Result<()> {
 
 /// Creates a folder, replacing any file or link at `path`. Call it for the parent first.
 pub fn make_folder(path: &Path) -> Result<()> {
-    if path.is_symlink() || path.is_file() {
+    if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
         fs_err::remove_file(path)?;
     }
     Ok(fs_err::create_dir_all(path)?)

@@ -13,7 +13,10 @@ use rustix::fs::StatVfsMountFlags;
 
 use crate::{
     probe::sites::{GRACE, TICK},
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        files,
+    },
 };
 
 pub const CLEANER_NAME: &str = "jnipack-sandbox-cleaner";
@@ -35,21 +38,6 @@ pub fn own_process(name: &str, argument: &Path) -> Command {
 pub fn is_noexec(path: &Path) -> Result<bool> {
     let flags = rustix::fs::statvfs(path).map_err(io::Error::from)?.f_flag;
     Ok(flags.contains(StatVfsMountFlags::NOEXEC))
-}
-
-/// Removes a tree, even folders that a program made read-only, as Go does with its modules.
-pub fn remove(folder: &Path) -> io::Result<()> {
-    fn unlock(folder: &Path) -> io::Result<()> {
-        fs_err::set_permissions(folder, PermissionsExt::from_mode(0o700))?;
-        for entry in fs_err::read_dir(folder)? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() {
-                unlock(&entry.path())?;
-            }
-        }
-        Ok(())
-    }
-    fs_err::remove_dir_all(folder).or_else(|_| unlock(folder).and(fs_err::remove_dir_all(folder)))
 }
 
 impl SiteFolder {
@@ -96,6 +84,6 @@ pub fn run_cleaner(folder: &Path) -> Result<u8> {
             thread::sleep(TICK);
         }
     }
-    remove(folder)?;
+    files::remove_tree(folder)?;
     Ok(0)
 }

@@ -17,6 +17,8 @@ mod isolation;
 #[cfg(target_os = "linux")]
 mod keeper;
 #[cfg(target_os = "linux")]
+mod kept_root;
+#[cfg(target_os = "linux")]
 mod kernel_files;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -44,7 +46,7 @@ use self::qemu::{Emulation, Qemu};
 use super::{LocalFile, Site, enforced::Enforcement, share::Share};
 use crate::{
     android::{api_level::ApiLevel, names::Abi},
-    support::error::Result,
+    support::{error::Result, store::Store},
 };
 
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the sandbox needs Linux"))]
@@ -55,6 +57,8 @@ pub struct SandboxOptions {
     pub qemu: Option<Qemu>,
     pub emulation: Emulation,
     pub purpose: Purpose,
+    /// Where a large root is kept between runs, and the project's name there.
+    pub store: Option<(Store, String)>,
 }
 
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the sandbox needs Linux"))]

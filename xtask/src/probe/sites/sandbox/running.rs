@@ -6,13 +6,14 @@ use std::{
     os::unix::{net::UnixStream, process::ExitStatusExt},
     path::{Path, PathBuf},
     process::{Command, ExitStatus},
+    rc::Rc,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
 use rustix::fs::{CWD, Mode, mkfifoat};
 
-use super::{census::Census, folder, terminal::LentTerminal};
+use super::{census::Census, kept_root::KeptRoot, terminal::LentTerminal};
 use crate::{
     android::{api_level::ApiLevel, names::Abi},
     probe::{
@@ -24,7 +25,10 @@ use crate::{
             refusals::{self, Refused},
         },
     },
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        files,
+    },
 };
 
 /// Reads qemu's log from a pipe, since each new qemu would empty a file.
@@ -99,11 +103,17 @@ impl Evidence {
 }
 
 /// The folders of one start on this machine, which go when this is dropped.
-pub struct ScratchFolder(pub PathBuf);
+pub struct ScratchFolder {
+    pub path: PathBuf,
+    /// The root in it, if that is borrowed.
+    pub borrowed: Option<(PathBuf, Rc<KeptRoot>)>,
+}
 
 impl Drop for ScratchFolder {
     fn drop(&mut self) {
-        folder::remove(&self.0).ok();
+        // Ignore errors: the next start unpacks the root anew.
+        self.borrowed.as_ref().map(|(root, kept)| kept.take_back(root));
+        files::remove_tree(&self.path).ok();
     }
 }
 

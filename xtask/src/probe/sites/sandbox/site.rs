@@ -3,6 +3,7 @@
 use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use fs_err::os::unix::fs::symlink;
@@ -16,6 +17,7 @@ use super::{
     folder::{SiteFolder, is_noexec},
     isolation::Isolation,
     keeper::Job,
+    kept_root::KeptRoot,
     landlock::FileRules,
     page_size,
     qemu::{host_abi, interpreter},
@@ -25,10 +27,7 @@ use super::{
     terminal,
 };
 use crate::{
-    android::{
-        api_level::ApiLevel,
-        names::{Abi, LibName},
-    },
+    android::{api_level::ApiLevel, names::Abi},
     probe::{
         confine,
         network::certificates::{host_roots, java_keystore},
@@ -58,6 +57,7 @@ pub struct AppSandbox {
     library_dir: String,
     system_bin: String,
     data: String,
+    kept: Option<Rc<KeptRoot>>,
     folder: SiteFolder,
 }
 
@@ -77,7 +77,13 @@ fn can_execute(path: &Path) -> Result<bool> {
 impl AppSandbox {
     pub fn new(options: SandboxOptions, files: &[LocalFile]) -> Result<AppSandbox> {
         let folder = SiteFolder::new()?;
-        let isolation = Isolation::find(&folder)?;
+        let mut isolation = Isolation::find(&folder)?;
+        let mut kept = None;
+        if let (Ok(root), Some((store, key))) = (&mut isolation.root, &options.store) {
+            let archives = files.iter().filter(|file| file.is_archive()).cloned().collect();
+            kept = KeptRoot::open(store, key, archives).map(Rc::new);
+            root.data = kept.as_ref().map_or(root.data.clone(), |kept| kept.data());
+        }
         let here = |name: &str| folder.path().join(name).display().to_string();
         let [library_dir, system_bin, data] = match isolation.root {
             Ok(_) => [root::library_dir(options.abi), "/system/bin".into(), DATA_FOLDER.into()],
@@ -92,6 +98,7 @@ impl AppSandbox {
             library_dir,
             system_bin,
             data,
+            kept,
             folder,
         };
         sandbox.install(files)?;
@@ -100,9 +107,12 @@ impl AppSandbox {
 
     /// Where one of the site's paths lies on this machine.
     fn outside(&self, path: &str) -> PathBuf {
-        let places = [(&*self.data, "data"), (&self.library_dir, "lib"), ("/system", "system")];
-        let moved = places.into_iter().find_map(|(folder, name)| {
-            Some(self.folder.path().join(name).join(Path::new(path).strip_prefix(folder).ok()?))
+        let here = |name| self.folder.path().join(name);
+        let data = self.kept.as_ref().map_or_else(|| here("data"), |kept| kept.data());
+        let places =
+            [(&*self.data, data), (&self.library_dir, here("lib")), ("/system", here("system"))];
+        let moved = places.into_iter().find_map(|(folder, place)| {
+            Some(place.join(Path::new(path).strip_prefix(folder).ok()?))
         });
         moved.unwrap_or(path.into())
     }
@@ -142,9 +152,7 @@ impl AppSandbox {
             root.foreign = Some(self.options.abi).filter(|abi| *abi != self.host);
             root.level = self.options.level;
         }
-        for LocalFile { name, path: source, .. } in
-            files.iter().filter(|it| it.name.parse::<LibName>().is_ok())
-        {
+        for LocalFile { name, path: source, .. } in files.iter().filter(|it| !it.is_archive()) {
             if name == starter::name().as_str() && self.options.abi != self.host {
                 write_program(&libs.join(name), starter::bytes(self.host))?;
             } else {
@@ -203,9 +211,12 @@ impl AppSandbox {
         let Invocation { setup, scratch, extra_certificates, .. } = invocation;
         let root = self.outside(&scratch.root);
         fs_err::create_dir_all(&root)?;
-        for archive in &setup.archives {
-            let staged = self.files.iter().find(|file| file.name == archive.asset);
-            tree::unpack(&staged.expect("it was verified with the libraries").path, &root)?;
+        match &self.kept {
+            Some(kept) => kept.lend(&root)?,
+            None => {
+                let mut archives = self.files.iter().filter(|file| file.is_archive());
+                archives.try_for_each(|archive| tree::unpack(&archive.path, &root))?;
+            }
         }
         setup.folders.iter().try_for_each(|folder| make_folder(&self.outside(folder)))?;
         setup.leaves().try_for_each(|path| remove_any(&self.outside(path)))?;
@@ -310,7 +321,8 @@ impl AppSandbox {
 
     fn prepare(&self, invocation: &Invocation, has_terminal: bool) -> Result<Prepared> {
         let Invocation { scratch, uses_starter, .. } = invocation;
-        let scratch_folder = ScratchFolder(self.outside(&scratch.folder));
+        let borrowed = self.kept.clone().map(|kept| (self.outside(&scratch.root), kept));
+        let scratch_folder = ScratchFolder { path: self.outside(&scratch.folder), borrowed };
         let SandboxOptions { abi, level, qemu, emulation, .. } = &self.options;
         let judged_at = (qemu.is_some() && !uses_starter).then_some(*level);
         let lists_calls = emulation.trace_syscalls;
