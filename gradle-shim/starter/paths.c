@@ -389,8 +389,10 @@ static RARE bool settle(struct place *place, long *result) {
 }
 
 bool correct_place(struct place *place, long *result) {
-    if (place->certainty == SETTLED) return false;
-    return (*result == -ENOTDIR || (*result == -ENOENT && place->certainty == DOUBTFUL)) && settle(place, result);
+    bool may_be_wrong = *result == -ENOTDIR || (*result == -ENOENT && place->certainty == DOUBTFUL);
+    if (place->certainty != SETTLED && may_be_wrong && settle(place, result)) return true;
+    if (*result == -ENOENT) note_if_trimmed(place->path);
+    return false;
 }
 
 long locate(struct place *place, long folder, long path, enum use use) {

@@ -76,6 +76,8 @@ long set_times(const struct call *call, long folder, long path, long pointer);
 
 /* refusals.c */
 void note_refusal(const char *kind, const char *subject);
+/* For a real path at which nothing was found. */
+void note_if_trimmed(const char *real);
 /* ENOSYS, as from a kernel that lacks the call. */
 long unavailable(const struct call *call);
 

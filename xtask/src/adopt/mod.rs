@@ -5,3 +5,4 @@ pub mod doctor;
 pub mod init;
 pub mod remove;
 mod selection;
+pub mod trim;

@@ -53,16 +53,20 @@ fn check_target_sdk(app: &AppManifest) -> Option<Finding> {
     })
 }
 
-fn check_download(size: u64) -> Option<Finding> {
+/// What Play does about a download of this size, if anything.
+pub fn large_download(size: u64) -> Option<String> {
     (size > LARGE_DOWNLOAD).then(|| {
         let [size, large, most] =
             [size, LARGE_DOWNLOAD, MAX_DOWNLOAD].map(|bytes| bytes.div_ceil(1_000_000));
-        let cause = format!(
+        format!(
             "a device downloads {size} MB of it: Google Play warns users above {large} MB, and refuses it above {most} MB"
-        );
-        let fix = "`jnipack report --apk` shows what is large";
-        Finding::new(PLAY_LARGE_DOWNLOAD, Severity::Warning, "base", cause, fix)
+        )
     })
+}
+
+fn check_download(size: u64) -> Option<Finding> {
+    let fix = "`jnipack report --apk` shows what is large, and `jnipack trim` what can go";
+    Some(Finding::new(PLAY_LARGE_DOWNLOAD, Severity::Warning, "base", large_download(size)?, fix))
 }
 
 /// Checks every 64-bit library, as Play does, including unused ones and the app's own.

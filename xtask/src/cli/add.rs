@@ -112,6 +112,24 @@ fn rows(added: &Added) -> Vec<[String; 4]> {
     rows
 }
 
+/// What became of `[trim]`, and what more it could take.
+fn trimming(added: &Added) -> String {
+    let mut text = String::new();
+    if !added.trimmed.is_empty() {
+        let names = Vec::from_iter(added.trimmed.iter().map(|saving| saving.entry.to_string()));
+        let size = human_size(added.trimmed.iter().map(|saving| saving.size).sum());
+        text += &format!(
+            "[trim] leaves out {size} that only installers need: {}\n",
+            some_of(&names, 6)
+        );
+    }
+    if !added.untrimmed.is_empty() {
+        let names = Vec::from_iter(added.untrimmed.iter().map(ToString::to_string));
+        text += &format!("[trim] no longer lists what this needs: {}\n", some_of(&names, 6));
+    }
+    text + &String::from_iter(added.advice.iter().map(|advice| format!("{advice}\n")))
+}
+
 fn summary(added: &Added, dry_run: bool) -> String {
     let (images, folders): (Vec<_>, Vec<_>) =
         added.folders.iter().partition(|folder| folder.at == RootPath::top());
@@ -194,6 +212,7 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
         let new_image = added.image.as_ref().filter(|_| !args.dry_run && !added.folders.is_empty());
         findings_text(&added.findings)
             + &table(&rows(&added), &[1])
+            + &trimming(&added)
             + &summary(&added, args.dry_run)
             + &new_image.map(|it| next_steps(it, !added.probes.is_empty())).unwrap_or_default()
     });

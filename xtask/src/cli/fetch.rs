@@ -128,7 +128,7 @@ fn rows(record: &Record) -> Vec<[String; 3]> {
     }
     for (abi, root) in &record.roots {
         let mut dependencies = Vec::new();
-        for package in &root.packages {
+        for package in root.shipped() {
             let size = package.data_size + elf_sizes.get(&(*abi, &package.name)).unwrap_or(&0);
             match package.needed_by {
                 Some(_) => dependencies.push(size),

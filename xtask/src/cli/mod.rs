@@ -18,6 +18,7 @@ mod remove;
 mod report;
 mod run;
 mod terminal;
+mod trim;
 mod update;
 mod usage;
 mod vendor;
@@ -55,6 +56,7 @@ enum Command {
     Init(init::Args),
     Add(add::Args),
     Remove(remove::Args),
+    Trim(trim::Args),
     Outdated(outdated::Args),
     Update(update::Args),
     Vendor(vendor::Args),
@@ -96,6 +98,7 @@ fn dispatch(command: Command, context: &Context, output: &Output) -> Result<()> 
         Command::Init(args) => init::run(args, context, output),
         Command::Add(args) => add::run(args, context, output),
         Command::Remove(args) => remove::run(args, context, output),
+        Command::Trim(args) => trim::run(args, context, output),
         Command::Outdated(args) => outdated::run(args, context, output),
         Command::Update(args) => update::run(args, context, output),
         Command::Vendor(args) => vendor::run(args, context, output),

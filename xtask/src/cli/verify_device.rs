@@ -17,7 +17,12 @@ use crate::{
         sites::{Adb, Emulation},
     },
     project::probes::MAX_TIMEOUT,
-    support::{atomic, error::Result, text::one_line, units::count},
+    support::{
+        atomic,
+        error::Result,
+        text::{one_line, some_of},
+        units::count,
+    },
 };
 
 /// Start the programs on a device or under emulation, and run the manifest's probes
@@ -58,7 +63,7 @@ pub struct Args {
 pub struct DeviceArgs {
     /// The device to use [default: ANDROID_SERIAL, else the only one]
     #[arg(long, conflicts_with = "emulate")]
-    serial: Option<String>,
+    pub serial: Option<String>,
     /// Run on this machine, without a device: under qemu-user for another processor
     #[arg(long)]
     pub emulate: bool,
@@ -195,6 +200,11 @@ fn details(probe: &ProbeResult, api: u32) -> String {
             text += &format!("last output:\n{}", indented("  | ", &probe.output));
         }
         text += &format!("fix: {fix}\n");
+    }
+    if probe.failure.is_none() && !probe.missed.is_empty() {
+        let paths = one_line(&some_of(&probe.missed, 4));
+        text +=
+            &format!("it did without what [trim] leaves out: {paths}; `keep` there takes a path\n");
     }
     if probe.needed_sigkill {
         text += "SIGTERM was not enough, so it was ended with SIGKILL\n";

@@ -33,7 +33,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(record: &Record) -> Summary {
-        let parts = record.roots.values().flat_map(|root| &root.packages);
+        let parts = record.roots.values().flat_map(|root| root.shipped());
         let folders = parts.clone().filter(|part| part.is_folder()).count();
         Summary {
             files: StagedFile::all(record).count(),

@@ -6,7 +6,7 @@ use super::{
     advice::Advice,
     failure::{End, Failure, Reason, SIGILL_STATUS, captured},
     root_user,
-    sites::refusals::{Refusal, Refused},
+    sites::refusals::{self, Refusal, Refused},
 };
 use crate::{
     android::{api_level::ApiLevel, names::Abi, syscalls::Syscall},
@@ -64,6 +64,9 @@ struct LikelyCause {
 
 /// Why a program that was run by hand ended with `status`. None if no more is known than that.
 pub fn explain_end(status: u8, evidence: &Evidence) -> Option<Failure> {
+    if let (0, Some(LikelyCause { cause, fix })) = (status, evidence.missed_trimmed()) {
+        return Some(Failure::new(Reason::Exited, cause, fix));
+    }
     let own = (status != 0).then(|| {
         let of_end = || Failure::of_end(End::Status(status), evidence.conditions.api.0);
         Failure::of_output(evidence.output).unwrap_or_else(of_end)
@@ -109,6 +112,7 @@ pub fn explain(own: Option<Failure>, evidence: &Evidence) -> Option<Failure> {
     if let Some(size) = conditions.page_size.filter(|_| failure.code == Reason::PageSize) {
         failure.cause += &format!("\npages are {} KB here", size / 1024);
     }
+    likely.extend(evidence.missed_trimmed());
     likely.extend(evidence.wants_root());
     likely.extend(evidence.large_pages(&failure));
     likely.extend(missing_commands(&said));
@@ -213,6 +217,18 @@ impl Evidence<'_> {
                 self.with_releases(&calls)
             ),
             fix: format!("{}use a build that does without the call", self.raise_min_sdk(&calls)),
+        })
+    }
+
+    fn missed_trimmed(&self) -> Option<LikelyCause> {
+        let (paths, words): (Vec<_>, BTreeSet<_>) =
+            refusals::trimmed(self.refusals).map(|(path, word)| (one_line(path), word)).unzip();
+        (!paths.is_empty()).then(|| LikelyCause {
+            cause: format!("it looked for what [trim] leaves out: {}", some_of(&paths, MOST_NAMED)),
+            fix: format!(
+                "write `keep = {}` in [trim], and run `jnipack fetch`",
+                toml_edit::Array::from_iter(words)
+            ),
         })
     }
 
@@ -321,7 +337,6 @@ impl Evidence<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::probe::sites::refusals;
 
     fn conditions(under_qemu: bool) -> Conditions {
         let cpu = under_qemu.then(|| "cortex-a53".into());

@@ -91,6 +91,8 @@ pub struct ProbeResult {
     pub needed_sigkill: bool,
     /// The most processes that were alive at once, if they were counted.
     pub most_processes: Option<usize>,
+    /// The paths that it looked for, and that `[trim]` leaves out.
+    pub missed: Vec<String>,
     /// The calls that are trapped at the API level, if they were traced.
     pub syscalls: Option<Vec<TracedCall>>,
 }

@@ -12,7 +12,7 @@ use super::{
     options::is_for_another_abi,
     report::{Outcome, ProbeReport, ProbeResult, Sandbox},
     secrets::Secrets,
-    sites::{Phone, Site, enforced::AppRule, interrupt, process_limit, random_token},
+    sites::{Phone, Site, enforced::AppRule, interrupt, process_limit, random_token, refusals},
     unproven::unproven,
 };
 use crate::{
@@ -212,6 +212,7 @@ impl<'a> Session<'a> {
             output,
             needed_sigkill: stopped.needed_sigkill,
             most_processes: stopped.most_processes,
+            missed: refusals::trimmed(&stopped.refusals).map(|(path, _)| path.to_owned()).collect(),
             syscalls: stopped.trace.map(|trace| trace.trapped_at(sdk)),
         });
         Ok(())

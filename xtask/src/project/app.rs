@@ -50,7 +50,7 @@ pub struct AppSettings {
     pub name: String,
     pub view: View,
     pub run: Vec<ProbeText>,
-    env: BTreeMap<VariableName, ProbeText>,
+    pub env: BTreeMap<VariableName, ProbeText>,
     /// Where the program's server listens.
     port: u16,
     path: String,

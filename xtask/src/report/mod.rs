@@ -1,5 +1,6 @@
 //! Measures a staged folder or an APK, compares it with a baseline, and applies the budgets.
 
+mod advice;
 pub mod budgets;
 pub mod compare;
 pub mod docs;
@@ -94,9 +95,16 @@ pub fn run(context: &Context, project: &Project, options: &ReportOptions) -> Res
             let staged = Staged::open(&project.libs(options.libs.as_deref()))?;
             require_runtime(context, &staged)?;
             require_record(context, project, &staged)?;
-            measure::staged(context, project, &staged)?
+            let report = measure::staged(context, project, &staged)?;
+            // Ignore errors: a machine may have only the staged files.
+            advice::to_trim(context, project, &staged)
+                .iter()
+                .flatten()
+                .for_each(|it| context.events.notice(it));
+            report
         }
     };
+    advice::about_play(&report).iter().for_each(|warning| context.events.notice(warning));
     if baseline.is_none() && project.manifest.budgets.growth.is_some() {
         context.events.notice("the growth budget is not checked without --baseline");
     }

@@ -117,7 +117,7 @@ impl Root {
                 },
             }
         };
-        let mut packages: Vec<_> = recorded.iter().map(measure).collect();
+        let mut packages: Vec<_> = root.shipped().map(measure).collect();
         packages.sort_by(|a, b| (b.size, &a.name).cmp(&(a.size, &b.name)));
         let is_extracted = RootArchive::library_abi(&root.archive.asset).is_some();
         Root { abi, archive_size, archive_apk_size, is_extracted, packages }

@@ -32,6 +32,9 @@ pub struct TreeInput {
     pub is_own: bool,
     /// What installing a project makes beside its files.
     pub additions: Additions,
+    /// The packages that it depends on, and whether the manifest names it.
+    pub depends: Vec<String>,
+    pub is_requested: bool,
 }
 
 pub enum InputKind {
@@ -90,6 +93,8 @@ impl TreeInput {
             kind,
             is_own: false,
             additions: Vec::new(),
+            depends: Vec::new(),
+            is_requested: true,
         }
     }
 

@@ -10,6 +10,7 @@ use super::{
     install,
     nodes::{Node, Nodes, TreeFile},
     paths,
+    trim::ListedPackage,
 };
 use crate::{
     android::names::Abi,
@@ -32,6 +33,8 @@ pub struct LaidOut<'a> {
     /// What was dropped, and why.
     pub notices: Vec<String>,
     pub image: Option<ImageFacts>,
+    /// In the order of the image's `packages`.
+    pub in_image: Vec<ListedPackage>,
 }
 
 /// An entry, at the path that its input gives it.
@@ -57,12 +60,12 @@ pub fn lay_out<'a>(abi: Abi, sources: &'a [Source<'a>]) -> Result<LaidOut<'a>> {
     };
     let named = |source: &Source, error: Error| error.about(source.input.label());
     let mut items = Vec::new();
-    let mut image = None;
+    let (mut image, mut in_image) = (None, Vec::new());
     for source in sources {
         let laid = image::lay_down(abi, source, &mut layout.nodes);
-        if let Some((facts, dropped)) = laid.map_err(|error| named(source, error))? {
+        if let Some((facts, listed, dropped)) = laid.map_err(|error| named(source, error))? {
             dropped.into_iter().for_each(|(path, reason)| layout.drop_path(source, path, reason));
-            image = Some(facts);
+            (image, in_image) = (Some(facts), listed);
         }
         items.extend(items_of(source).map_err(|error| named(source, error))?);
     }
@@ -84,7 +87,8 @@ pub fn lay_out<'a>(abi: Abi, sources: &'a [Source<'a>]) -> Result<LaidOut<'a>> {
     let notice = |((name, reason), paths): (&(&str, &str), &Vec<String>)| {
         format!("{name}: left out {}: {reason}", some_of(paths, 3))
     };
-    Ok(LaidOut { nodes: layout.nodes, notices: layout.dropped.iter().map(notice).collect(), image })
+    let notices = layout.dropped.iter().map(notice).collect();
+    Ok(LaidOut { nodes: layout.nodes, notices, image, in_image })
 }
 
 fn items_of<'a>(source: &'a Source<'a>) -> Result<Vec<Item<'a>>> {

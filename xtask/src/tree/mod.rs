@@ -18,6 +18,7 @@ mod staged;
 mod supplied;
 #[cfg(test)]
 mod tests;
+mod trim;
 #[cfg(target_os = "linux")]
 mod unpack;
 mod write;
@@ -26,13 +27,14 @@ use std::collections::{BTreeMap, HashSet};
 
 #[cfg(target_os = "linux")]
 pub use self::unpack::{unpack, write_entries};
-use self::{input::Source, layout::LaidOut, nodes::Node, write::Layer};
+use self::{input::Source, layout::LaidOut, nodes::Node, trim::Packages, write::Layer};
 pub use self::{
     input::{InputKind, Shape, TreeInput},
     install::{node_additions, python_additions},
     local::{LocalSource, LocalState, local_folders, local_part, local_source},
     output::{FileBytes, TreeOutput},
     staged::{TreeElf, is_name_for},
+    trim::{Reason, Saving, Starts, Survey},
 };
 use crate::{
     android::names::Abi,
@@ -40,7 +42,11 @@ use crate::{
         listing::{RootEntry, RootListing, RootPath},
         starter::command_folders,
     },
-    project::{manifest::CommandName, plan::RootArchive, record::ImageFacts},
+    project::{
+        manifest::{CommandName, trim::Trim},
+        plan::RootArchive,
+        record::ImageFacts,
+    },
     support::{
         archive::MAX_FILE,
         error::{Error, Result},
@@ -73,26 +79,62 @@ pub struct InputSummary {
     pub copyright: Option<RootPath>,
     /// The paths of its commands.
     pub commands: Vec<RootPath>,
+    /// Whether `[trim]` leaves only its licence.
+    pub is_trimmed: bool,
+}
+
+/// Lays out and installs the inputs, before `[trim]` takes anything. Also gives each one's copyright file.
+fn assemble<'a>(
+    abi: Abi,
+    sources: &'a [Source<'a>],
+) -> Result<(LaidOut<'a>, Vec<Option<RootPath>>)> {
+    let mut laid_out = layout::lay_out(abi, sources)?;
+    install::install(sources, &mut laid_out.nodes)?;
+    supplied::supply(abi, sources, &mut laid_out.nodes)?;
+    let copyrights = extras::leave_out(sources, &mut laid_out.nodes);
+    Ok((laid_out, copyrights))
+}
+
+/// Finds what `[trim]` could list.
+pub fn survey(
+    abi: Abi,
+    inputs: &[TreeInput],
+    trim: &Trim,
+    starts: &Starts,
+    store: &Store,
+    scratch: &std::path::Path,
+) -> Result<Survey> {
+    let sources = Source::read_all(inputs, store, scratch)?;
+    let (LaidOut { nodes, in_image, .. }, _) = assemble(abi, &sources)?;
+    Ok(trim::survey(inputs, &nodes, &Packages::of(&sources, &in_image)?, trim, starts))
 }
 
 /// The result does not depend on the order of `inputs`.
 pub fn build(
     abi: Abi,
     inputs: &[TreeInput],
+    trim: &Trim,
     store: &Store,
     output: TreeOutput,
 ) -> Result<BuiltTree> {
     let sources = Source::read_all(inputs, store, output.scratch)?;
-    let LaidOut { mut nodes, notices: dropped, image } = layout::lay_out(abi, &sources)?;
-    let notices = inputs.iter().flat_map(TreeInput::notices).chain(dropped).collect();
-    install::install(&sources, &mut nodes)?;
-    supplied::supply(abi, &sources, &mut nodes)?;
-    let copyrights = extras::leave_out(&sources, &mut nodes);
+    let (LaidOut { mut nodes, notices: dropped, mut image, in_image }, copyrights) =
+        assemble(abi, &sources)?;
+    let trimmed = if trim.is_empty() {
+        Default::default()
+    } else {
+        trim::apply(trim, &Packages::of(&sources, &in_image)?, &mut nodes, image.as_mut())?
+    };
+    supplied::supply_library_cache(abi, &mut nodes)?;
+    let notices =
+        inputs.iter().flat_map(TreeInput::notices).chain(dropped).chain(trimmed.notices).collect();
 
-    let mut summaries: Vec<_> = copyrights
-        .into_iter()
-        .map(|copyright| InputSummary { copyright, ..InputSummary::default() })
-        .collect();
+    let summary = |(input, copyright)| InputSummary {
+        copyright,
+        is_trimmed: trimmed.inputs.contains(&input),
+        ..InputSummary::default()
+    };
+    let mut summaries: Vec<_> = copyrights.into_iter().enumerate().map(summary).collect();
     let mut total_size = 0;
     let mut libraries = HashSet::new();
     for (path, node, owner) in nodes.iter() {

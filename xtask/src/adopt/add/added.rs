@@ -8,10 +8,11 @@ use crate::{
     checks::listing::RootPath,
     project::{
         Project,
-        manifest::{FileSpec, Library},
+        manifest::{FileSpec, Library, trim::TrimEntry},
     },
     sources::{pin::Placement, source::Source},
     support::finding::Finding,
+    tree::Saving,
 };
 
 #[derive(Serialize)]
@@ -60,6 +61,13 @@ pub struct Added {
     pub probes: Vec<String>,
     /// The probes that run only on request, since their program may not know the version flag.
     pub optional_probes: Vec<String>,
+    /// The new packages that only installers need, which `[trim]` now lists.
+    pub trimmed: Vec<Saving>,
+    /// What `[trim]` listed, and the new entry needs.
+    pub untrimmed: Vec<TrimEntry>,
+    /// Set if `jnipack trim` would save much.
+    #[serde(skip)]
+    pub advice: Option<String>,
     /// Whether the manifest's text changes.
     pub changed: bool,
     pub findings: Vec<Finding>,

@@ -1,13 +1,13 @@
 //! A manifest that is being changed in memory, with the files that it names.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use super::{discover::Contents, libraries::PORTABLE};
 use crate::{
     android::names::{Abi, RuntimeName},
     bundle::{
         check::{Checked, check},
-        resolve::{Ready, ReadyRoot, Resolver, new_lock},
+        resolve::{Ready, ReadyRoot, Resolver, Surveys, new_lock},
         staged::Staged,
     },
     context::Context,
@@ -145,6 +145,12 @@ impl Draft<'_> {
         new.extend(self.resolver().gather(absent)?);
         self.ready.extend(new);
         Ok(())
+    }
+
+    /// What `[trim]` could take. `opened` are the paths that a probe tried to open.
+    pub fn survey(&self, opened: &BTreeSet<String>) -> Result<Surveys> {
+        let programs = Vec::from_iter(self.ready.iter().map(|it| (it.spec.abi, it.bytes.path())));
+        self.resolver().survey(&programs, opened)
     }
 
     /// Checks the bundle as it now stands, and brings the draft's lock up to date.

@@ -20,6 +20,7 @@ mod packages;
 pub(super) mod probes;
 mod programs;
 mod request;
+mod trimming;
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -127,7 +128,8 @@ pub fn add(context: &Context, mut options: AddOptions) -> Result<Added> {
             own.into_iter().for_each(|notice| context.events.notice(notice));
         }
         mirrors::record_used(&mut draft, &project.lock)?;
-        let added = Added::between(&project, &draft, &programs.files, checked.findings);
+        let mut added = Added::between(&project, &draft, &programs.files, checked.findings);
+        trimming::adjust(&mut draft, &project, &mut added)?;
         Ok((draft.project, Added { image: programs.image, ..added }))
     })?;
     warn_of_bare_runtimes(context, &edited.manifest);

@@ -7,6 +7,7 @@ mod image;
 mod packages;
 mod python;
 mod root;
+mod survey;
 
 use std::path::Path;
 
@@ -15,6 +16,7 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use self::{
     files::{MadeFile, Ready},
     root::ReadyRoot,
+    survey::Surveys,
 };
 use crate::{
     context::Context,

@@ -72,7 +72,18 @@ impl Resolver<'_> {
             let input = TreeInput::new(pin.name().to_owned(), package.path, kind);
             let (sha256, is_own) = (Some(package.sha256), pin.is_local());
             bar.advance(1);
-            Ok((pin, TreeInput { sha256, offset: package.offset, is_own, ..input }))
+            let (depends, is_requested) = (pin.depends.clone(), pin.needed_by.is_none());
+            Ok((
+                pin,
+                TreeInput {
+                    sha256,
+                    offset: package.offset,
+                    is_own,
+                    depends,
+                    is_requested,
+                    ..input
+                },
+            ))
         })
     }
 }

@@ -71,7 +71,7 @@ impl Resolver<'_> {
         let packages: Vec<_> = manifest.packages_of(abi).collect();
         let (folders, is_split) =
             (Vec::from_iter(manifest.folders_of(abi)), manifest.splits_archives());
-        format!("{packages:?} {folders:?} {requests:?} {pins:?} {is_split}")
+        format!("{packages:?} {folders:?} {requests:?} {pins:?} {is_split} {:?}", manifest.trim)
     }
 
     /// The root that the store has noted for the lock's pins and these folders on disk.
@@ -119,15 +119,15 @@ impl Resolver<'_> {
         }))
     }
 
-    fn build(
+    /// The pins and the tree's inputs, in one order. `parts` are the folders on disk.
+    pub(super) fn tree_inputs(
         &self,
         abi: Abi,
-        requests: Vec<PackageRequest>,
+        requests: &[PackageRequest],
         mut parts: Vec<Part>,
-        writes_libraries: bool,
-    ) -> Result<ReadyRoot> {
+    ) -> Result<(Vec<Pin>, Vec<TreeInput>)> {
         parts.extend(self.folders(abi, false)?);
-        parts.extend(self.download_packages(abi, &requests)?);
+        parts.extend(self.download_packages(abi, requests)?);
         parts.sort_by_cached_key(|(pin, _)| (pin.key(), pin.source.kind()));
         let (pins, mut inputs): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         for spec in self.project.manifest.folders_of(abi) {
@@ -146,6 +146,17 @@ impl Resolver<'_> {
                 });
             }
         }
+        Ok((pins, inputs))
+    }
+
+    fn build(
+        &self,
+        abi: Abi,
+        requests: Vec<PackageRequest>,
+        own: Vec<Part>,
+        writes_libraries: bool,
+    ) -> Result<ReadyRoot> {
+        let (pins, mut inputs) = self.tree_inputs(abi, &requests, own)?;
         if self.trust == Trust::PinsOnly {
             // Without its digest, a download is not looked up among the store's decoded ones.
             inputs.iter_mut().for_each(|input| input.sha256 = None);
@@ -154,7 +165,8 @@ impl Resolver<'_> {
         let splits_archives = self.project.manifest.splits_archives();
         let output =
             TreeOutput { scratch: self.scratch, staged, writes_libraries, splits_archives };
-        let tree = tree::build(abi, &inputs, self.sources.store, output)?;
+        let tree =
+            tree::build(abi, &inputs, &self.project.manifest.trim, self.sources.store, output)?;
         let root = self.describe(abi, pins, &tree)?;
         self.note(abi.as_str(), &self.inputs(abi, &requests, &root.pins), &root);
         let archives = tree.archives.into_iter().map(|(archive, bytes)| (archive.asset, bytes));
@@ -182,6 +194,7 @@ impl Resolver<'_> {
                 data_size: input.data_size,
                 copyright: input.copyright.clone(),
                 scripts: input.commands.iter().filter(is_script).cloned().collect(),
+                trimmed: input.is_trimmed,
             })
             .collect();
         let mut elf_files: Vec<_> = tree.elf_files.iter().collect();

@@ -36,6 +36,14 @@ pub enum Refused {
     SharedStorage,
     /// A signal that was blocked or ignored, as an app's children find it.
     Signal,
+    /// A path that `[trim]` left out, a tab, and what `keep` must say for it.
+    Trimmed,
+}
+
+/// The trimmed paths that were sought, each with what `keep` must say for it.
+pub fn trimmed(refusals: &[Refusal]) -> impl Iterator<Item = (&str, &str)> {
+    let lines = refusals.iter().filter(|(kind, _)| *kind == Refused::Trimmed);
+    lines.filter_map(|(_, line)| line.split_once('\t'))
 }
 
 fn is_in_shared_storage(path: &str) -> bool {
@@ -65,6 +73,7 @@ pub fn parse(log: &str, abi: Abi) -> Vec<Refusal> {
         ("root", what) => Some((Refused::NeedsRoot, what.into())),
         ("denied", path) => Some((Refused::Denied, path.into())),
         ("missing", path) => Some((Refused::Missing, path.into())),
+        ("trimmed", line) => Some((Refused::Trimmed, line.into())),
         _ => None,
     };
     let mut seen = BTreeSet::new();

@@ -9,6 +9,7 @@ use super::{
     FileSpec, Manifest, Request,
     patterns::Patterns,
     root::{Folder, FolderSpec, ImageSettings, PackageSpec},
+    trim::TrimEntry,
 };
 use crate::{
     android::names::{Abi, RuntimeName},
@@ -88,6 +89,22 @@ fn texts<T: ToString>(values: impl IntoIterator<Item = T>) -> Value {
 
 fn one_or_many<T: std::fmt::Display>(values: &[T]) -> Value {
     if let [one] = values { one.to_string().into() } else { texts(values) }
+}
+
+/// Appends to a list, and starts a new line where one is full. Its earlier lines stay as they are.
+fn push_wrapped(list: &mut Array, text: String) {
+    const WIDTH: usize = 100;
+    let so_far = list.to_string();
+    let last_line =
+        so_far.trim_end_matches([']', ',', '\n', ' ']).lines().last().unwrap_or_default();
+    let starts_line = !so_far.contains('\n')
+        || last_line.contains('#')
+        || last_line.len() + text.len() + 5 > WIDTH;
+    let comment = raw(Some(list.trailing())).trim_end().to_owned();
+    let prefix = if starts_line { format!("{comment}\n  ") } else { " ".to_owned() };
+    list.push_formatted(Value::from(text).decorated(prefix, ""));
+    list.set_trailing("\n");
+    list.set_trailing_comma(true);
 }
 
 /// A source's key and value in a table.
@@ -283,6 +300,33 @@ impl Editor {
         }
         if !patterns.exclude.is_empty() {
             replace(&mut table["exclude"], texts(&patterns.exclude));
+        }
+    }
+
+    pub fn add_trimmed(&mut self, entry: &TrimEntry) {
+        let list = self.trim_list(entry).or_insert(value(Array::new()));
+        push_wrapped(
+            list.as_array_mut().expect("the manifest has a list there"),
+            entry.to_string(),
+        );
+    }
+
+    pub fn remove_trimmed(&mut self, entry: &TrimEntry) {
+        let list = self.trim_list(entry);
+        let is_it = |item: &Value| {
+            let text = item.as_str().unwrap_or_default();
+            text == entry.to_string() || text.parse().is_ok_and(|it| TrimEntry::Path(it) == *entry)
+        };
+        while let Some(at) = list.as_array().and_then(|items| items.iter().position(is_it)) {
+            remove(list, at, "");
+        }
+    }
+
+    fn trim_list(&mut self, entry: &TrimEntry) -> &mut Item {
+        let table = self.0["trim"].or_insert(toml_edit::table());
+        match entry {
+            TrimEntry::Package(_) => &mut table["packages"],
+            TrimEntry::Path(_) => &mut table["paths"],
         }
     }
 

@@ -10,6 +10,7 @@ pub mod root;
 mod root_tables;
 #[cfg(test)]
 mod tests;
+pub mod trim;
 mod values;
 
 use std::{fmt, str::FromStr};
@@ -53,6 +54,7 @@ pub struct Manifest {
     pub packages: Vec<root::PackageSpec>,
     /// A spec for each `[[folder]]` table and ABI, then one for each ABI of the `[image]`.
     pub folders: Vec<root::FolderSpec>,
+    pub trim: trim::Trim,
     /// The settings for every program, in the app and in probes.
     pub launch: LaunchSettings,
     pub app: Option<App>,

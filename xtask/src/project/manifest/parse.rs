@@ -7,6 +7,7 @@ use super::{
     CommandName, FileSpec, Interpreter, Library, Manifest,
     image_table::ImageTable,
     root_tables::{self, FolderTable, PackageTable},
+    trim::Trim,
     values::{self, OneOrMany, SourceValues},
 };
 use crate::{
@@ -53,6 +54,8 @@ struct Document {
     #[serde(default)]
     folder: Vec<FolderTable>,
     image: Option<ImageTable>,
+    #[serde(default)]
+    trim: Trim,
     #[serde(default)]
     runtime: Vec<RuntimeTable>,
     app: Option<AppTable>,
@@ -282,6 +285,7 @@ impl Document {
             files,
             packages,
             folders,
+            trim: self.trim,
             launch: LaunchSettings { env: self.env, run_downloaded: self.run_downloaded },
             app,
             probes,

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 /// One line of a .gitignore.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pattern(String);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -98,6 +98,9 @@ pub struct RecordedPackage {
     /// The commands that are scripts. Findings about them belong to this package or folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scripts: Vec<RootPath>,
+    /// Whether `[trim]` leaves only its licence.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub trimmed: bool,
 }
 
 /// A root, gathered from the places where a record keeps its parts.
@@ -123,6 +126,11 @@ impl RecordedPackage {
 }
 
 impl RecordedRoot {
+    /// The packages and folders of which more than a licence ships.
+    pub fn shipped(&self) -> impl Iterator<Item = &RecordedPackage> + Clone {
+        self.packages.iter().filter(|package| !package.trimmed)
+    }
+
     pub fn archives(&self) -> impl Iterator<Item = &RootArchive> {
         [&self.archive].into_iter().chain(&self.own_archive)
     }

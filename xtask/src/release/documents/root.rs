@@ -77,7 +77,13 @@ impl<'a> ShippedRoot<'a> {
             |(pin, recorded)| ShippedPackage { pin, recorded, credit: Credit::of(manifest, pin) };
         Ok(ShippedRoot {
             root,
-            packages: root.pins.iter().zip(parts).map(shipped).collect(),
+            packages: root
+                .pins
+                .iter()
+                .zip(parts)
+                .filter(|(_, part)| !part.trimmed)
+                .map(shipped)
+                .collect(),
             in_image,
             texts,
         })

@@ -182,6 +182,7 @@ pub fn render(release: &Release, components: &[Component], roots: &[ShippedRoot]
                 .depends
                 .iter()
                 .map(String::as_str)
+                .filter(|name| root.packages.iter().any(|it| it.pin.name() == *name))
                 .chain(dependants.map(|it| it.pin.name()))
                 .chain(inside.map(|(_, credit)| credit.purl.as_str()))
                 .collect();

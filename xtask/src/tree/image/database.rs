@@ -17,6 +17,7 @@ use crate::{
         nodes::{Node, Nodes},
         paths,
         staged::is_staged,
+        trim::ListedPackage,
     },
 };
 
@@ -25,11 +26,15 @@ const APK: [&str; 2] = ["/lib/apk/db/installed", "/usr/lib/apk/db/installed"];
 /// The states in which dpkg remembers a package whose files are gone.
 const REMOVED: [&str; 2] = ["not-installed", "config-files"];
 
-/// A package, and the paths that it installed.
-type Listed = (ImagePackage, Vec<String>);
+/// A package, and its paths and relations as the database writes them.
+type Listed = (ImagePackage, ListedPackage);
 
 /// The packages by name, each with the size of what ships of it.
-pub fn packages(abi: Abi, stack: &Stack, nodes: &Nodes) -> Result<Vec<ImagePackage>> {
+pub fn packages(
+    abi: Abi,
+    stack: &Stack,
+    nodes: &Nodes,
+) -> Result<(Vec<ImagePackage>, Vec<ListedPackage>)> {
     let mut listed = of_dpkg(stack)?;
     if let Some(path) = APK.into_iter().find(|path| stack.open(path).is_some()) {
         listed.extend(stack.text(path)?.split("\n\n").filter_map(of_apk));
@@ -39,22 +44,24 @@ pub fn packages(abi: Abi, stack: &Stack, nodes: &Nodes) -> Result<Vec<ImagePacka
     listed.dedup_by_key(|it| key(it));
     // A path that two packages list counts once, and so do equal ELF files.
     let (mut counted, mut staged) = (HashSet::new(), HashSet::new());
-    let mut size_of = |path: &String| {
-        let place = merged(&stack.place(path)?);
-        let Node::File(file) = &nodes.get(&place)?.node else { return None };
-        let is_new = if is_staged(abi, &place, file) {
+    let mut size_of = |place: &String| {
+        let Node::File(file) = &nodes.get(place)?.node else { return None };
+        let is_new = if is_staged(abi, place, file) {
             staged.insert(file.stored.sha256)
         } else {
-            counted.insert(place)
+            counted.insert(place.clone())
         };
         is_new.then_some(file.stored.size)
     };
-    let measure = |(package, files): Listed| {
+    let measure = |(package, listed): Listed| {
+        let paths: Vec<_> =
+            listed.paths.iter().filter_map(|it| Some(merged(&stack.place(it)?))).collect();
         let copyright = nodes.follow(&format!("{DOC}/{}/copyright", package.name)).filter(|path| {
             nodes.file(path).is_some_and(|it| !matches!(it.stored.kind, FileKind::Loadable(_)))
         });
-        let size = files.iter().filter_map(&mut size_of).sum();
-        ImagePackage { size, copyright: copyright.as_deref().map(paths::typed), ..package }
+        let size = paths.iter().filter_map(&mut size_of).sum();
+        let copyright = copyright.as_deref().map(paths::typed);
+        (ImagePackage { size, copyright, ..package }, ListedPackage { paths, ..listed })
     };
     Ok(listed.into_iter().map(measure).collect())
 }
@@ -95,7 +102,18 @@ fn of_dpkg(stack: &Stack) -> Result<Vec<Listed>> {
             }
             let sums = stack.text(&format!("{}/{}.md5sums", split(&file).0, package.name))?;
             paths.extend(sums.lines().filter_map(|line| Some(join("", line.split_once("  ")?.1))));
-            listed.push((package, paths));
+            // Of `a (>= 1) | b:any`, both alternatives count.
+            let names = |key| {
+                let relations = field(paragraph, key).unwrap_or_default();
+                let names = relations
+                    .split([',', '|'])
+                    .filter_map(|it| it.trim().split([' ', ':', '(']).next());
+                Vec::from_iter(names.filter(|it| !it.is_empty()).map(str::to_owned))
+            };
+            let (depends, provides) =
+                ([names("Pre-Depends"), names("Depends")].concat(), names("Provides"));
+            let name = package.name.clone();
+            listed.push((package, ListedPackage { name, depends, provides, paths }));
         }
     }
     Ok(listed)
@@ -111,5 +129,12 @@ fn of_apk(paragraph: &str) -> Option<Listed> {
             _ => {}
         }
     }
-    Some((package(paragraph, PackageFormat::Apk, ["P", "V", "A", "o", "L"])?, paths))
+    let package = package(paragraph, PackageFormat::Apk, ["P", "V", "A", "o", "L"])?;
+    let [depends, provides] = ["D", "p"].map(|key| {
+        let relations = field(paragraph, key).unwrap_or_default();
+        let names = relations.split(' ').filter_map(|it| it.split(['<', '=', '>', '~']).next());
+        names.filter(|it| !it.is_empty()).map(str::to_owned).collect()
+    });
+    let name = package.name.clone();
+    Some((package, ListedPackage { name, depends, provides, paths }))
 }

@@ -14,6 +14,7 @@ use self::stack::Stack;
 use super::{
     input::{InputKind, Source},
     nodes::Nodes,
+    trim::ListedPackage,
 };
 use crate::{android::names::Abi, project::record::ImageFacts, support::error::Result};
 
@@ -25,17 +26,18 @@ pub fn lay_down<'a>(
     abi: Abi,
     source: &'a Source<'a>,
     nodes: &mut Nodes<'a>,
-) -> Result<Option<(ImageFacts, Dropped)>> {
+) -> Result<Option<(ImageFacts, Vec<ListedPackage>, Dropped)>> {
     let InputKind::Image { exclude, .. } = &source.input.kind else { return Ok(None) };
     let stack = Stack::of(&source.layers)?;
     let (outside_links, dropped) = place::place(&stack, exclude, source.number, nodes)?;
+    let (packages, listed) = database::packages(abi, &stack, nodes)?;
     let facts = ImageFacts {
-        packages: database::packages(abi, &stack, nodes)?,
+        packages,
         distribution: settings::distribution(&stack)?,
         users: settings::accounts(&stack, settings::USERS)?,
         groups: settings::accounts(&stack, settings::GROUPS)?,
         library_folders: settings::library_folders(abi, &stack)?,
         outside_links,
     };
-    Ok(Some((facts, dropped)))
+    Ok(Some((facts, listed, dropped)))
 }

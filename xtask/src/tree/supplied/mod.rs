@@ -6,7 +6,7 @@ mod library_cache;
 mod settings;
 pub mod shell;
 
-pub use self::libraries::configured_folders;
+pub use self::{libraries::configured_folders, library_cache::supply as supply_library_cache};
 use super::{
     input::Source,
     nodes::{Node, Nodes, Placed},
@@ -24,8 +24,7 @@ pub fn supply<'a>(abi: Abi, sources: &[Source], nodes: &mut Nodes<'a>) -> Result
     alternatives::supply(sources, nodes)?;
     busybox_applets(nodes)?;
     libraries::supply(abi, nodes)?;
-    settings::supply(sources, nodes)?;
-    library_cache::supply(abi, nodes)
+    settings::supply(sources, nodes)
 }
 
 /// Each of Alpine's busybox packages lists its applets' paths in a file named after its program.

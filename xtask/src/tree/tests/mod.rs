@@ -123,7 +123,7 @@ impl Fixture {
             writes_libraries: true,
             splits_archives: false,
         };
-        super::build(Abi::Arm64, &self.inputs, &self.store, output)
+        super::build(Abi::Arm64, &self.inputs, &Default::default(), &self.store, output)
     }
 
     fn build(&self) -> BuiltTree {
