@@ -31,12 +31,40 @@ fn works(name: &str, abi: &str) {
     run(without_network(&sandbox, JNIPACK).args(["verify-device", "--emulate"])).success();
 
     let levels = cases[name].get("api").map_or(vec![28], |list| list.clone().try_into().unwrap());
-    for api in levels.iter().map(u32::to_string) {
+    let work = |api: &u32| {
+        let api = api.to_string();
         let mut command = without_network(&sandbox, "unshare");
         command.args(["-m", "timeout", "180", "python3"]).arg(fixtures.join("serve.py"));
         command.args([JNIPACK, "run", "--emulate", "--api", &api]);
         let ran = run(command.args(["--", "sh", "-ec", script])).success();
         assert_eq!(ran.stdout.trim_end(), prints, "API {api}: {}", ran.stderr);
+    };
+    levels.iter().for_each(work);
+    if trims(&sandbox) {
+        work(&levels[0]);
+    }
+}
+
+/// Runs `trim`, and stages the result. False if nothing more could go.
+fn trims(sandbox: &Sandbox) -> bool {
+    let trimmed = run(without_network(sandbox, JNIPACK).args(["trim", "--json"])).success().json();
+    sandbox.run("fetch --locked --offline").success();
+    trimmed["savings"] != serde_json::json!([])
+}
+
+#[test]
+#[ignore]
+fn slow_python_and_ffmpeg_are_small_once_trimmed() {
+    for (package, most_bytes, most_libraries) in
+        [("python3", 15_000_000, 109), ("ffmpeg", 105_000_000, 600)]
+    {
+        let sandbox = project(&["init --empty".into(), format!("add debian:{package}")]);
+        assert!(trims(&sandbox));
+        let apk = sandbox.run("apk --unsigned --out app.apk --json").success().json();
+        let (size, libraries) =
+            (apk["size"].as_u64().unwrap(), apk["libraries"].as_array().unwrap().len());
+        println!("{package}: {size} bytes, {libraries} libraries");
+        assert!(size <= most_bytes && libraries <= most_libraries);
     }
 }
 
@@ -92,6 +120,9 @@ fn claude_codes_shell_tool_runs_a_command() {
     let script = "ANTHROPIC_BASE_URL=http://127.0.0.1:8099 ANTHROPIC_API_KEY=unused \
         claude --allowedTools Bash --print 'Run the command.' </dev/null";
     for api in ["29", "35"] {
+        if api == "35" {
+            trims(&sandbox);
+        }
         let mut command = without_network(&sandbox, "timeout");
         command.args(["180", "python3"]);
         command.arg(repository().join("tests/fixtures/packages/claude_model.py"));

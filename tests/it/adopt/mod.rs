@@ -5,4 +5,6 @@ mod help;
 mod init;
 mod packages;
 mod shim;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod trim;
 mod wheels;

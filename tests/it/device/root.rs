@@ -70,3 +70,45 @@ fn an_archive_that_differs_from_its_pin_is_not_unpacked() {
     std::fs::remove_file(sandbox.path(&archive)).unwrap();
     sandbox.run("verify-device --emulate").exits(1).says("is missing");
 }
+
+/// What a program can see of /opt, /etc and /usr, but for the files' times and inodes.
+const LOOK: &str = "run --emulate -- sh -c 'cd /; find opt etc usr tmp/ | sort | xargs stat -c \"%n %F %a\"; \
+    cat opt/tool/[abc]/*; ls ~'";
+
+#[test]
+fn a_kept_root_is_as_a_fresh_one_whatever_the_last_program_did() {
+    let sandbox = staged();
+    for name in ["a/one", "a/two", "b/one", "b/two", "c/one"] {
+        sandbox.write(&format!("tool/{name}"), name);
+    }
+    sandbox.write("tool/large", vec![0; 9 << 20]);
+    sandbox.run("fetch").success();
+    let fresh = sandbox.run(LOOK).success().stdout;
+    let inode = || {
+        sandbox.run("run --emulate -- sh -c 'stat -c \"%i %z\" /opt/tool/large'").success().stdout
+    };
+    let first = inode();
+    for mischief in [
+        "echo x >a/one; touch -r a/two a/one; echo new >a/new; mkdir -p ~/d /tmp/d/e; chmod 0 /tmp/d",
+        "mv a t; mv b a; mv t b",
+        "mv a ~; ln -s ~/a a; rm c/one; mkdir -p c/one/deep; chmod 500 c/one",
+        "rm -r b; mkfifo b; chmod +x a/one; chmod 0 c; echo >/etc/extra; rm /etc/passwd",
+    ] {
+        sandbox.run(&format!("run --emulate -- sh -ec 'cd /opt/tool; {mischief}'")).success();
+        assert_eq!(sandbox.run(LOOK).success().stdout, fresh, "{mischief}");
+    }
+    assert_eq!(inode(), first);
+    sandbox.run("verify-device --emulate").success();
+
+    sandbox
+        .run("run --emulate -- sh -ec 'cd ~/..; mv root moved; mkdir other; ln -s other root'")
+        .success();
+    assert_eq!(sandbox.run(LOOK).success().stdout, fresh);
+    std::fs::remove_dir_all(sandbox.path("tool/c")).unwrap();
+    sandbox.write("tool/a/one", "edited");
+    sandbox.run("fetch").success();
+    sandbox.run(LOOK).success().says("edited").never_says("tool/c");
+
+    sandbox.run("cache prune").success().says("unpacked");
+    assert_eq!(std::fs::read_dir(sandbox.cache().join("v1/roots")).unwrap().count(), 0);
+}

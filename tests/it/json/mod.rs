@@ -182,6 +182,11 @@ fn init_and_add() {
 }
 
 #[test]
+fn trim() {
+    fails(&staged(), "trim", "trim", 2);
+}
+
+#[test]
 fn outdated_and_update() {
     let world = fetched();
     world.publish_tool("1.1.0", &tool("1.1.0"));

@@ -138,3 +138,35 @@ fn a_bundle_is_measured_as_bundletool_does_and_published_unchanged() {
         assert_eq!(verified(&sandbox, "changed.aab"), ["error bad-signature"], "{change}");
     }
 }
+
+#[test]
+fn a_device_downloads_only_its_own_abi_s_data() {
+    let sandbox = project();
+    for (abi, size) in [("arm64-v8a", 2_000_000), ("x86_64", 7_000_000)] {
+        sandbox.write(&format!("{abi}/data"), noise(size));
+        sandbox.append(
+            "jnipack.toml",
+            &format!("[[folder]]\npath = '{abi}'\nabi = '{abi}'\nat = '/opt/app'\n"),
+        );
+    }
+    sandbox.run("fetch").success();
+    let sizes = tools(
+        &sandbox,
+        "key one RSA One; bundle app false 7; apks app one; bundletool get-size total --dimensions=ABI --apks=app.apks",
+    );
+    let size_for = |abi| {
+        let line = sizes.stdout.lines().find(|line| line.starts_with(abi)).unwrap();
+        line.trim().rsplit(',').next().unwrap().parse::<f64>().unwrap() / 1e6
+    };
+    // arm64's program has 3 MB of noise, and the other's is small.
+    assert!((5.0..5.3).contains(&size_for("arm64-v8a")), "{}", sizes.stdout);
+    assert!((7.0..7.6).contains(&size_for("x86_64")), "{}", sizes.stdout);
+    let report = sandbox.run("report --apk app.aab --json").success().json();
+    assert!(
+        (report["totals"]["download"].as_f64().unwrap() / 1e6 / size_for("x86_64") - 1.0).abs()
+            < 0.01
+    );
+    assert_eq!(verified(&sandbox, "app.apks"), [""; 0]);
+    sandbox.run("verify app/base-master.apk app/base-x86_64.apk --abi x86_64").success();
+    sandbox.run("inspect app.apks").never_says("tar.so");
+}

@@ -160,6 +160,23 @@ fn a_project_of_the_first_release_stops_with_one_command() {
 }
 
 #[test]
+fn with_two_abis_the_archives_go_among_the_libraries() {
+    let build = Build::new();
+    let project = &build.0;
+    project.write("tool/data", "text");
+    project.write(
+        "jnipack.toml",
+        "abi = ['arm64-v8a', 'x86_64']\n[[folder]]\npath = 'tool'\nat = '/opt/tool'\n",
+    );
+    project.run("fetch").success();
+    build.gradle("assembleRelease").success().says("app.apk (com.example.app)");
+    build.gradle("assembleRelease -Pjnipack.skip=true -Pjnipack.executable=absent").success();
+    let apk = tool(project, "find groovy/build -name app.apk").stdout;
+    let names = tool(project, &format!("unzip -Z1 {apk}")).never_says("assets/jnipack-");
+    names.says("lib/x86_64/libjnipack-x86_64-own.tar.so");
+}
+
+#[test]
 fn a_root_s_archives_are_assets_beside_hundreds_of_libraries() {
     let build = Build::new();
     let project = &build.0;

@@ -39,6 +39,13 @@ fn opencode_serves_and_takes_a_turn_through_adb() {
     assert_nothing_is_left(&bed, &sandbox);
     let again = bed.verify(&sandbox, &format!("{options} --probe bun")).success();
     assert_eq!(again.json()["pushed"], json!([]));
+
+    sandbox.write("opencode.toml", built_in("opencode.toml"));
+    let unable = format!("{options} --probe terminal --probe turn");
+    let ran = bed.verify(&sandbox, &format!("{unable} --probe rg")).success();
+    assert_eq!(each(&ran, "/name"), ["rg"]);
+    assert!(ran.json()["cannot_pass"]["turn"].as_str().unwrap().contains("seccomp filter"));
+    bed.verify(&sandbox, &unable).exits(3).says("`terminal` cannot pass here");
 }
 
 #[test]

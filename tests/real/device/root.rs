@@ -87,3 +87,22 @@ with zipfile.ZipFile(sys.argv[1], 'w') as apk:
     fs::write(&installed, zip(&[("other", b"other")])).unwrap();
     bed.verify(&sandbox, package).exits(1).says("jnipack-x86_64.tar").says("is missing");
 }
+
+#[test]
+fn with_two_abis_each_site_finds_the_archives_among_the_libraries() {
+    let (bed, sandbox) = (Testbed::start(), tool_project("x86_64"));
+    sandbox.run("fetch").success();
+    let manifest = sandbox.text("jnipack.toml").replace("\"x86_64\"", "['x86_64', 'arm64-v8a']");
+    sandbox.write("jnipack.toml", manifest);
+    sandbox.run("fetch").success();
+    assert!(!sandbox.path("jniLibs").join(ARCHIVES[0]).exists());
+    sandbox.run("apk --package com.example.app --unsigned --out app.apk").success();
+    for line in
+        ["verify", "verify app.apk --allow-unsigned", "inspect jniLibs", "verify-device --emulate"]
+    {
+        sandbox.run(line).success().never_says("tar.so:");
+    }
+    for options in ["--abi x86_64", "--abi x86_64 --apk app.apk"] {
+        bed.verify(&sandbox, options).success();
+    }
+}

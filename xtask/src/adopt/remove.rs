@@ -18,7 +18,7 @@ use crate::{
     context::Context,
     project::{
         Project,
-        manifest::{Editor, Manifest, TablePlace},
+        manifest::{Editor, Manifest, TablePlace, trim::TrimEntry},
         probes::Probe,
         record::Root,
     },
@@ -90,6 +90,19 @@ pub fn remove(context: &Context, name: &str, dry_run: bool) -> Result<Removed> {
         };
         let probes = probe_tables(context, &draft.project.manifest, is_gone);
         draft.edit(|editor| editor.remove(&probes))?;
+        let has_left = |entry: &TrimEntry| {
+            let manifest = &draft.project.manifest;
+            let is_locked = |project: &Project| {
+                project.lock.pins().iter().any(|pin| pin.name() == entry.to_string())
+            };
+            let was_there = is_locked(&project)
+                || project.manifest.image().is_some() && manifest.image().is_none();
+            manifest.root_abis().next().is_none()
+                || matches!(entry, TrimEntry::Package(_)) && was_there && !is_locked(&draft.project)
+        };
+        for entry in Vec::from_iter(draft.project.manifest.trim.entries().filter(has_left)) {
+            draft.edit(|editor| editor.remove_trimmed(&entry))?;
+        }
         Ok(draft.project)
     })?;
     let removed = Removed::between(&project, &edited);

@@ -21,7 +21,7 @@ use crate::{
     context::Context,
     project::{Project, lock::Lock, record::Record, shim},
     sources::{Sources, oci::stored_blobs},
-    support::{digest::Sha256, error::Result, finding::Finding},
+    support::{digest::Sha256, error::Result, finding::Finding, text::one_line},
 };
 
 pub struct FetchOptions {
@@ -67,6 +67,14 @@ pub fn fetch(context: &Context, project: &mut Project, options: &FetchOptions) -
     };
     let roots = resolver.roots()?;
     roots.iter().flat_map(|root| &root.notices).for_each(|notice| context.events.notice(notice));
+    for name in roots.first().into_iter().flat_map(|root| &root.unknown_trimmed) {
+        if roots.iter().all(|root| root.unknown_trimmed.contains(name)) {
+            let name = one_line(name);
+            context
+                .events
+                .notice(&format!("[trim] lists `{name}`, which is no package of this bundle"));
+        }
+    }
     let Checked { record, findings, .. } = check(project, runtime, &ready, &roots)?;
     require_clean(&findings).map_err(|error| error.hint("nothing was staged"))?;
     let mut lock = new_lock(project, &ready, &roots);

@@ -68,6 +68,8 @@ pub struct BuiltTree {
     pub inputs: Vec<InputSummary>,
     /// What could not be placed, and why.
     pub notices: Vec<String>,
+    /// The packages of `[trim]` that it lacks.
+    pub unknown_trimmed: Vec<String>,
     pub image: Option<ImageFacts>,
 }
 
@@ -170,7 +172,16 @@ pub fn build(
         }
     }
     let elf_files = elf_files?;
-    Ok(BuiltTree { elf_files, archives, listing, commands, inputs: summaries, notices, image })
+    Ok(BuiltTree {
+        elf_files,
+        archives,
+        listing,
+        commands,
+        inputs: summaries,
+        notices,
+        unknown_trimmed: trimmed.unknown,
+        image,
+    })
 }
 
 /// Lists a root from its archives.

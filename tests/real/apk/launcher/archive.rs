@@ -245,3 +245,46 @@ fn the_constructor_without_assets_shows_the_new_call() {
         .says("new Launcher(nativeLibraryDir, privateDir, context.getAssets()::open)");
     assert!(!sandbox.path("private").exists());
 }
+
+#[test]
+fn an_archive_that_is_named_as_a_library_is_read_from_their_folder() {
+    let sandbox = app(3);
+    fs::rename(sandbox.path("1.tar"), sandbox.path("libs/libjnipack-x86_64.tar.so")).unwrap();
+    sandbox.write("1.json", sandbox.text("1.json").replace("1.tar", "libjnipack-x86_64.tar.so"));
+    steps(&sandbox, "libs command=1.json").never_says("opened");
+    assert_is_version(&sandbox, 1);
+}
+
+#[test]
+fn a_kill_at_any_step_of_a_first_start_is_made_good() {
+    let sandbox = app(70);
+    for step in (1..).step_by(4) {
+        fs::remove_dir_all(sandbox.path("private")).ok();
+        let status = super::changes::killed_at(&sandbox, step);
+        steps(&sandbox, "libs command=2.json");
+        assert_is_version(&sandbox, 2);
+        if status.success() {
+            assert!(step > 20, "only {step} steps");
+            break;
+        }
+    }
+}
+
+#[test]
+#[ignore = "writes 100,000 files"]
+fn slow_fifty_thousand_files_are_all_replaced_in_a_heap_of_32_mb() {
+    let sandbox = Sandbox::new();
+    for version in [1, 2] {
+        let names = (0..50_000)
+            .map(|n| format!("opt/app-{version}/package-{}/lib/some-module-{n}.js", n / 12));
+        let names = Vec::from_iter(names);
+        release(
+            &sandbox,
+            version,
+            &tar(&Vec::from_iter(names.iter().map(|it| (&it[..], it.as_bytes())))),
+        );
+        java(&sandbox, &format!("-Xmx32m Steps libs command={version}.json")).success();
+        assert_eq!(files_below(&sandbox.path("private/root/opt")).len(), names.len());
+        assert_eq!(sandbox.text(&format!("private/root/{}", names[49_999])), names[49_999]);
+    }
+}

@@ -27,6 +27,8 @@ pub struct ReadyRoot {
     pub bytes: HashMap<String, FileBytes>,
     /// What was left out of the tree, and why.
     pub notices: Vec<String>,
+    /// The packages of `[trim]` that it lacks.
+    pub unknown_trimmed: Vec<String>,
 }
 
 type Part = (Pin, TreeInput);
@@ -116,6 +118,7 @@ impl Resolver<'_> {
             listing,
             bytes,
             notices: Vec::new(),
+            unknown_trimmed: Vec::new(),
         }))
     }
 
@@ -173,7 +176,14 @@ impl Resolver<'_> {
         let files =
             tree.elf_files.into_iter().filter_map(|it| Some((it.name.to_string(), it.bytes?)));
         let bytes = archives.chain(files).collect();
-        Ok(ReadyRoot { root, requests, listing: tree.listing, bytes, notices: tree.notices })
+        Ok(ReadyRoot {
+            root,
+            requests,
+            listing: tree.listing,
+            bytes,
+            notices: tree.notices,
+            unknown_trimmed: tree.unknown_trimmed,
+        })
     }
 
     /// `pins` are in the order of the tree's inputs.

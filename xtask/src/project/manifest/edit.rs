@@ -320,6 +320,15 @@ impl Editor {
         while let Some(at) = list.as_array().and_then(|items| items.iter().position(is_it)) {
             remove(list, at, "");
         }
+        let table = self.0["trim"].as_table_like_mut().expect("the manifest has a table there");
+        let is_bare = |list: &Item| list.to_string().chars().all(|c| "[], \r\n".contains(c));
+        let bare = Vec::from_iter(
+            table.iter().filter(|(_, list)| is_bare(list)).map(|(key, _)| key.to_owned()),
+        );
+        bare.iter().for_each(|key| drop(table.remove(key)));
+        if table.is_empty() {
+            self.remove_table("trim", |_| String::new());
+        }
     }
 
     fn trim_list(&mut self, entry: &TrimEntry) -> &mut Item {

@@ -276,7 +276,7 @@ fn a_local_folder_is_pinned_by_what_the_tree_takes_from_it() {
     fs::write(local.join("data"), "1").unwrap();
     let source =
         LocalSource { path: local.clone(), project: local.clone(), patterns: Default::default() };
-    let digest = source.list().unwrap().digest(&fixture.store).unwrap();
+    let digest = source.list().unwrap().digest(&source.path, &fixture.store).unwrap();
 
     fs::write(local.join(".DS_Store"), "").unwrap();
     let InputKind::Folder { shape, .. } = &mut fixture.folder("/opt/a", None, &[], b"").kind else {
@@ -284,7 +284,7 @@ fn a_local_folder_is_pinned_by_what_the_tree_takes_from_it() {
     };
     *shape = Shape::Listed { folder: source.list().unwrap(), notices: Vec::new() };
     assert_eq!(fixture.build().lines(), ["/opt/a/bin/run*", "/opt/a/data"]);
-    assert_eq!(source.list().unwrap().digest(&fixture.store).unwrap(), digest);
+    assert_eq!(source.list().unwrap().digest(&source.path, &fixture.store).unwrap(), digest);
     fs::write(local.join("data"), "2").unwrap();
-    assert_ne!(source.list().unwrap().digest(&fixture.store).unwrap(), digest);
+    assert_ne!(source.list().unwrap().digest(&source.path, &fixture.store).unwrap(), digest);
 }

@@ -31,6 +31,8 @@ pub struct Trimmed {
     /// The inputs of which only licences are left.
     pub inputs: HashSet<usize>,
     pub notices: Vec<String>,
+    /// The listed packages that the tree lacks.
+    pub unknown: Vec<String>,
 }
 
 /// The entries that the patterns match, or that lie in a folder that they match.
@@ -179,7 +181,9 @@ pub fn apply(
         });
     }
     remove(nodes, &listed)?;
-    Ok(Trimmed { inputs, notices })
+    let unknown =
+        trim.packages.iter().filter(|name| packages.all.iter().all(|it| it.name != *name));
+    Ok(Trimmed { inputs, notices, unknown: unknown.cloned().collect() })
 }
 
 fn remove(nodes: &mut Nodes, listed: &BTreeMap<String, String>) -> Result<()> {
