@@ -66,7 +66,7 @@ pub fn run() {
         ROUNDS,
         [&mut || cold(&|| shell(&script)), &mut || cold(&|| ours("fetch --locked"))],
     );
-    print_speedup("cold fetch", scripted, fetched, 2.5);
+    print_speedup("cold fetch", scripted, fetched, 4.0);
     let [summed, idle, verified] = medians(
         ROUNDS,
         [&mut || shell("sha256sum jniLibs/*/*.so"), &mut || ours("fetch"), &mut || ours("verify")],

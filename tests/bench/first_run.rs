@@ -4,19 +4,16 @@ use std::{fs, path::PathBuf, process::Command};
 
 use crate::{
     support::{self, Sandbox, keys::SigningKey, real, repository},
-    timing::{medians, seconds, verdict},
+    timing::{medians, print_share, seconds},
 };
 
 fn clone() -> PathBuf {
     real::kept("first-run")
 }
 
-fn print_share(job: &str, ours: f64, baseline: f64, target: f64) {
-    let share = 100.0 * ours / baseline;
-    let verdict = verdict(share <= target);
-    println!(
-        "{job}: {ours:.2} s against {baseline:.2} s, {share:.0}% (target {target}%: {verdict})"
-    );
+/// The program that `build` left for a profile.
+pub fn built(profile: &str) -> PathBuf {
+    clone().join("target").join(profile).join("jnipack")
 }
 
 pub fn build() {
@@ -50,7 +47,7 @@ pub fn alias() {
         let cold = |profile: &str| {
             fs::remove_dir_all(sandbox.cache()).ok();
             fs::remove_dir_all(sandbox.path(output)).ok();
-            let mut jnipack = sandbox.program(clone().join("target").join(profile).join("jnipack"));
+            let mut jnipack = sandbox.program(built(profile));
             for source in ["NPM", "DEBIAN", "PYPI"] {
                 jnipack.env_remove(format!("JNIPACK_{source}_MIRROR"));
             }

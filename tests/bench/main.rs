@@ -5,6 +5,8 @@ mod support;
 
 mod apk;
 mod applications;
+#[cfg(target_os = "linux")]
+mod commands;
 mod device;
 mod fetch;
 mod first_run;
@@ -13,6 +15,8 @@ mod inspect;
 mod packages;
 #[cfg(target_os = "linux")]
 mod relay;
+#[cfg(target_os = "linux")]
+mod start;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod starter;
 mod timing;
@@ -27,6 +31,10 @@ fn main() {
         ("image", image::run),
         ("first-build", first_run::build),
         ("alias", first_run::alias),
+        #[cfg(target_os = "linux")]
+        ("commands", commands::run),
+        #[cfg(target_os = "linux")]
+        ("start", start::run),
         ("inspect", inspect::run),
         ("apk", apk::run),
         ("device", device::run),

@@ -35,3 +35,11 @@ pub fn print_speedup(job: &str, baseline: f64, ours: f64, target: f64) {
         "{job}: {ours:.3} s against {baseline:.3} s, {ratio:.1}× (target {target}×: {verdict})"
     );
 }
+
+pub fn print_share(job: &str, ours: f64, baseline: f64, target: f64) {
+    let share = 100.0 * ours / baseline;
+    let verdict = verdict(share <= target);
+    println!(
+        "{job}: {ours:.2} s against {baseline:.2} s, {share:.0}% (target {target}%: {verdict})"
+    );
+}

@@ -57,11 +57,58 @@ fn a_local_folder_that_the_manifest_pins_may_not_change() {
 }
 
 #[test]
+fn a_folder_that_holds_the_manifest_ships_without_jnipack_s_own_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes.txt", "mine");
+    sandbox.write("static/offered.apk", "mine too");
+    sandbox.run("init --empty").success();
+    sandbox
+        .run("add path:. --at /opt/notes --include static/offered.apk")
+        .success()
+        .says("jnipack's own");
+    let shipped = || {
+        let archive = fs::File::open(sandbox.path("jniLibs/jnipack-arm64-v8a-own.tar")).unwrap();
+        let mut archive = tar::Archive::new(archive);
+        let entries = archive.entries().unwrap().map(Result::unwrap);
+        let files = entries.filter(|it| it.header().entry_type().is_file());
+        Vec::from_iter(files.map(|it| it.path().unwrap().display().to_string()))
+    };
+    for _ in 0..2 {
+        sandbox.run("fetch").success();
+        assert_eq!(shipped(), ["opt/notes/notes.txt", "opt/notes/static/offered.apk"]);
+        sandbox.run("apk --unsigned --out app.apk").success();
+        sandbox.run("release --unsigned --skip probes --out dist/1.0").success();
+        sandbox.run("verify app.apk --unsigned").says("ok");
+        sandbox.run("verify").success();
+        sandbox.run("fetch --locked").success().says("up to date");
+    }
+}
+
+#[test]
+fn programs_start_in_the_working_dir_which_must_be_a_folder_of_the_bundle() {
+    let sandbox = local();
+    let with = |path| sandbox.write("jnipack.toml", format!("working-dir = '{path}'\n{SCRIPTS}"));
+    for path in ["/opt/script", "/opt/scripts/hello.sh"] {
+        with(path);
+        sandbox.run("fetch").exits(2).says(&format!("{path}, which is no folder of the bundle"));
+    }
+    with("scripts");
+    sandbox.run("fetch").exits(2).says("not a plain absolute path");
+    with("/opt/scripts/deep");
+    sandbox.run("fetch").success();
+    let plan = &record(&sandbox)["plans"]["arm64-v8a"];
+    assert_eq!(plan["any_path"]["cwd"], "{root}/opt/scripts/deep");
+    sandbox.run("remove /opt/scripts").success();
+    assert!(!sandbox.text("jnipack.toml").contains("working-dir"));
+}
+
+#[test]
 fn a_local_folder_may_not_hold_what_jnipack_writes() {
     let sandbox = local();
     sandbox.run("fetch --out scripts/out").exits(2).says("a folder of their own");
     sandbox.write("jnipack.toml", SCRIPTS.replace("\"scripts\"", "\".\""));
-    sandbox.run("fetch").exits(2).says("a folder of their own");
+    sandbox.run("fetch --out elsewhere").exits(2).says("a folder of their own");
+    sandbox.run("fetch --out .").exits(2).says("a folder of their own");
     sandbox.append("jnipack.toml", "member = \"scripts\"");
     sandbox.run("fetch").success();
     sandbox.write("unrelated", "text");

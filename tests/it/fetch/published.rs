@@ -157,6 +157,16 @@ fn the_key_that_signs_never_ships() {
 }
 
 #[test]
+fn the_file_of_the_key_s_password_never_ships() {
+    let sandbox = project("main.py", "");
+    sandbox.write("server/notes.txt", "android\n");
+    sandbox.write("release.p12", keystore("android", &[("key", &SigningKey::ec("Release"))]));
+    sandbox.run("fetch").success();
+    let refused = sandbox.run("apk --out a.apk --ks release.p12 --ks-pass file:server/notes.txt");
+    refused.exits(1).says("/opt/server/notes.txt is the key that signs the app or its password");
+}
+
+#[test]
 fn an_older_lock_that_shipped_more_stops_with_the_line_to_add() {
     for edit in ["", "an edit, after which the digest tells nothing"] {
         let sandbox = project("index.js", "");

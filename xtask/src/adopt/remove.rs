@@ -68,6 +68,7 @@ pub fn remove(context: &Context, name: &str, dry_run: bool) -> Result<Removed> {
 
     let edited = without(context, &project, &selection)?;
     let edited = with_draft(context, &edited, &store, Upcoming::default(), |mut draft| {
+        draft.drop_lost_working_dir(&project.manifest)?;
         // A package's dependencies may have served other files, which now need their own.
         let checked = if named_packages.is_empty() { draft.check()? } else { draft.complete()? };
         let mut packages = draft.project.manifest.packages.iter();

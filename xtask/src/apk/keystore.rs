@@ -134,7 +134,7 @@ fn from_file(path: &Path, read: impl FnOnce(&[u8]) -> Result<KeyEntry>) -> Resul
     let bytes = read_small(path)?;
     let key = read(&bytes).and_then(SigningKey::new);
     let mut key = key.map_err(|error| error.about(path.display()))?;
-    key.file = Some(Content::of(&bytes));
+    key.files.push(Content::of(&bytes));
     Ok(key)
 }
 
@@ -178,25 +178,39 @@ fn debug_key(policy: DebugKey, events: &dyn Events) -> Result<SigningKey> {
 impl Signing {
     /// The files that `load` reads.
     pub fn files(&self) -> Vec<PathBuf> {
-        let (keys, passwords) = match self {
-            Signing::Unsigned => return Vec::new(),
-            Signing::Debug => return vec![debug_keystore()],
-            Signing::Keystore { path, password, key_password, .. } => {
-                (vec![path], [Some(password), key_password.as_ref()])
-            }
-            Signing::Files { key, certificate, password } => {
-                (vec![key, certificate], [password.as_ref(), None])
-            }
+        let keys = match self {
+            Signing::Unsigned => Vec::new(),
+            Signing::Debug => vec![debug_keystore()],
+            Signing::Keystore { path, .. } => vec![path.clone()],
+            Signing::Files { key, certificate, .. } => vec![key.clone(), certificate.clone()],
         };
-        let passwords = passwords.into_iter().filter_map(|password| match password {
+        keys.into_iter().chain(self.password_files().cloned()).collect()
+    }
+
+    fn password_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let passwords = match self {
+            Signing::Unsigned | Signing::Debug => [None, None],
+            Signing::Keystore { password, key_password, .. } => {
+                [Some(password), key_password.as_ref()]
+            }
+            Signing::Files { password, .. } => [password.as_ref(), None],
+        };
+        passwords.into_iter().filter_map(|password| match password {
             Some(Password::File(path)) => Some(path),
             _ => None,
-        });
-        keys.into_iter().chain(passwords).cloned().collect()
+        })
     }
 
     /// Loads the signing key. None for `Unsigned`.
     pub fn load(&self, debug: DebugKey, events: &dyn Events) -> Result<Option<SigningKey>> {
+        let Some(mut key) = self.read_key(debug, events)? else { return Ok(None) };
+        for path in self.password_files().filter(|path| path.is_file()) {
+            key.files.extend(files::content(path)?.filter(|content| content.size > 0));
+        }
+        Ok(Some(key))
+    }
+
+    fn read_key(&self, debug: DebugKey, events: &dyn Events) -> Result<Option<SigningKey>> {
         let no_debug_key = |why: &str| {
             Error::usage(format!(
                 "{why}, and a release is never signed with a debug key by default"

@@ -19,11 +19,18 @@ fn require_known(program: &str, abi: Abi, plan: &LaunchPlan) -> Result<()> {
     if program.starts_with('/') || names.contains(&program) {
         return Ok(());
     }
-    let close = nearest(program, names, 3).join(", ");
+    let fix = match nearest(program, names, 3).join(", ") {
+        none if none.is_empty() => {
+            format!("`jnipack add` it, or take {abi} out of the manifest's `abi`")
+        }
+        close => {
+            format!("`jnipack add` it, or give a path such as /bin/sh; the nearest are {close}")
+        }
+    };
     Err(Error::check(format!(
         "the app runs `{program}`, but the bundle has no such program for {abi}"
     ))
-    .hint(format!("`jnipack add` it, or give a path such as /bin/sh; the nearest are {close}")))
+    .hint(fix))
 }
 
 /// What the launcher must be given for the starter to start `program`, since only the starter keeps

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     android::names::{Abi, RuntimeName},
-    checks::FileAnalysis,
+    checks::{FileAnalysis, listing::RootEntry},
     project::{Project, record::Record},
     support::{
         error::{Error, Result},
@@ -28,12 +28,27 @@ pub struct Checked {
     pub findings: Vec<Finding>,
 }
 
+fn require_working_dir(project: &Project, roots: &[ReadyRoot]) -> Result<()> {
+    let Some(path) = &project.manifest.launch.working_dir else { return Ok(()) };
+    let has_it = |abi: &&Abi| {
+        let root = roots.iter().find(|it| it.root.abi == **abi);
+        matches!(root.and_then(|it| it.listing.open(path.as_str())), Some((_, RootEntry::Folder)))
+    };
+    project.manifest.abis.iter().find(|abi| !has_it(abi)).map_or(Ok(()), |abi| {
+        Err(Error::usage(format!(
+            "`working-dir` is {path}, which is no folder of the bundle for {abi}"
+        ))
+        .hint("give the `at` of a [[folder]], or remove the key to start in the home folder"))
+    })
+}
+
 pub fn check<'a>(
     project: &Project,
     runtime: Option<&RuntimeName>,
     ready: impl IntoIterator<Item = &'a Ready>,
     roots: &[ReadyRoot],
 ) -> Result<Checked> {
+    require_working_dir(project, roots)?;
     let mut ready: Vec<_> = ready.into_iter().collect();
     ready.sort_by_key(|Ready { spec, .. }| (spec.abi, spec.runtime.is_some(), spec.position));
     let entries = ready.iter().map(|it| BundleEntry::of_file(&it.spec, it.pin.clone(), it.content));

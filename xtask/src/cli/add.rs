@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::output::{Output, findings_text, table};
 use crate::{
-    adopt::add::{AddOptions, Added, AddedImage, add},
+    adopt::add::{AddOptions, Added, AddedImage, AddedProject, add},
     android::names::{Abi, LibName},
     checks::listing::RootPath,
     context::Context,
@@ -178,12 +178,31 @@ fn next_steps(image: &AddedImage, has_probe: bool) -> String {
             Some(port) => format!("view = \"web\"\nport = {port}"),
             None => "view = \"terminal\"".to_owned(),
         };
-        text += &format!(
-            "to make it an app, add these lines and run `jnipack install`:\n\n\
-             [app]\nid = \"org.example.app\"\nname = \"{command}\"\nrun = [\"{command}\"]\n{view}\n"
-        );
+        text += &app_lines("", command.as_str(), &format!("[\"{command}\"]"), &view);
     }
     text
+}
+
+/// Where a new project starts, and how to make an app of it.
+fn project_steps(AddedProject { at, is_working_dir, example_run }: &AddedProject) -> String {
+    let mut text = if *is_working_dir {
+        format!("\nprograms start in {at}, as `working-dir` says\n")
+    } else {
+        format!("\n`working-dir = \"{at}\"` at the manifest's top has programs start in it\n")
+    };
+    if let Some(run) = example_run {
+        let view =
+            "env = { PORT = \"{{port}}\" }\nview = \"web\"    # or \"terminal\", without the port";
+        text += &app_lines(", with your own command,", "My app", run, view);
+    }
+    text
+}
+
+fn app_lines(aside: &str, name: &str, run: &str, view: &str) -> String {
+    format!(
+        "to make it an app, add these lines{aside} and run `jnipack install`:\n\n\
+         [app]\nid = \"org.example.app\"\nname = \"{name}\"\nrun = {run}\n{view}\n"
+    )
 }
 
 pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
@@ -215,6 +234,12 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
             + &trimming(&added)
             + &summary(&added, args.dry_run)
             + &new_image.map(|it| next_steps(it, !added.probes.is_empty())).unwrap_or_default()
+            + &added
+                .project
+                .as_ref()
+                .filter(|_| !args.dry_run)
+                .map(project_steps)
+                .unwrap_or_default()
     });
     Ok(())
 }

@@ -40,7 +40,7 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let inputs = Inputs::of(&project);
     // Gradle watches a folder by itself, but not its links' targets or the ignore rules above it.
     let listed = local_folders(&project).flatten();
-    let inputs = inputs.with_all(listed.flat_map(|folder| folder.outside));
+    let inputs = inputs.with_all(listed.flat_map(|folder| folder.outside.clone()));
     let files: Vec<_> = project.manifest.bundle(runtime).iter().map(describe).collect();
     let mut archives = Vec::new();
     for abi in project.manifest.root_abis() {

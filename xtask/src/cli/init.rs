@@ -5,8 +5,8 @@ use crate::{
     adopt::init::{init, update},
     android::names::Abi,
     context::Context,
-    project::embedded,
-    support::error::Result,
+    project::{embedded, shim},
+    support::{error::Result, units::count},
 };
 
 /// Start a project here: a manifest with its lock, the Gradle shim and the ignore lines
@@ -55,19 +55,27 @@ pub fn run(args: Args, context: &Context, output: &Output) -> Result<()> {
     let template = args.template.as_deref().or(context.manifest.as_deref());
     let started = init((!args.empty).then(|| template.unwrap_or(embedded::DEFAULT)), &args.abi)?;
     output.result(&started, || {
-        let written = started.written.iter().map(|path| format!("wrote {}\n", path.display()));
+        let (shim, others): (Vec<_>, Vec<_>) = started.written.iter().partition(|path| {
+            shim::FILES.iter().any(|file| path.ends_with(file.path))
+        });
+        let shim = (!shim.is_empty()).then(|| {
+            format!("wrote {} of the Gradle script and the launcher in {}/\n", count(shim.len(), "file"), shim::FOLDER)
+        });
+        let written = others.iter().map(|path| format!("wrote {}\n", path.display())).chain(shim);
         let kept =
             started.kept.iter().map(|path| format!("kept  {}, which was there\n", path.display()));
         let script = started.build_script.as_ref().map(|path| path.display().to_string());
         let next = if started.is_whole_app {
             "Next:\n  jnipack install    builds the app and starts it on your phone\nOr, for an Android project of your own:"
+        } else if args.empty && script.is_none() {
+            "Next:\n  jnipack add path:.    takes the Python or Node project here; or add debian:PACKAGE, or add oci:IMAGE\n  jnipack install       builds the app, once the manifest has an [app], and starts it on your phone\nOr, for an Android project of your own:"
         } else {
             "Next:"
         };
         format!(
             "{}\n{next}\n  {}jnipack fetch    stages into {}\n  add to {}:\n    {}\n  and give the app a minSdk of at least {min_sdk}, as the manifest says: min-sdk = {min_sdk}",
             written.chain(kept).collect::<String>(),
-            if args.empty { "jnipack add debian:PACKAGE\n  " } else { "" },
+            if args.empty && script.is_some() { "jnipack add debian:PACKAGE\n  " } else { "" },
             started.out.display(),
             script.as_deref().unwrap_or("the app's build.gradle.kts"),
             started.gradle_line,

@@ -98,8 +98,12 @@ impl Receipt {
     ) -> Result<()> {
         let Fetched { staged, findings, .. } = fetched;
         let Some(key) = key(context, project.path.as_deref()) else { return Ok(()) };
-        let snapshot = Snapshot::take(watched(project, &staged.folder, &staged.record)?);
-        if !is_unchanged(project, store, &staged.folder, &staged.record)? {
+        let watched = || watched(project, &staged.folder, &staged.record);
+        let snapshot = Snapshot::take(watched()?);
+        project.listings.forget();
+        if !is_unchanged(project, store, &staged.folder, &staged.record)?
+            || watched()? != snapshot.paths
+        {
             return Ok(());
         }
         let first = project.manifest.runtime(context.runtime.as_ref())?;
@@ -125,7 +129,7 @@ fn watched(project: &Project, out: &Path, record: &Record) -> Result<Vec<PathBuf
     paths.extend(shim::possible_copies(project));
     paths.push(project.resolve(git::IGNORE_FILE));
     for folder in local_folders(project) {
-        paths.extend(folder?.watched);
+        paths.extend_from_slice(&folder?.watched);
     }
     Ok(paths)
 }

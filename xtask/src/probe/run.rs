@@ -30,10 +30,16 @@ fn resolve<'a>(bundle: &ProbedBundle, program: &'a str) -> Result<&'a str> {
         "sh" => Ok("/bin/sh"),
         _ => {
             let label = bundle.project.label();
-            Err(Error::usage(format!("{label} has no file or command `{program}`")).hint(format!(
-                "give a file's `name`, a command, an absolute path, or `sh`; the nearest are {}",
-                bundle.nearest(program)
-            )))
+            let fix = match bundle.nearest(program) {
+                none if none.is_empty() => format!(
+                    "it has no program for {}: add one, or choose another with --abi",
+                    bundle.abi
+                ),
+                close => format!(
+                    "give a file's `name`, a command, an absolute path, or `sh`; the nearest are {close}"
+                ),
+            };
+            Err(Error::usage(format!("{label} has no file or command `{program}`")).hint(fix))
         }
     }
 }

@@ -31,6 +31,7 @@ use crate::{
         digest::Sha256,
         error::{Error, Result},
         files,
+        memo::Memo,
         store::{FolderLock, Store},
         text::{MAX_GENERATED_TEXT, MAX_TEXT, decode, encode_like, require_readable},
     },
@@ -52,6 +53,8 @@ pub struct Project {
     lock_text: Option<String>,
     /// The sources that the lock had when it was read.
     locked_sources: HashSet<Source>,
+    /// The listings of its folders on disk, so that a command walks each once.
+    pub listings: Memo,
 }
 
 impl Project {
@@ -90,6 +93,7 @@ impl Project {
             manifest,
             lock_text: None,
             locked_sources: HashSet::new(),
+            listings: Memo::default(),
         })
     }
 
@@ -115,6 +119,7 @@ impl Project {
             lock,
             lock_text,
             locked_sources,
+            listings: Memo::default(),
         })
     }
 

@@ -10,6 +10,9 @@ use crate::support::{
     text::decode,
 };
 
+/// The folder of the copy, in Gradle's root folder.
+pub const FOLDER: &str = "jnipack";
+
 pub struct ShimFile {
     /// From Gradle's root folder.
     pub path: &'static str,

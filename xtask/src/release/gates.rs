@@ -2,13 +2,15 @@
 
 use std::{collections::BTreeSet, io::Write, path::Path};
 
+use rayon::prelude::*;
+
 use super::documents::{
     Outcome,
     probed::{AllowedFinding, ProbeRun, Probed},
 };
 use crate::{
     apk::{checks::SignerPolicy, play, verify},
-    bundle::{layout::Place, package::AppPackage, staged::StagedFile, verify::require_clean},
+    bundle::{layout::Place, package::AppPackage, verify::require_clean},
     context::Context,
     probe::{self, ProbeOptions, coverage::Coverage, report::ProbeReport},
     project::{Project, record::Record},
@@ -52,19 +54,18 @@ pub fn verify_apk(
     Ok((allowed, Outcome::passed(detail)))
 }
 
-/// Lays the APK's bundle out in `folder` as `fetch` would.
-pub fn unpack(apk: &Path, record: &Record, folder: &Path) -> Result<()> {
+/// Lays the files at `places` of the APK's bundle out in `folder`, as `fetch` would.
+pub fn unpack(apk: &Path, places: &[Place], folder: &Path) -> Result<()> {
     let bytes = files::map(apk)?;
     let package = AppPackage::parse(&bytes)?;
-    for place in StagedFile::all(record).map(|file| file.place).chain([Place::RECORD]) {
+    places.par_iter().with_max_len(1).try_for_each(|&place| {
         let lacking = || Error::check(format!("the APK lacks {}", package.layout.path(place)));
         let entry = package.entry(place).ok_or_else(lacking)?;
         let path = place.in_folder(folder);
         path.parent().map(fs_err::create_dir_all).transpose()?;
         let mut file = fs_err::File::create(path)?;
-        entry.extract(|bytes| file.write_all(bytes))?;
-    }
-    Ok(())
+        entry.extract(|bytes| file.write_all(bytes))
+    })
 }
 
 /// Runs the probes. The result names no device, so that the release stays reproducible.

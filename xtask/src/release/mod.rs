@@ -24,8 +24,8 @@ use crate::{
     bundle::{
         Bundle,
         layout::{Layout, Place},
-        package::{AppPackage, extract_hashed},
         resolve::Trust,
+        staged::StagedFile,
         verify,
     },
     checks::role::Role,
@@ -113,19 +113,17 @@ fn components<'a>(
     locked.chain(starters.map(Component::starter).map(Ok)).collect()
 }
 
-/// The roots that ship. Their copyright files are read from the APK, which the gates have checked.
+/// The roots that ship. Their copyright files are read from `unpacked`, which the gates have checked.
 fn shipped_roots<'a>(
     project: &'a Project,
     roots: &'a [Root],
-    apk: &Path,
+    unpacked: &Path,
 ) -> Result<Vec<ShippedRoot<'a>>> {
-    let bytes = files::map(apk)?;
-    let package = AppPackage::parse(&bytes)?;
     let read = |root: &'a Root| {
-        let entries = root.recorded.archives().map(|it| package.entry(Place::Archive(&it.asset)));
-        let archives =
-            entries.map(|it| Ok(extract_hashed(it.expect("`verify-apk` checked it"))?.0));
-        ShippedRoot::read(&project.manifest, root, &archives.collect::<Result<Vec<_>>>()?)
+        let paths =
+            root.recorded.archives().map(|it| Place::Archive(&it.asset).in_folder(unpacked));
+        let archives = paths.map(|path| files::map(&path)).collect::<Result<Vec<_>>>()?;
+        ShippedRoot::read(&project.manifest, root, &archives)
     };
     roots.iter().map(read).collect()
 }
@@ -191,13 +189,17 @@ pub fn release(
     let apk = draft.path(&app.file);
     let allowed_findings =
         steps.make("verify-apk", || gates::verify_apk(context, project, &apk, app.cert_sha256))?;
+    let is_probed = options.probes.is_some() && !project.manifest.probes.is_empty();
+    let mut places =
+        Vec::from_iter(StagedFile::all(&record).map(|file| file.place).chain([Place::RECORD]));
+    places.retain(|place| is_probed || matches!(place, Place::Archive(_)));
+    gates::unpack(&apk, &places, &draft.scratch())?;
     let probes = steps.make("probes", || match &options.probes {
         None => Ok((Probed::default(), Outcome::skipped())),
         Some(_) if project.manifest.probes.is_empty() => {
             Ok((Probed::default(), Outcome::unused("the manifest has none")))
         }
         Some(probes) => {
-            gates::unpack(&apk, &record, &draft.scratch())?;
             gates::probes(context, project, &record, &draft.scratch(), probes, show_probes)
         }
     })?;
@@ -222,7 +224,7 @@ pub fn release(
     let mut components = components(context, project, &bundle, &record)?;
     components.extend(own_app.map(|_| Component::app_classes()));
     components.extend(downloads.iter().map(|it| Component::of_terminal(&project.manifest, it)));
-    let roots = shipped_roots(project, &bundle.roots, &apk)?;
+    let roots = shipped_roots(project, &bundle.roots, &draft.scratch())?;
     notices::gaps(&components, &roots).iter().for_each(|gap| context.events.notice(gap));
     let mut artifacts =
         vec![Artifact { name: app.file.clone(), size: app.size, sha256: app.sha256 }];

@@ -23,10 +23,9 @@ mod unpack;
 pub mod url;
 
 use std::{
-    any::{Any, TypeId},
-    collections::HashMap,
+    any::Any,
     path::PathBuf,
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex},
 };
 
 use ::url::Url;
@@ -45,11 +44,10 @@ use crate::{
         error::{Error, Result},
         events::Events,
         http::{Http, Location},
+        memo::Memo,
         store::Store,
     },
 };
-
-type Loaded = Arc<OnceLock<Result<Arc<dyn Any + Send + Sync>>>>;
 
 pub struct Sources<'a> {
     settings: SourceSettings,
@@ -57,7 +55,7 @@ pub struct Sources<'a> {
     mirrors: &'a Mirrors,
     http: Http,
     pub events: Arc<dyn Events>,
-    loaded: Mutex<HashMap<(TypeId, String), Loaded>>,
+    loaded: Memo,
 }
 
 /// The digest that identifies a wanted archive.
@@ -164,7 +162,7 @@ impl<'a> Sources<'a> {
         http: Http,
         events: Arc<dyn Events>,
     ) -> Self {
-        Sources { settings, store, mirrors, http, events, loaded: Mutex::default() }
+        Sources { settings, store, mirrors, http, events, loaded: Default::default() }
     }
 
     /// What `load` gives, such as an index: loaded once in a run for each type and key.
@@ -173,11 +171,7 @@ impl<'a> Sources<'a> {
         key: &str,
         load: impl FnOnce() -> Result<T>,
     ) -> Result<Arc<T>> {
-        let mut loaded = self.loaded.lock().expect("no thread panics with the lock");
-        let cell = loaded.entry((TypeId::of::<T>(), key.to_owned())).or_default().clone();
-        drop(loaded);
-        let value = cell.get_or_init(|| Ok(Arc::new(load()?))).clone()?;
-        Ok(value.downcast().expect("the key holds the type"))
+        self.loaded.once(key, load)
     }
 
     /// These sources, which also know a project that is about to be added.

@@ -28,6 +28,7 @@ pub mod files;
 pub mod finding;
 pub mod git;
 pub mod http;
+pub mod memo;
 pub mod parallel;
 pub mod path_tree;
 pub mod paths;

@@ -67,7 +67,7 @@ pub enum Shape {
     Archive,
     /// What ships of a folder on disk, and what to tell the user of the rest.
     Listed {
-        folder: LocalFolder,
+        folder: std::sync::Arc<LocalFolder>,
         notices: Vec<String>,
     },
 }

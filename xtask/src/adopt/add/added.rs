@@ -55,6 +55,9 @@ pub struct Added {
     pub folders: Vec<AddedFolder>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<AddedImage>,
+    /// A folder among them that declares its dependencies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<super::AddedProject>,
     /// The main program among `files`, if it got a probe.
     pub probe: Option<LibName>,
     /// The names of all new probes.

@@ -19,13 +19,14 @@ mod options;
 mod packages;
 pub(super) mod probes;
 mod programs;
+mod project_start;
 mod request;
 mod trimming;
 
 use std::{collections::BTreeSet, path::Path};
 
 pub(super) use self::folders::NPM_FOLDER;
-pub use self::{added::Added, image::AddedImage, options::AddOptions};
+pub use self::{added::Added, image::AddedImage, options::AddOptions, project_start::AddedProject};
 use self::{
     discover::{discover, wanted},
     draft::{Draft, Upcoming, with_draft},
@@ -42,6 +43,7 @@ use crate::{
         manifest::{Manifest, NewProbe},
     },
     sources::{
+        project::ProjectFolder,
         requirement::{PackageRequest, Requirement},
         source::{Source, SourceKind},
     },
@@ -127,10 +129,18 @@ pub fn add(context: &Context, mut options: AddOptions) -> Result<Added> {
                 notices.filter(|it| it.starts_with(&format!("{at}: "))).collect();
             own.into_iter().for_each(|notice| context.events.notice(notice));
         }
+        let is_new = |it: &&ProjectFolder| {
+            !it.files.is_empty() && project.manifest.folders.iter().all(|old| old.at != it.at)
+        };
+        let started = folder
+            .as_ref()
+            .filter(is_new)
+            .map(|it| draft.start_in(it, &project.manifest, abis[0]))
+            .transpose()?;
         mirrors::record_used(&mut draft, &project.lock)?;
         let mut added = Added::between(&project, &draft, &programs.files, checked.findings);
         trimming::adjust(&mut draft, &project, &mut added)?;
-        Ok((draft.project, Added { image: programs.image, ..added }))
+        Ok((draft.project, Added { image: programs.image, project: started, ..added }))
     })?;
     warn_of_bare_runtimes(context, &edited.manifest);
     if !options.dry_run {

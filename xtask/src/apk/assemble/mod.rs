@@ -156,7 +156,7 @@ pub fn assemble(
     };
     bundle.app = Some(base.app.clone());
     let libraries = map_libraries(&staged, &bundle, archives.findings)?;
-    require_unshipped(&staged, key.and_then(|key| key.file).as_slice())?;
+    require_unshipped(&staged, key.map_or(&[], |key| &key.files))?;
 
     let store = context.store()?;
     let compression = Compression { store: &store, events: &*context.events, level: options.level };

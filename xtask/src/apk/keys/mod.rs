@@ -98,8 +98,8 @@ pub struct SigningKey {
     secret: Secret,
     pub(super) certificates: Vec<Vec<u8>>,
     pub(super) public_key: Vec<u8>,
-    /// The size and hash of the key's file, to check that it does not ship in the app.
-    pub file: Option<Content>,
+    /// The size and hash of the key's file and of its passwords', to check that none ships in the app.
+    pub files: Vec<Content>,
 }
 
 fn mismatch() -> Error {
@@ -138,7 +138,7 @@ impl SigningKey {
             PublicKey::P384(_) => Secret::P384(ec_key(&pkcs8)?),
             PublicKey::P521(_) => Secret::P521(ec_key(&pkcs8)?),
         };
-        let key = SigningKey { secret, certificates, public_key, file: None };
+        let key = SigningKey { secret, certificates, public_key, files: Vec::new() };
         if !key.algorithm().verifies(&public, b"trial", &key.sign(b"trial")?) {
             return Err(mismatch());
         }

@@ -1,4 +1,4 @@
-//! Keeps the key that signs an app out of that app, whatever the manifest includes.
+//! Keeps the key that signs an app, and its password, out of that app, whatever the manifest includes.
 
 use crate::{
     bundle::{
@@ -18,8 +18,8 @@ use crate::{
 pub fn require_unshipped(staged: &Staged, keys: &[Content]) -> Result<()> {
     let refusal = |name: &str| {
         let name = one_line(name);
-        Error::check(format!("{name} is the key that signs the app, and would ship in it"))
-            .hint("take it out of the manifest or of `include`, and run `jnipack fetch`")
+        Error::check(format!("{name} is the key that signs the app or its password, and would ship in it"))
+            .hint("move it out of what ships, or take it out of the manifest or of `include`, and run `jnipack fetch`")
     };
     for file in StagedFile::all(&staged.record).filter(|_| !keys.is_empty()) {
         match file.place {

@@ -35,10 +35,8 @@ impl Resolver<'_> {
 
     fn on_disk(&self, spec: &FolderSpec, source: LocalSource) -> Result<(Pin, TreeInput)> {
         let part = source.path.clone();
-        if let Some(lock) = self.project.lock_path() {
-            require_outside(&part, &lock, "the lock")?;
-        }
-        require_outside(&part, self.scratch, "jnipack's own files")?;
+        let staging_folder = source.own_files.as_ref().map(|own| &own.staging_folder);
+        require_outside(&part, self.scratch, staging_folder)?;
         let state = LocalState::read(self.project, spec, &source, self.sources.store)?;
         let LocalState { digest, folder } = state.ok_or_else(|| {
             Error::unavailable(format!("there is no file or folder {}", part.display()))
@@ -98,11 +96,17 @@ impl Resolver<'_> {
     }
 }
 
-/// Fails if `folder` holds `output`, since the folder would then change with every `fetch`.
-fn require_outside(folder: &Path, output: &Path, label: &str) -> Result<()> {
-    if folder.is_dir() && files::real_path(output)?.starts_with(files::real_path(folder)?) {
-        let message = format!("its `path` holds {label}, {}", output.display());
-        return Err(Error::usage(message).hint("keep its files in a folder of their own"));
+/// Fails if `folder` holds `output`, since the folder would then change with every `fetch`. A
+/// folder that is `left_out` of it does no harm.
+fn require_outside(folder: &Path, output: &Path, left_out: Option<&PathBuf>) -> Result<()> {
+    if !folder.is_dir() {
+        return Ok(());
+    }
+    let (folder, real) = (files::real_path(folder)?, files::real_path(output)?);
+    if real.starts_with(&folder) && (left_out != Some(&real) || real == folder) {
+        let message = format!("its `path` holds jnipack's own files, {}", output.display());
+        return Err(Error::usage(message)
+            .hint("choose another place for them, or keep its files in a folder of their own"));
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     android::names::{Abi, RuntimeName},
+    checks::listing::RootPath,
     sources::source::Source,
 };
 
@@ -126,6 +127,14 @@ impl Editor {
 
     pub fn set_out(&mut self, folder: &str) {
         self.0["out"] = value(folder);
+    }
+
+    pub fn set_working_dir(&mut self, folder: &RootPath) {
+        self.0["working-dir"] = value(folder.as_str());
+    }
+
+    pub fn remove_working_dir(&mut self) {
+        self.0.remove("working-dir");
     }
 
     pub fn set_debian_mirrors(&mut self, mirrors: &[String]) {

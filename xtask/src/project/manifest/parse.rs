@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     android::names::{Abi, LibName, RuntimeName, Soname},
+    checks::listing::RootPath,
     checks::starter,
     project::{
         app::AppTable,
@@ -47,6 +48,7 @@ struct Document {
     env: Environment,
     #[serde(default)]
     run_downloaded: bool,
+    working_dir: Option<RootPath>,
     #[serde(default)]
     file: Vec<FileTable>,
     #[serde(default)]
@@ -286,7 +288,11 @@ impl Document {
             packages,
             folders,
             trim: self.trim,
-            launch: LaunchSettings { env: self.env, run_downloaded: self.run_downloaded },
+            launch: LaunchSettings {
+                env: self.env,
+                run_downloaded: self.run_downloaded,
+                working_dir: self.working_dir,
+            },
             app,
             probes,
             budgets,

@@ -102,6 +102,8 @@ pub struct LaunchSettings {
     /// Variables that override the defaults.
     pub env: Environment,
     pub run_downloaded: bool,
+    /// Where programs start, if not in the home folder or where an image says.
+    pub working_dir: Option<RootPath>,
 }
 
 /// What the manifest and the root together say of every program.

@@ -107,7 +107,10 @@ impl ProgramPlan {
         let mut defaults = variables(&SHELL_VARIABLES);
         defaults.extend(around.image.into_iter().flat_map(image::variables));
         defaults.extend(variables(&LAUNCHER_VARIABLES));
-        let cwd = around.image.map_or(Template("{home}".into()), image::working_folder);
+        let cwd = match &around.settings.working_dir {
+            Some(path) => root::in_root(&Template::literal(path.as_str()).0),
+            None => around.image.map_or(Template("{home}".into()), image::working_folder),
+        };
         ProgramPlan::with_variables(argv, defaults, cwd, around)
     }
 

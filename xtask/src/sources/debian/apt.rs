@@ -10,6 +10,14 @@ use crate::{
 };
 
 const SECURITY: &str = "debian-security";
+/// Has apt name each archive by its InRelease. Reading the package lists would take it half a second.
+const WITHOUT_LISTS: &[&str] = &[
+    "-oAcquire::IndexTargets::deb::Packages::DefaultEnabled=false",
+    "-oAcquire::IndexTargets::deb::jnipack::MetaKey=InRelease",
+    "-oDir::State::status=",
+    "-oDir::Cache::pkgcache=",
+    "-oDir::Cache::srcpkgcache=",
+];
 
 fn configured(sources: &Sources) -> Result<Vec<Location>> {
     let settings = &sources.settings;
@@ -20,7 +28,7 @@ fn configured(sources: &Sources) -> Result<Vec<Location>> {
         let format = ["indextargets", "--format", "$(REPO_URI) $(COMPONENT) $(ORIGIN)"];
         ask(&settings.resolve("."), "apt-get", &[&format, options].concat()).unwrap_or_default()
     };
-    let mut listed = targets(&[]);
+    let mut listed = targets(WITHOUT_LISTS);
     // Until `apt-get update` has run, apt does not know whose an archive is.
     if listed.trim().is_empty() && is_debian_host() {
         listed = assume_origins(&targets(&["--no-release-info"]));

@@ -14,7 +14,7 @@ use crate::support::{atomic, digest::Sha256};
 /// The state of some files and folders, any of which may be absent.
 #[derive(Serialize, Deserialize)]
 pub struct Snapshot {
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     stamps: Sha256,
 }
 

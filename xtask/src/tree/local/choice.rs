@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ignore::gitignore::Gitignore;
 
+use super::{LocalSource, own_files::OwnFiles};
 use crate::{
     project::manifest::patterns::{Pattern, Patterns},
     support::{git::IgnoreRules, text::base_name},
@@ -36,6 +37,7 @@ pub enum Reason {
     Ignored,
     Environment,
     Cache,
+    Own,
     Excluded,
 }
 
@@ -50,7 +52,8 @@ pub enum Zone {
     LeftOut(Reason),
 }
 
-pub struct Chooser {
+pub struct Chooser<'a> {
+    own_files: Option<&'a OwnFiles>,
     include: Gitignore,
     /// The `include` patterns that name a file. A secret or a cache ships only if one matches it.
     named: Gitignore,
@@ -70,24 +73,27 @@ impl Reason {
             Reason::Ignored => "ignored by git",
             Reason::Environment => "virtual environment",
             Reason::Cache => "cache",
+            Reason::Own => "jnipack's own",
             Reason::Excluded => "`exclude`",
         }
     }
 
-    fn of_generated(path: &Path, is_folder: bool) -> Option<Reason> {
+    fn of_generated(name: &str, path: &Path, is_folder: bool) -> Option<Reason> {
         let holds = |marker: &str| is_folder && path.join(marker).exists();
         if holds("pyvenv.cfg") || holds("conda-meta") {
             return Some(Reason::Environment);
         }
-        let is_cache = CACHES.iter().any(|cache| path.ends_with(cache)) || holds("CACHEDIR.TAG");
+        let is_cache = CACHES.contains(&base_name(name)) || holds("CACHEDIR.TAG");
         is_cache.then_some(Reason::Cache)
     }
 }
 
-impl Chooser {
-    pub fn new(Patterns { include, exclude }: &Patterns) -> Chooser {
+impl<'a> Chooser<'a> {
+    pub fn new(source: &'a LocalSource) -> Self {
+        let Patterns { include, exclude } = &source.patterns;
         let parents: Vec<_> = include.iter().flat_map(Pattern::parents).collect();
         Chooser {
+            own_files: source.own_files.as_ref(),
             include: Pattern::matcher(include),
             named: Pattern::matcher(include.iter().filter(|pattern| pattern.is_name())),
             parents: Pattern::matcher(&parents),
@@ -116,7 +122,8 @@ impl Chooser {
         if self.exclude.matched(name, is_folder).is_ignore() {
             return Zone::LeftOut(Reason::Excluded);
         }
-        if let Some(reason) = Reason::of_generated(path, is_folder)
+        let own = self.own_files.filter(|it| it.has(path, is_folder)).map(|_| Reason::Own);
+        if let Some(reason) = own.or_else(|| Reason::of_generated(name, path, is_folder))
             && !self.names(name, is_folder)
         {
             return Zone::LeftOut(reason);

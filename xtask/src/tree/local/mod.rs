@@ -3,6 +3,7 @@
 //! Modes are not read, since Windows has none and every host must give the same bytes.
 
 mod choice;
+mod own_files;
 mod secrets;
 mod state;
 mod walk;
@@ -10,6 +11,7 @@ mod walk;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
 };
 
 use rayon::prelude::*;
@@ -17,6 +19,7 @@ use rayon::prelude::*;
 pub use self::state::{LocalState, local_folders, local_part, local_source};
 use self::{
     choice::{Chooser, Reason},
+    own_files::OwnFiles,
     walk::Filter,
 };
 use super::{
@@ -30,6 +33,7 @@ use crate::{
         digest::{Hasher, Sha256},
         error::{Error, Result},
         files,
+        memo::Memo,
         paths::is_within,
         store::{SeenFile, Snapshot, Store},
         text::{one_line, some_of},
@@ -38,11 +42,15 @@ use crate::{
 };
 
 /// A folder or a file that a `[[folder]]` table names by `path`.
+#[derive(Default)]
 pub struct LocalSource {
     pub path: PathBuf,
     /// The manifest's folder.
     pub project: PathBuf,
     pub patterns: Patterns,
+    /// Set if the folder holds the manifest.
+    pub own_files: Option<OwnFiles>,
+    pub listings: Memo,
 }
 
 enum LocalEntry {
@@ -67,6 +75,7 @@ pub struct LocalFolder {
     pub watched: Vec<PathBuf>,
     /// The links' targets and the files of ignore rules, which may lie outside the folder.
     pub outside: Vec<PathBuf>,
+    digest: OnceLock<Sha256>,
 }
 
 fn over_limit(path: &Path) -> Error {
@@ -76,8 +85,9 @@ fn over_limit(path: &Path) -> Error {
 }
 
 impl LocalSource {
-    pub fn list(&self) -> Result<LocalFolder> {
-        walk::list(self, Filter::Published)
+    pub fn list(&self) -> Result<Arc<LocalFolder>> {
+        let key = format!("{:?} {:?}", self.path, self.patterns);
+        self.listings.once(&key, || walk::list(self, Filter::Published))
     }
 
     /// Lists the folder with nothing left out, as an old lock pins it.
@@ -98,7 +108,7 @@ impl LocalSource {
         if store.receipt::<String>(&key).as_ref() == Some(&state) {
             return Ok(());
         }
-        let chooser = Chooser::new(&self.patterns);
+        let chooser = Chooser::new(self);
         let unnamed: Vec<_> = files.filter(|(name, _)| !chooser.names(name, false)).collect();
         let search = |(name, path): (&'a str, &Path)| {
             secrets::kind_of(name, path).map(|kind| kind.map(|kind| (name, kind))).transpose()
@@ -201,6 +211,9 @@ impl LocalFolder {
 
     /// A digest of every name, link and byte that ships. Only files that have changed are read.
     pub fn digest(&self, top: &Path, store: &Store) -> Result<Sha256> {
+        if let Some(digest) = self.digest.get() {
+            return Ok(*digest);
+        }
         let seen = self.entries.values().filter_map(|entry| match entry {
             LocalEntry::File(file) => Some(file),
             LocalEntry::Folder | LocalEntry::Link(_) => None,
@@ -215,7 +228,7 @@ impl LocalFolder {
             };
             hasher.update(format!("{name}\0{what}\0").as_bytes());
         }
-        Ok(hasher.finish().sha256)
+        Ok(*self.digest.get_or_init(|| hasher.finish().sha256))
     }
 
     pub(super) fn of_file(path: &Path) -> Result<LocalFolder> {

@@ -1,8 +1,8 @@
 //! The state of a `[[folder]]` table's `path`, as every command sees it.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use super::{LocalFolder, LocalSource};
+use super::{LocalFolder, LocalSource, own_files::OwnFiles};
 use crate::{
     project::{Project, lock::legacy::OldFolder, manifest::root::FolderSpec},
     sources::{local_content, project::PACKAGE_JSON},
@@ -30,11 +30,14 @@ pub fn local_source(project: &Project, spec: &FolderSpec) -> Option<LocalSource>
     if spec.dependencies.iter().any(|file| file == PACKAGE_JSON) {
         patterns.exclude.extend("node_modules/".parse());
     }
-    Some(LocalSource { path, project: project.resolve("."), patterns })
+    // A path that cannot be resolved fails when it is listed.
+    let own_files = OwnFiles::within(&path, project).ok().flatten();
+    let listings = project.listings.clone();
+    Some(LocalSource { path, project: project.resolve("."), patterns, own_files, listings })
 }
 
 /// What ships of each `path` that is a folder.
-pub fn local_folders(project: &Project) -> impl Iterator<Item = Result<LocalFolder>> {
+pub fn local_folders(project: &Project) -> impl Iterator<Item = Result<Arc<LocalFolder>>> {
     let sources = project.manifest.folders.iter().filter_map(|spec| local_source(project, spec));
     sources.filter(|source| source.path.is_dir()).map(|source| source.list())
 }
@@ -43,7 +46,7 @@ pub fn local_folders(project: &Project) -> impl Iterator<Item = Result<LocalFold
 pub struct LocalState {
     pub digest: Sha256,
     /// The listing; None if the source is a single file.
-    pub folder: Option<LocalFolder>,
+    pub folder: Option<Arc<LocalFolder>>,
 }
 
 impl LocalState {

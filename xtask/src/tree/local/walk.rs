@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    fs::Metadata,
     path::{Component, Path, PathBuf},
 };
 
@@ -59,7 +60,7 @@ struct Visit<'a> {
 struct Walk<'a> {
     source: &'a LocalSource,
     filter: Filter,
-    chooser: Chooser,
+    chooser: Chooser<'a>,
     /// The project's folder, below which a link may lead anywhere.
     project: PathBuf,
     reader: RuleReader,
@@ -97,7 +98,7 @@ pub fn list(source: &LocalSource, filter: Filter) -> Result<LocalFolder> {
     let mut walk = Walk {
         source,
         filter,
-        chooser: Chooser::new(&source.patterns),
+        chooser: Chooser::new(source),
         project: git::work_tree(&manifest_folder).unwrap_or(&manifest_folder).to_owned(),
         reader: RuleReader::default(),
         mounts: Vec::new(),
@@ -181,7 +182,7 @@ impl Walk<'_> {
                     self.add(name, LocalEntry::Folder)?;
                 }
             } else {
-                self.file(path, name)?;
+                self.file(path, &child.metadata()?, name)?;
             }
         }
         Ok(())
@@ -195,15 +196,14 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn file(&mut self, path: PathBuf, name: String) -> Result<()> {
-        let metadata = fs_err::metadata(&path)?;
+    fn file(&mut self, path: PathBuf, metadata: &Metadata, name: String) -> Result<()> {
         if !metadata.is_file() {
             return Err(Error::usage(format!("{} is not a regular file", path.display()))
                 .hint("move it out of the folder, or name it in `exclude`"));
         }
         self.size += metadata.len();
         self.folder.watched.push(path.clone());
-        self.add(name, LocalEntry::File(SeenFile::new(path, &metadata)))
+        self.add(name, LocalEntry::File(SeenFile::new(path, metadata)))
     }
 
     fn link(&mut self, path: &Path, name: String, depth: usize, zone: Zone) -> Result<()> {
@@ -238,7 +238,8 @@ impl Walk<'_> {
             _ => {
                 self.folder.outside.push(real.clone());
                 if !real.is_dir() {
-                    return self.file(real, name);
+                    let metadata = fs_err::metadata(&real)?;
+                    return self.file(real, &metadata, name);
                 }
                 self.mount(real, &name, zone)?;
                 return self.add(name, LocalEntry::Folder);

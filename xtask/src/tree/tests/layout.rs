@@ -275,10 +275,11 @@ fn a_local_folder_is_pinned_by_what_the_tree_takes_from_it() {
     fs::write(local.join("bin/run"), "#!/bin/sh\n").unwrap();
     fs::write(local.join("data"), "1").unwrap();
     let source =
-        LocalSource { path: local.clone(), project: local.clone(), patterns: Default::default() };
+        LocalSource { path: local.clone(), project: local.clone(), ..LocalSource::default() };
     let digest = source.list().unwrap().digest(&source.path, &fixture.store).unwrap();
 
     fs::write(local.join(".DS_Store"), "").unwrap();
+    source.listings.forget();
     let InputKind::Folder { shape, .. } = &mut fixture.folder("/opt/a", None, &[], b"").kind else {
         unreachable!()
     };
@@ -286,5 +287,6 @@ fn a_local_folder_is_pinned_by_what_the_tree_takes_from_it() {
     assert_eq!(fixture.build().lines(), ["/opt/a/bin/run*", "/opt/a/data"]);
     assert_eq!(source.list().unwrap().digest(&source.path, &fixture.store).unwrap(), digest);
     fs::write(local.join("data"), "2").unwrap();
+    source.listings.forget();
     assert_ne!(source.list().unwrap().digest(&source.path, &fixture.store).unwrap(), digest);
 }

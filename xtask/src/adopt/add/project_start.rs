@@ -1,0 +1,70 @@
+//! Where a Python or Node project starts, and an example of the command that starts it.
+
+use serde::Serialize;
+
+use super::draft::Draft;
+use crate::{
+    android::names::Abi,
+    checks::listing::RootPath,
+    project::manifest::Manifest,
+    sources::project::{PACKAGE_JSON, ProjectFolder},
+    support::{error::Result, paths::is_within},
+};
+
+#[derive(Serialize)]
+pub struct AddedProject {
+    pub at: RootPath,
+    /// Whether programs start in it.
+    pub is_working_dir: bool,
+    /// An example for an `[app]`'s `run`; None if the manifest has an `[app]` already.
+    #[serde(skip)]
+    pub example_run: Option<&'static str>,
+}
+
+impl Draft<'_> {
+    /// Has programs start in the project if it is the first that `old` gets, as they do on its
+    /// author's machine.
+    pub(super) fn start_in(
+        &mut self,
+        folder: &ProjectFolder,
+        old: &Manifest,
+        abi: Abi,
+    ) -> Result<AddedProject> {
+        let is_first = old.files.is_empty() && old.folders.is_empty() && old.app.is_none();
+        let has_every_abi = self
+            .project
+            .manifest
+            .abis
+            .iter()
+            .all(|abi| self.project.manifest.folders_of(*abi).any(|spec| spec.at == folder.at));
+        if is_first && has_every_abi && old.launch.working_dir.is_none() {
+            self.edit(|editor| editor.set_working_dir(&folder.at))?;
+        }
+        let example = if self.has_command(abi, "uvicorn") {
+            r#"["uvicorn", "main:app", "--port", "{{port}}"]"#
+        } else if folder.files.iter().any(|file| file == PACKAGE_JSON) {
+            r#"["node", "server.js"]"#
+        } else {
+            r#"["python3", "main.py"]"#
+        };
+        Ok(AddedProject {
+            at: folder.at.clone(),
+            is_working_dir: self.project.manifest.launch.working_dir.as_ref() == Some(&folder.at),
+            example_run: old.app.is_none().then_some(example),
+        })
+    }
+
+    /// Takes `working-dir` out if the folder of `old` that held it is gone.
+    pub(in crate::adopt) fn drop_lost_working_dir(&mut self, old: &Manifest) -> Result<()> {
+        let Some(path) = &old.launch.working_dir else { return Ok(()) };
+        let holders = |manifest: &Manifest| {
+            let holds =
+                |at: &RootPath| *at == RootPath::top() || is_within(path.as_str(), at.as_str());
+            manifest.folders.iter().filter(|spec| holds(&spec.at)).count()
+        };
+        if holders(&self.project.manifest) < holders(old) {
+            self.edit(|editor| editor.remove_working_dir())?;
+        }
+        Ok(())
+    }
+}
