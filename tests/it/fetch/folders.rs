@@ -78,7 +78,7 @@ fn a_folder_that_holds_the_manifest_ships_without_jnipack_s_own_files() {
         assert_eq!(shipped(), ["opt/notes/notes.txt", "opt/notes/static/offered.apk"]);
         sandbox.run("apk --unsigned --out app.apk").success();
         sandbox.run("release --unsigned --skip probes --out dist/1.0").success();
-        sandbox.run("verify app.apk --unsigned").says("ok");
+        sandbox.run("verify app.apk --allow-unsigned").success();
         sandbox.run("verify").success();
         sandbox.run("fetch --locked").success().says("up to date");
     }

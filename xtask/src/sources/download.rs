@@ -4,9 +4,8 @@ use std::{io::BufReader, path::Path};
 
 use super::{KnownHash, Package, Sources, Wanted, integrity::Integrity};
 use crate::support::{
-    digest::Sha256,
+    digest::{Content, Sha256},
     error::{Error, ErrorClass, Result},
-    files,
     http::{ANONYMOUS, ANY_TYPE, Credentials, HttpRequest, Location, Login},
     store::Partial,
 };
@@ -116,13 +115,12 @@ impl Sources<'_> {
         let Download { credentials, login, accept, .. } = *download;
         let request = HttpRequest { credentials, login, accept, ..HttpRequest::new(location) };
         let resumed = file.metadata()?.len() > 0;
-        self.http.download(
+        let Content { sha256, .. } = self.http.download(
             &request,
             wanted.source.package_name(),
             download.claim().is_some(),
             file,
         )?;
-        let sha256 = files::existing_content(file.path())?.sha256;
         let checked = check_pin(sha256, wanted.hash.archive())
             .and_then(|()| self.verify(download, file.path(), sha256))
             .and_then(|package| download.check_member_pins(&package).map(|()| package));

@@ -4,10 +4,11 @@ mod location;
 mod pace;
 pub mod proxy;
 mod resolver;
+mod sink;
 
 use std::{
     collections::HashMap,
-    io::{self, Read, Seek, Write},
+    io::{self, Read},
     sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
@@ -25,8 +26,10 @@ use self::{
     location::{basic_authorization, follow, without_password},
     pace::Pace,
     resolver::CachingResolver,
+    sink::{HashedFile, Sink},
 };
 use super::{
+    digest::Content,
     error::{Error, Result},
     events::Events,
     text::without_secrets,
@@ -95,34 +98,6 @@ enum Failure {
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         Failure::Final(error.into())
-    }
-}
-
-/// Where a download goes: a file, or memory.
-trait Sink: Write {
-    fn length(&mut self) -> io::Result<u64>;
-    fn clear(&mut self) -> io::Result<()>;
-}
-
-impl Sink for Vec<u8> {
-    fn length(&mut self) -> io::Result<u64> {
-        Ok(self.len() as u64)
-    }
-
-    fn clear(&mut self) -> io::Result<()> {
-        Vec::clear(self);
-        Ok(())
-    }
-}
-
-impl Sink for fs_err::File {
-    fn length(&mut self) -> io::Result<u64> {
-        self.seek(io::SeekFrom::End(0))
-    }
-
-    fn clear(&mut self) -> io::Result<()> {
-        self.set_len(0)?;
-        self.rewind()
     }
 }
 
@@ -217,22 +192,24 @@ impl Http {
         }
     }
 
-    /// Downloads into `file`. If `resumable`, continues after the bytes that it already holds.
+    /// Downloads into `file`, and says what it then holds. If `resumable`, continues after the bytes that it already holds.
     pub fn download(
         &self,
         request: &HttpRequest,
         label: &str,
         resumable: bool,
         file: &mut fs_err::File,
-    ) -> Result<()> {
+    ) -> Result<Content> {
         let transfer = Transfer { request, limit: MAX_DOWNLOAD, resumable, label: Some(label) };
-        self.transfer(&transfer, file).map(drop)
+        let mut sink = HashedFile::after_its_bytes(file)?;
+        self.transfer(&transfer, &mut sink)?;
+        Ok(sink.content())
     }
 
     fn transfer(&self, transfer: &Transfer, sink: &mut dyn Sink) -> Result<Location> {
         let mut failures = 0;
         let mut attempts = 0;
-        let mut furthest = sink.length()?;
+        let mut furthest = sink.length();
         let error = loop {
             attempts += 1;
             let (cause, asked) = match self.attempt(transfer, sink) {
@@ -240,7 +217,7 @@ impl Http {
                 Err(Failure::Final(error)) => break error,
                 Err(Failure::Transient(cause, asked)) => (cause, asked),
             };
-            let reached = sink.length()?;
+            let reached = sink.length();
             failures = if transfer.resumable && reached > furthest { 1 } else { failures + 1 };
             furthest = furthest.max(reached);
             let wait = asked.unwrap_or(FIRST_BACKOFF * (1 << (failures - 1)));
@@ -254,7 +231,7 @@ impl Http {
     }
 
     fn attempt(&self, transfer: &Transfer, sink: &mut dyn Sink) -> Result<Location, Failure> {
-        let have = if transfer.resumable { sink.length()? } else { 0 };
+        let have = if transfer.resumable { sink.length() } else { 0 };
         let Stream { mut bytes, offset, length, location } = match transfer.request.location {
             Location::Web(url) => self.open(transfer.request, url, have)?,
             Location::Disk(path) if path.is_file() => {

@@ -122,7 +122,9 @@ impl Store {
             digests.chunks_exact(2).map(|it| (it[0], Sha256(it[1]))).collect();
         let unknown = seen.iter().filter(|file| !known.contains_key(&file.state.0));
         let newest = unknown.map(|file| file.changed).max();
-        newest.map(wait_for_tick_after);
+        if let Some(change) = newest {
+            wait_for_tick_after(change);
+        }
         let digest = |file: &&SeenFile| match known.get(&file.state.0) {
             Some(digest) => Ok(*digest),
             None => Ok(files::existing_content(&file.path)?.sha256),

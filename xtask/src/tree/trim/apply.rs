@@ -113,8 +113,11 @@ impl<'n> Doomed<'n> {
             let spared: BTreeSet<_> = libraries.flat_map(|path| self.spare(path)).collect();
             for id in spared {
                 // A library may need its package's data.
-                let rest = self.paths.extract_if(.., |_, package| *package == Some(id));
-                self.staying.extend(rest.map(|(path, _)| path));
+                let (rest, others): (BTreeMap<_, _>, _) = std::mem::take(&mut self.paths)
+                    .into_iter()
+                    .partition(|(_, package)| *package == Some(id));
+                self.paths = others;
+                self.staying.extend(rest.into_keys());
                 let name = self.packages.all[id].name;
                 notices.push(format!("{name} stays in spite of [trim], since {user} links to it"));
             }
