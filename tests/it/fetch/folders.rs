@@ -82,6 +82,11 @@ fn a_folder_that_holds_the_manifest_ships_without_jnipack_s_own_files() {
         sandbox.run("verify").success();
         sandbox.run("fetch --locked").success().says("up to date");
     }
+    sandbox.run("apk --unsigned --out static/offered.apk").exits(2).says("would replace");
+    sandbox.write("notes.txt", "edited");
+    sandbox.run("verify").exits(1).says("has changed since it was staged");
+    sandbox.run("fetch").success();
+    assert_eq!(in_archive(&sandbox, "notes.txt").unwrap(), "edited");
 }
 
 #[test]

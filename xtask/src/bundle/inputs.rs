@@ -1,6 +1,9 @@
 //! The files that a command reads, none of which it may write over.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{
     layout::Place,
@@ -14,7 +17,7 @@ use crate::{
         error::{Error, Result},
         files,
     },
-    tree::local_part,
+    tree::{LocalFolder, local_part, local_source},
 };
 
 #[derive(Clone)]
@@ -22,6 +25,8 @@ pub struct Inputs {
     files: Vec<PathBuf>,
     /// Folders in which every file is an input.
     folders: Vec<PathBuf>,
+    /// Folders that hold the manifest, and so outputs too. Only what ships of them is an input.
+    around_manifest: Vec<(PathBuf, Arc<LocalFolder>)>,
 }
 
 impl Inputs {
@@ -48,7 +53,14 @@ impl Inputs {
         // An edit of a layout changes its list of images, and may leave its own folder as it is.
         let lists = images.clone().flat_map(|path| oci::LISTS.map(|name| path.join(name)));
         let local = local.chain(images).chain(lists.filter(|list| list.is_file()));
-        let (folders, single): (Vec<_>, Vec<_>) = local.partition(|path| path.is_dir());
+        let (mut folders, single): (Vec<_>, Vec<_>) = local.partition(|path| path.is_dir());
+        let on_disk = manifest.folders.iter().filter_map(|spec| local_source(project, spec));
+        let around_manifest = Vec::from_iter(
+            on_disk
+                .filter(|it| it.own_files.is_some())
+                .filter_map(|it| Some((it.path.clone(), it.list().ok()?))),
+        );
+        folders.retain(|folder| around_manifest.iter().all(|(other, _)| other != folder));
         Inputs {
             files: own
                 .chain(sources)
@@ -59,6 +71,7 @@ impl Inputs {
                 .chain(icon)
                 .collect(),
             folders,
+            around_manifest,
         }
     }
 
@@ -68,11 +81,13 @@ impl Inputs {
         Inputs {
             files: vec![manifest.to_owned(), manifest.with_extension("lock")],
             folders: Vec::new(),
+            around_manifest: Vec::new(),
         }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().chain(&self.folders).map(PathBuf::as_path)
+        let around_manifest = self.around_manifest.iter().map(|(folder, _)| folder);
+        self.files.iter().chain(&self.folders).chain(around_manifest).map(PathBuf::as_path)
     }
 
     pub fn with(mut self, path: impl AsRef<Path>) -> Inputs {
@@ -100,7 +115,12 @@ impl Inputs {
         let holds_it = |folder: &PathBuf| {
             target.exists() && files::real_path(folder).is_ok_and(|real| target.starts_with(real))
         };
-        if self.folders.iter().any(holds_it) {
+        let ships_it = |(folder, listed): &(PathBuf, Arc<LocalFolder>)| {
+            let below =
+                files::real_path(folder).ok().and_then(|real| target.strip_prefix(real).ok());
+            below.is_some_and(|below| listed.has(below))
+        };
+        if self.folders.iter().any(holds_it) || self.around_manifest.iter().any(ships_it) {
             return Err(clash(output, &target).hint("name a new file for the output"));
         }
         let Some(input) = self.find(|input| input == target) else { return Ok(()) };

@@ -193,6 +193,10 @@ impl LocalFolder {
         })
     }
 
+    pub fn has(&self, path: &Path) -> bool {
+        self.entries.contains_key(&path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+
     /// The paths of its files and links, from the folder.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let others = self.entries.iter().filter(|(_, entry)| !matches!(entry, LocalEntry::Folder));
