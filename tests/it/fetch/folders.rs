@@ -79,9 +79,12 @@ fn a_folder_that_holds_the_manifest_ships_without_jnipack_s_own_files() {
         sandbox.run("apk --unsigned --out app.apk").success();
         sandbox.run("release --unsigned --skip probes --out dist/1.0").success();
         sandbox.run("verify app.apk --allow-unsigned").success();
+        sandbox.run("vendor mirror").success();
+        sandbox.write("mirror/a.tgz", "as if vendored");
         sandbox.run("verify").success();
         sandbox.run("fetch --locked").success().says("up to date");
     }
+    sandbox.run("vendor static").exits(2).says("a new folder of its own");
     sandbox.run("apk --unsigned --out static/offered.apk").exits(2).says("would replace");
     sandbox.write("notes.txt", "edited");
     sandbox.run("verify").exits(1).says("has changed since it was staged");

@@ -31,7 +31,9 @@ use self::{input::Source, layout::LaidOut, nodes::Node, trim::Packages, write::L
 pub use self::{
     input::{InputKind, Shape, TreeInput},
     install::{node_additions, python_additions},
-    local::{LocalFolder, LocalSource, LocalState, local_folders, local_part, local_source},
+    local::{
+        LocalFolder, LocalSource, LocalState, local_folders, local_part, local_source, mark_mirror,
+    },
     output::{FileBytes, TreeOutput},
     staged::{TreeElf, is_name_for},
     trim::{Reason, Saving, Starts, Survey},

@@ -50,6 +50,7 @@ pub fn vendor(context: &Context, folder: &Path) -> Result<Mirror> {
     require_files(&project)?;
     let sources = context.sources(&project, &store);
     let folder = &mut SharedFolder::open(folder, &store, &*context.events, None)?;
+    crate::tree::mark_mirror(folder.path, &project)?;
     let mut mirror =
         Mirror { packages: copy(&project, &sources, None, folder)?, ..Mirror::default() };
     let is_asked = |name: &&RuntimeName| context.runtime.as_ref().is_none_or(|it| it == *name);

@@ -234,7 +234,7 @@ pub fn discover(
     let wanted = wanted(draft, options, abi)?;
     if let Some(path) = wanted.source.local_path().filter(|it| draft.project.resolve(it).is_dir()) {
         return Err(Error::usage(format!("{path} is a folder"))
-            .hint("give it a path in the root with --at"));
+            .hint("give it a path in the root with --at, or a requirements.txt, pyproject.toml or package.json to make it a project"));
     }
     let asked = read(wanted)?;
     let has_program = |contents: &Contents| contents.usable().any(|it| it.facts.is_program);

@@ -16,11 +16,14 @@ use std::{
 
 use rayon::prelude::*;
 
-pub use self::state::{LocalState, local_folders, local_part, local_source};
 use self::{
     choice::{Chooser, Reason},
     own_files::OwnFiles,
     walk::Filter,
+};
+pub use self::{
+    own_files::mark_mirror,
+    state::{LocalState, local_folders, local_part, local_source},
 };
 use super::{
     contents::{Contents, ContentsWriter, Entry},

@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use super::local_source;
 use crate::{
     project::{Project, shim},
-    support::{error::Result, files, git},
+    support::{
+        error::{Error, Result},
+        files, git,
+    },
 };
 
 /// Starts the names of temporary files and of work folders.
@@ -12,6 +16,8 @@ const WORK_PREFIX: &str = ".jnipack-";
 const PACKAGE_EXTENSIONS: [&str; 4] = ["apk", "apks", "aab", "idsig"];
 /// Together they mark a release's folder.
 const RELEASE_FILES: [&str; 2] = ["release.json", "SHA256SUMS"];
+/// An empty file that marks a folder which `vendor` filled.
+const MIRROR_MARK: &str = ".jnipack-mirror";
 
 #[derive(Debug)]
 pub struct OwnFiles {
@@ -46,6 +52,30 @@ impl OwnFiles {
         let is_release = || RELEASE_FILES.iter().all(|name| path.join(name).is_file());
         self.paths.iter().chain([&self.staging_folder]).any(|own| own == path)
             || path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(WORK_PREFIX))
-            || if is_folder { is_release() } else { is_package() }
+            || if is_folder {
+                is_release() || path.join(MIRROR_MARK).is_file()
+            } else {
+                is_package()
+            }
     }
+}
+
+/// Keeps a mirror from shipping, if it lies in a folder that holds the manifest.
+pub fn mark_mirror(mirror: &Path, project: &Project) -> Result<()> {
+    let mirror = files::real_path(mirror)?;
+    for source in project.manifest.folders.iter().filter_map(|spec| local_source(project, spec)) {
+        if source.own_files.is_some() && mirror.starts_with(files::real_path(&source.path)?) {
+            // A folder that holds anything of the user's goes on shipping.
+            if fs_err::read_dir(&mirror)?.next().is_none() {
+                fs_err::write(mirror.join(MIRROR_MARK), "")?;
+            } else if !mirror.join(MIRROR_MARK).is_file() {
+                return Err(Error::usage(format!(
+                    "{} lies in a folder that ships, and is not empty",
+                    mirror.display()
+                ))
+                .hint("give the mirror a new folder of its own"));
+            }
+        }
+    }
+    Ok(())
 }
