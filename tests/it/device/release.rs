@@ -56,6 +56,22 @@ fn a_release_names_each_command_that_no_probe_started() {
 }
 
 #[test]
+fn a_web_app_is_released_only_if_its_command_comes_to_listen() {
+    let sandbox = project("");
+    let manifest = sandbox.text("jnipack.toml");
+    let release = |run: &str, more: &str| {
+        let app =
+            format!("[app]\nid = 'a.b'\nname = 'A'\nview = 'web'\nport = 24655\nrun = [{run}]");
+        sandbox.write("jnipack.toml", format!("{manifest}\n{app}\n{more}"));
+        sandbox.run(&format!("{RELEASE} --emulate --api 28"))
+    };
+    release("'tool', 'serve', '{{port}}'", "").success().says("API 28: app");
+    release("'tool', 'say', 'hi'", "").exits(1).says("stopped at `probes`").says("[app]");
+    let own = "[[probe]]\nname = 'app'\nrun = ['tool', 'say', 'hi']";
+    release("'tool', 'say', 'hi'", own).success();
+}
+
+#[test]
 fn probes_that_did_not_run_never_pass() {
     let sandbox = project("");
     let ran = sandbox.run(RELEASE).success().stdout_has("on arm64-v8a: tool.");

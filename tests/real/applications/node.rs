@@ -56,17 +56,18 @@ fn a_project_follows_its_lock_and_runs_no_script() {
 
 #[test]
 fn a_project_beside_the_manifest_starts_in_its_own_folder() {
-    let server = "console.log(require('ms')(require('fs').readFileSync('public/delay', 'utf8')))";
+    let server = "console.log(require('ms')(require('fs').readFileSync('public/delay', 'utf8')))
+        if (process.env.PORT) require('http').createServer().listen(process.env.PORT)";
     let project = project(&[
         ("package.json", r#"{"name": "timer", "dependencies": {"ms": "2.1.3"}}"#),
-        ("server.js", server),
+        ("index.js", server),
         ("public/delay", "1m"),
     ]);
     let added =
         project.online("add path:. --at /opt/timer").success().says("programs start in /opt/timer");
     project.append("jnipack.toml", &added.stdout[added.stdout.find("[app]").unwrap()..]);
     project.online("fetch").success();
-    assert_eq!(in_app(&project, &["node", "server.js"]).success().stdout, "60000\n");
+    assert_eq!(in_app(&project, &["node", "index.js"]).success().stdout, "60000\n");
     project.online("apk --unsigned --level fast --out app.apk").success();
     probes_pass(&project);
 }

@@ -91,7 +91,7 @@ pub fn trim(
     let store = context.store()?;
     project.editable()?;
     let _editing = project.lock_for_editing(&store)?;
-    if project.manifest.probes.iter().all(|probe| probe.optional)
+    if project.manifest.all_probes().iter().all(|probe| probe.optional)
         && options.with.is_empty()
         && options.only.is_empty()
     {

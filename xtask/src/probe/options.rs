@@ -90,7 +90,7 @@ impl ProbeOptions {
 
     /// The probes to run, in the manifest's order. Fails if there are none.
     pub(super) fn chosen<'a>(&self, project: &'a Project) -> Result<Vec<&'a Probe>> {
-        let probes = &project.manifest.probes;
+        let probes = project.manifest.all_probes();
         let label = project.label();
         if probes.is_empty() {
             return Err(Error::usage(format!("{label} has no probes")).hint(
@@ -118,7 +118,7 @@ impl ProbeOptions {
                 self.names(probe) || (self.only.is_empty() && !probe.optional)
             }
         };
-        match probes.iter().filter(is_chosen).collect::<Vec<_>>() {
+        match probes.into_iter().filter(is_chosen).collect::<Vec<_>>() {
             none if none.is_empty() => {
                 Err(Error::usage(format!("every probe of {label} is optional"))
                     .hint(format!("name one with --with; {names}")))

@@ -220,7 +220,8 @@ impl<'a> Session<'a> {
 
     pub fn finish(self) -> ProbeReport {
         network::report_refused_types(&*self.context.events);
-        let names = self.bundle.project.manifest.probes.iter().map(|probe| probe.name.clone());
+        let names =
+            self.bundle.project.manifest.all_probes().into_iter().map(|probe| probe.name.clone());
         let skipped = names.filter(|name| self.report.probes.iter().all(|ran| ran.name != *name));
         ProbeReport { skipped: skipped.collect(), ..self.report }
     }

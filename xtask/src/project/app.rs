@@ -61,6 +61,13 @@ pub struct AppSettings {
     pub wake_lock: bool,
 }
 
+impl AppSettings {
+    /// The port at which a probe finds the server. Only the app's private ports can be below 1024.
+    pub fn probed_port(&self) -> Option<u16> {
+        Some(self.port).filter(|port| self.view == View::Web && APP_PORTS.contains(port))
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct AppTable {

@@ -84,7 +84,7 @@ fn check_ready(project: &Project, options: &ReleaseOptions) -> Result<()> {
     }
     options.assembly.base.as_deref().map(map_archive).transpose()?;
     match &options.probes {
-        Some(probes) if !project.manifest.probes.is_empty() => {
+        Some(probes) if !project.manifest.all_probes().is_empty() => {
             Coverage::plan(project, None, probes).map(drop)
         }
         _ => Ok(()),
@@ -189,14 +189,14 @@ pub fn release(
     let apk = draft.path(&app.file);
     let allowed_findings =
         steps.make("verify-apk", || gates::verify_apk(context, project, &apk, app.cert_sha256))?;
-    let is_probed = options.probes.is_some() && !project.manifest.probes.is_empty();
+    let is_probed = options.probes.is_some() && !project.manifest.all_probes().is_empty();
     let mut places =
         Vec::from_iter(StagedFile::all(&record).map(|file| file.place).chain([Place::RECORD]));
     places.retain(|place| is_probed || matches!(place, Place::Archive(_)));
     gates::unpack(&apk, &places, &draft.scratch())?;
     let probes = steps.make("probes", || match &options.probes {
         None => Ok((Probed::default(), Outcome::skipped())),
-        Some(_) if project.manifest.probes.is_empty() => {
+        Some(_) if project.manifest.all_probes().is_empty() => {
             Ok((Probed::default(), Outcome::unused("the manifest has none")))
         }
         Some(probes) => {

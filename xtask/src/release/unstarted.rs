@@ -82,7 +82,7 @@ pub fn commands(
     let mut unstarted = BTreeSet::new();
     for &abi in &project.manifest.abis {
         let has_passed = |name| runs.iter().any(|run| run.abi == abi && run.passed.contains(name));
-        let probes = project.manifest.probes.iter();
+        let probes = project.manifest.all_probes().into_iter();
         let started = probes.filter(|probe| probe.starts_program() && has_passed(&probe.name));
         let started = started.map(|probe| probe.program.as_str()).collect();
         let names =

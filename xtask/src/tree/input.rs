@@ -4,6 +4,7 @@ use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use rayon::prelude::*;
@@ -67,7 +68,7 @@ pub enum Shape {
     Archive,
     /// What ships of a folder on disk, and what to tell the user of the rest.
     Listed {
-        folder: std::sync::Arc<LocalFolder>,
+        folder: Arc<LocalFolder>,
         notices: Vec<String>,
     },
 }

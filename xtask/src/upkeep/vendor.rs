@@ -25,6 +25,7 @@ use crate::{
         parallel::in_parallel,
         shared_folder::{Occupant, SharedFolder, put},
     },
+    tree::mark_mirror,
 };
 
 #[derive(Serialize)]
@@ -50,7 +51,7 @@ pub fn vendor(context: &Context, folder: &Path) -> Result<Mirror> {
     require_files(&project)?;
     let sources = context.sources(&project, &store);
     let folder = &mut SharedFolder::open(folder, &store, &*context.events, None)?;
-    crate::tree::mark_mirror(folder.path, &project)?;
+    mark_mirror(folder.path, &project)?;
     let mut mirror =
         Mirror { packages: copy(&project, &sources, None, folder)?, ..Mirror::default() };
     let is_asked = |name: &&RuntimeName| context.runtime.as_ref().is_none_or(|it| it == *name);

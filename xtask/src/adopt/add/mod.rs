@@ -143,6 +143,7 @@ pub fn add(context: &Context, mut options: AddOptions) -> Result<Added> {
         Ok((draft.project, Added { image: programs.image, project: started, ..added }))
     })?;
     warn_of_bare_runtimes(context, &edited.manifest);
+    warn_of_bare_abis(context, &edited.manifest);
     if !options.dry_run {
         project.save(edited)?;
         IgnoreFile::of(&project)?.extend(false)?;
@@ -259,6 +260,16 @@ fn relative_request(
         _ => SourceKind::Path.parse(&path),
     });
     Ok(source.transpose().map_err(Error::usage)?.map(AddRequest::Source))
+}
+
+fn warn_of_bare_abis(context: &Context, manifest: &Manifest) {
+    for &abi in &manifest.abis {
+        if !manifest.has_root(abi) && manifest.files.iter().all(|file| file.abi != abi) {
+            context.events.notice(&format!(
+                "the manifest serves {abi}, and has nothing for it: add something, or take it out of `abi`"
+            ));
+        }
+    }
 }
 
 fn warn_of_bare_runtimes(context: &Context, manifest: &Manifest) {

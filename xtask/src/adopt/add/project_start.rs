@@ -18,7 +18,23 @@ pub struct AddedProject {
     pub is_working_dir: bool,
     /// An example for an `[app]`'s `run`; None if the manifest has an `[app]` already.
     #[serde(skip)]
-    pub example_run: Option<&'static str>,
+    pub example_run: Option<String>,
+}
+
+/// A TOML array that starts the first of the usual files that the project has.
+fn example_run(folder: &ProjectFolder, has_uvicorn: bool) -> String {
+    let first =
+        |usual: &[&'static str]| *usual.iter().find(|it| folder.has(it)).unwrap_or(&usual[0]);
+    if !has_uvicorn && folder.files.iter().any(|file| file == PACKAGE_JSON) {
+        let file = first(&["server.js", "index.js", "app.js", "src/server.js", "src/index.js"]);
+        return format!(r#"["node", "{file}"]"#);
+    }
+    let file = first(&["main.py", "app.py", "server.py", "app/main.py", "src/main.py"]);
+    if !has_uvicorn {
+        return format!(r#"["python3", "{file}"]"#);
+    }
+    let module = file.trim_end_matches(".py").replace('/', ".");
+    format!(r#"["uvicorn", "{module}:app", "--port", "{{{{port}}}}"]"#)
 }
 
 impl Draft<'_> {
@@ -40,13 +56,7 @@ impl Draft<'_> {
         if is_first && has_every_abi && old.launch.working_dir.is_none() {
             self.edit(|editor| editor.set_working_dir(&folder.at))?;
         }
-        let example = if self.has_command(abi, "uvicorn") {
-            r#"["uvicorn", "main:app", "--port", "{{port}}"]"#
-        } else if folder.files.iter().any(|file| file == PACKAGE_JSON) {
-            r#"["node", "server.js"]"#
-        } else {
-            r#"["python3", "main.py"]"#
-        };
+        let example = example_run(folder, self.has_command(abi, "uvicorn"));
         Ok(AddedProject {
             at: folder.at.clone(),
             is_working_dir: self.project.manifest.launch.working_dir.as_ref() == Some(&folder.at),

@@ -58,7 +58,9 @@ pub struct Manifest {
     /// The settings for every program, in the app and in probes.
     pub launch: LaunchSettings,
     pub app: Option<App>,
+    /// The `[[probe]]` tables.
     pub probes: Vec<Probe>,
+    app_probe: Option<Probe>,
     pub budgets: Budgets,
     pub report: ReportSettings,
 }
@@ -98,6 +100,11 @@ impl Library {
 }
 
 impl Manifest {
+    /// The `[[probe]]` tables, then the probe that `[app]` implies.
+    pub fn all_probes(&self) -> Vec<&Probe> {
+        self.probes.iter().chain(&self.app_probe).collect()
+    }
+
     /// Every file, then every folder.
     pub fn requests(&self) -> impl Iterator<Item = &Request> {
         let files = self.files.iter().map(|file| file as &Request);

@@ -18,7 +18,7 @@ use crate::{
         app::AppTable,
         budget::{Budgets, ReportSettings},
         plan::{Environment, LaunchSettings},
-        probes::ProbeTable,
+        probes::{Probe, ProbeTable},
     },
     sources::{
         AlpineSettings, DebianSettings, PypiSettings,
@@ -293,6 +293,7 @@ impl Document {
                 run_downloaded: self.run_downloaded,
                 working_dir: self.working_dir,
             },
+            app_probe: app.as_ref().and_then(|app| Probe::of_app(&app.settings, &probes)),
             app,
             probes,
             budgets,

@@ -19,7 +19,7 @@ pub use self::{
     table::{ProbeTable, known_program, program_names},
     validator::TextValidator,
 };
-use super::plan::VariableName;
+use super::{app::AppSettings, plan::VariableName};
 
 /// The most that is kept of a program's stdout or stderr, or read of an answer.
 pub const MAX_OUTPUT: usize = 16 << 20;
@@ -27,6 +27,7 @@ pub const MAX_OUTPUT: usize = 16 << 20;
 pub const LIST_LIBRARIES: &str = "LD_TRACE_LOADED_OBJECTS";
 /// The longest timeout that a probe may set, in seconds.
 pub const MAX_TIMEOUT: u32 = 86_400;
+const APP_PROBE: &str = "app";
 
 /// Text in which `{{name}}` stands for a value of the run.
 pub type ProbeText = String;
@@ -81,6 +82,37 @@ pub struct ModelScript {
 }
 
 impl Probe {
+    /// Starts a web app's `run`, and waits until it listens. None if one of `written` serves with
+    /// that program, or has this probe's name.
+    pub fn of_app(app: &AppSettings, written: &[Probe]) -> Option<Probe> {
+        let (program, arguments) = app.run.split_first()?;
+        let takes_its_place = |probe: &Probe| {
+            let serves = matches!(probe.kind, ProbeKind::Http(_) | ProbeKind::Ready(_));
+            probe.name == APP_PROBE || serves && !probe.optional && probe.program == *program
+        };
+        let port = app.probed_port().filter(|_| !written.iter().any(takes_its_place))?;
+        let texts = arguments.iter().chain(app.env.values());
+        Some(Probe {
+            name: APP_PROBE.to_owned(),
+            program: program.clone(),
+            arguments: arguments.to_vec(),
+            env: app.env.clone(),
+            timeout: None,
+            optional: false,
+            skip_under_qemu: false,
+            needs_filter: false,
+            hint: Some(format!(
+                "correct `run` or `port` in [app], or write a [[probe]] named `{APP_PROBE}` to take this one's place"
+            )),
+            model: None,
+            kind: ProbeKind::Ready(Ready::Port(port)),
+            placeholders: texts
+                .flat_map(|text| values::placeholders(text))
+                .map(str::to_owned)
+                .collect(),
+        })
+    }
+
     /// Whether any of the probe's texts contains `{{name}}`.
     pub fn uses(&self, name: &str) -> bool {
         self.placeholders.contains(name)
