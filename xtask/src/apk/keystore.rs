@@ -216,7 +216,7 @@ impl Signing {
                 "{why}, and a release is never signed with a debug key by default"
             ))
             .hint(
-                "pass your release key with --ks and --ks-pass, or pass --unsigned. If the app has \
+                "pass your release key with --ks and --ks-pass (docs/apk.md says how to make one), or pass --unsigned. If the app has \
                  always shipped with a debug key, pass that key and name it with --cert-sha256",
             )
         };
