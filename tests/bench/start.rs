@@ -32,8 +32,8 @@ pub fn run() {
     let round = Cell::new(0);
     let in_new_folder = |script: &str| {
         let folder = format!("round-{}", round.replace(round.get() + 1));
-        project.write(&format!("{folder}/.keep"), "");
-        support::run(&mut project.program("sync")).success();
+        let prepare = format!("mkdir {folder} && ln -sr jniLibs/*.tar {folder} && sync");
+        support::run(project.program("sh").args(["-c", &prepare])).success();
         seconds(project.program("sh").args(["-c", script]).current_dir(project.path(&folder)))
     };
     let first_start =
@@ -52,7 +52,7 @@ pub fn run() {
     let [tar, launcher, later_run] = medians(
         ROUNDS,
         [
-            &mut || in_new_folder("tar -xf ../jniLibs/jnipack-x86_64-own.tar"),
+            &mut || in_new_folder("tar -xf jnipack-x86_64-own.tar"),
             &mut || in_new_folder(first_start),
             &mut || emulated(),
         ],

@@ -21,3 +21,14 @@ pub fn in_parallel<I: Sync, T: Send>(
         None => results.into_iter().collect(),
     }
 }
+
+/// Has the calling job of `in_parallel` leave the processors to the others first. Only Linux keeps a
+/// priority for each thread.
+pub fn give_way() {
+    #[cfg(target_os = "linux")]
+    {
+        const LOWER_BY: i32 = 8;
+        let own = rustix::process::getpriority_process(Some(rustix::process::getpid()));
+        own.and_then(|own| rustix::process::setpriority_process(None, own + LOWER_BY)).ok();
+    }
+}

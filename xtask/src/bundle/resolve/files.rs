@@ -24,7 +24,7 @@ use crate::{
         digest::{Content, Sha256},
         error::{Error, ErrorClass, Result},
         files,
-        parallel::in_parallel,
+        parallel::{give_way, in_parallel},
     },
     tree::FileBytes,
 };
@@ -163,7 +163,15 @@ impl Resolver<'_> {
             files.push(file);
         }
         let packages: Vec<_> = packages.into_values().collect();
+        let size = |files: &[&FileSpec]| -> u64 {
+            files.iter().filter_map(|&file| self.project.lock.kept(file)?.size).sum()
+        };
+        let largest = packages.iter().map(|(_, files)| size(files)).max().unwrap_or_default();
         let gathered = in_parallel(&packages, |(wanted, files)| {
+            // One stream inflates on one processor, so the largest package decides when all are done.
+            if size(files) < largest / 2 {
+                give_way();
+            }
             let package = self.sources.obtain_unidentified(wanted)?;
             let ready = self.take(&package, files).map_err(|error| error.about(&package.source))?;
             self.sources.remember(wanted, &package);
