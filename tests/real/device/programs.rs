@@ -66,7 +66,8 @@ fn speaks_json_rpc(manifest: &str, probe: &str) -> Value {
     assert!(each(&ran, "/starter_unproven").iter().all(|unproven| unproven == "true"));
     assert_nothing_is_left(&bed, &sandbox);
     let ran = emulate(&sandbox, &options).success();
-    assert_eq!(each(&ran, "/kind").last().unwrap(), "rpc");
+    let at = each(&ran, "/name").iter().position(|name| name == probe).unwrap();
+    assert_eq!(each(&ran, "/kind")[at], "rpc");
     ran.json()
 }
 

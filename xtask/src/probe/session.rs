@@ -16,6 +16,7 @@ use super::{
     unproven::unproven,
 };
 use crate::{
+    android::names::Abi,
     android::{api_level::ApiLevel, manifest::PackageName},
     context::Context,
     project::probes::{
@@ -92,7 +93,9 @@ impl<'a> Session<'a> {
     /// wait for their timeout. Fails if that leaves nothing to run.
     fn able_to_pass<'p>(&mut self, mut probes: Vec<&'p Probe>) -> Result<Vec<&'p Probe>> {
         let ProbeReport { abi, device, enforcement, .. } = &self.report;
-        let is_translated = device.abis.first().is_some_and(|own| own != abi.as_str());
+        // Android translates arm64 on x86_64, and never the other way.
+        let is_translated =
+            *abi == Abi::Arm64 && device.abis.first().is_some_and(|own| own != abi.as_str());
         let has_no_filter =
             enforcement.not_enforced.iter().any(|it| it.rule == AppRule::SeccompFilter);
         let obstacle = match (is_translated, has_no_filter) {

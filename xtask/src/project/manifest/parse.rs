@@ -275,6 +275,7 @@ impl Document {
         let has_root = !packages.is_empty() || !folders.is_empty();
         let probes = ProbeTable::parse_all(self.probe, &files, has_root)?;
         let app = self.app.map(|table| table.parse(&files, has_root)).transpose()?;
+        let app_probe = app.as_ref().and_then(|app| Probe::of_app(&app.settings, &probes, &files));
         Ok(Manifest {
             abis,
             min_sdk: self.min_sdk.map_or(DEFAULT_MIN_SDK, Spanned::into_inner),
@@ -293,7 +294,7 @@ impl Document {
                 run_downloaded: self.run_downloaded,
                 working_dir: self.working_dir,
             },
-            app_probe: app.as_ref().and_then(|app| Probe::of_app(&app.settings, &probes)),
+            app_probe,
             app,
             probes,
             budgets,

@@ -19,7 +19,7 @@ pub use self::{
     table::{ProbeTable, known_program, program_names},
     validator::TextValidator,
 };
-use super::{app::AppSettings, plan::VariableName};
+use super::{app::AppSettings, manifest::FileSpec, plan::VariableName};
 
 /// The most that is kept of a program's stdout or stderr, or read of an answer.
 pub const MAX_OUTPUT: usize = 16 << 20;
@@ -84,11 +84,15 @@ pub struct ModelScript {
 impl Probe {
     /// Starts a web app's `run`, and waits until it listens. None if one of `written` serves with
     /// that program, or has this probe's name.
-    pub fn of_app(app: &AppSettings, written: &[Probe]) -> Option<Probe> {
+    pub fn of_app(app: &AppSettings, written: &[Probe], files: &[FileSpec]) -> Option<Probe> {
         let (program, arguments) = app.run.split_first()?;
+        let is_it = |name: &str| {
+            name == program
+                || files.iter().any(|file| file.is_called(name) && file.is_called(program))
+        };
         let takes_its_place = |probe: &Probe| {
             let serves = matches!(probe.kind, ProbeKind::Http(_) | ProbeKind::Ready(_));
-            probe.name == APP_PROBE || serves && !probe.optional && probe.program == *program
+            probe.name == APP_PROBE || serves && !probe.optional && is_it(&probe.program)
         };
         let port = app.probed_port().filter(|_| !written.iter().any(takes_its_place))?;
         let texts = arguments.iter().chain(app.env.values());
