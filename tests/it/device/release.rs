@@ -66,7 +66,7 @@ fn a_web_app_is_released_only_if_its_command_comes_to_listen() {
         sandbox.run(&format!("{RELEASE} --emulate --api 28"))
     };
     release("'tool', 'serve', '{{port}}'", "").success().says("API 28: app");
-    release("'tool', 'say', 'hi'", "").exits(1).says("stopped at `probes`").says("[app]");
+    release("'tool', 'fail', '4', 'x'", "").exits(1).says("stopped at `probes`").says("[app]");
     let own = "[[probe]]\nname = 'app'\nrun = ['tool', 'say', 'hi']";
     release("'tool', 'say', 'hi'", own).success();
 }
