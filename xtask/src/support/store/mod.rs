@@ -22,10 +22,12 @@ use std::{
 
 use etcetera::BaseStrategy;
 
+#[cfg(target_os = "linux")]
+pub use self::stamps::wait_for_next_tick;
 pub use self::{
     folder_lock::FolderLock,
     receipts::Snapshot,
-    stamps::{SeenFile, wait_for_next_tick},
+    stamps::SeenFile,
     upkeep::{Part, StoreEntry, path_as_text},
     written::WrittenFiles,
 };
