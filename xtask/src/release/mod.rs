@@ -3,7 +3,7 @@
 pub mod app_bundle;
 mod cited_license;
 pub mod documents;
-mod folder;
+pub mod folder;
 mod gates;
 mod steps;
 mod unstarted;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::local_source;
 use crate::{
     project::{Project, shim},
+    release::folder::{SUMMARY, SUMS},
     support::{
         error::{Error, Result},
         files, git,
@@ -15,7 +16,7 @@ use crate::{
 const WORK_PREFIX: &str = ".jnipack-";
 const PACKAGE_EXTENSIONS: [&str; 4] = ["apk", "apks", "aab", "idsig"];
 /// Together they mark a release's folder.
-const RELEASE_FILES: [&str; 2] = ["release.json", "SHA256SUMS"];
+const RELEASE_FILES: [&str; 2] = [SUMMARY, SUMS];
 /// An empty file that marks a folder which `vendor` filled.
 const MIRROR_MARK: &str = ".jnipack-mirror";
 
