@@ -4,6 +4,7 @@ pub mod android_all;
 mod as_app;
 mod chromium;
 mod package;
+mod patterns;
 mod ports;
 mod screen;
 mod terminal;
