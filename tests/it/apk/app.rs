@@ -116,6 +116,21 @@ fn only_the_starter_may_start_the_apps_program() {
 }
 
 #[test]
+fn sh_is_the_shell_unless_a_file_has_that_command() {
+    let table = "[app]\nid = 'a.b'\nname = 'Shell'\nview = 'web'\nrun = ['sh', '{{port}}']\n";
+    let sandbox = with_app(table);
+    sandbox.run(PACK).success();
+    assert_eq!(settings(&sandbox)["run"], json!(["/bin/sh", "{{port}}"]));
+
+    let name = "name = \"libtool.so\"";
+    let own = sandbox.text("jnipack.toml").replace(name, &format!("{name}\ncommands = ['sh']"));
+    sandbox.write("jnipack.toml", own);
+    sandbox.run("fetch").success();
+    sandbox.run(PACK).success();
+    assert_eq!(settings(&sandbox)["run"], json!(["sh", "{{port}}"]));
+}
+
+#[test]
 fn a_release_holds_the_app_and_credits_its_classes() {
     let sandbox = with_app(&format!("{NOTES}version = \"1.0 β\"\n"));
     let release = "release --out dist --skip probes --key key.pk8 --cert key.der";

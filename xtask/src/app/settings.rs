@@ -24,7 +24,7 @@ fn require_known(program: &str, abi: Abi, plan: &LaunchPlan) -> Result<()> {
             format!("`jnipack add` it, or take {abi} out of the manifest's `abi`")
         }
         close => {
-            format!("`jnipack add` it, or give a path such as /bin/sh; the nearest are {close}")
+            format!("`jnipack add` it, or give a path or `sh`; the nearest are {close}")
         }
     };
     Err(Error::check(format!(

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     context::Context,
-    project::Project,
+    project::{Project, plan::root::SHELL},
     support::error::{Error, Result},
 };
 
@@ -27,7 +27,7 @@ const TERMINAL_VARIABLES: [&str; 2] = ["TERM", "COLORTERM"];
 fn resolve<'a>(bundle: &ProbedBundle, program: &'a str) -> Result<&'a str> {
     match program {
         _ if bundle.has(program) => Ok(program),
-        "sh" => Ok("/bin/sh"),
+        "sh" => Ok(SHELL),
         _ => {
             let label = bundle.project.label();
             let fix = match bundle.nearest(program) {

@@ -6,10 +6,9 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::{
-    manifest::FileSpec,
     plan::VariableName,
     probes::{
-        ProbeText, TextValidator, known_program,
+        ProbeText, Programs, TextValidator,
         values::{HOME, LIBS, PASSWORD, PORT, TMP},
     },
 };
@@ -148,11 +147,12 @@ impl AppTable {
         }
     }
 
-    pub fn parse(self, files: &[FileSpec], has_root: bool) -> Result<App, Mistake> {
-        known_program(&self.run, files, has_root)?;
+    pub fn parse(self, programs: &Programs) -> Result<App, Mistake> {
+        let program = programs.first_word(&self.run)?;
         let mut texts = TextValidator::knowing(&[PORT, PASSWORD, HOME, TMP, LIBS]);
         let run = self.run.get_ref().iter().map(|word| texts.program_input(word));
-        let run = run.collect::<Result<_, _>>()?;
+        let mut run = run.collect::<Result<Vec<_>, _>>()?;
+        run[0] = program;
         let mut env = BTreeMap::new();
         for (name, value) in &self.env {
             env.insert(name.clone(), texts.program_input(value)?);

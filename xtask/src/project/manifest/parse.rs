@@ -18,7 +18,7 @@ use crate::{
         app::AppTable,
         budget::{Budgets, ReportSettings},
         plan::{Environment, LaunchSettings},
-        probes::{Probe, ProbeTable},
+        probes::{Probe, ProbeTable, Programs},
     },
     sources::{
         AlpineSettings, DebianSettings, PypiSettings,
@@ -273,8 +273,9 @@ impl Document {
         let budgets = self.budget.unwrap_or_default();
         budgets.check(&files.iter().map(|file| &file.name).collect::<Vec<_>>())?;
         let has_root = !packages.is_empty() || !folders.is_empty();
-        let probes = ProbeTable::parse_all(self.probe, &files, has_root)?;
-        let app = self.app.map(|table| table.parse(&files, has_root)).transpose()?;
+        let programs = Programs { files: &files, folders: &folders, has_root };
+        let probes = ProbeTable::parse_all(self.probe, &programs)?;
+        let app = self.app.map(|table| table.parse(&programs)).transpose()?;
         let app_probe = app.as_ref().and_then(|app| Probe::of_app(&app.settings, &probes, &files));
         Ok(Manifest {
             abis,

@@ -4,7 +4,7 @@
 mod image;
 mod os_release;
 mod program;
-mod root;
+pub mod root;
 mod template;
 
 use std::collections::BTreeMap;

@@ -2,6 +2,7 @@
 
 pub mod expect;
 pub mod http;
+mod programs;
 pub mod ready;
 pub mod rpc;
 mod table;
@@ -16,7 +17,8 @@ use toml::Spanned;
 
 use self::{expect::Expect, http::HttpProbe, ready::Ready, rpc::RpcStep};
 pub use self::{
-    table::{ProbeTable, known_program, program_names},
+    programs::{Programs, program_names},
+    table::ProbeTable,
     validator::TextValidator,
 };
 use super::{app::AppSettings, manifest::FileSpec, plan::VariableName};

@@ -9,18 +9,13 @@ use super::{
     CommandProbe, MAX_TIMEOUT, ModelScript, Probe, ProbeKind,
     expect::Expect,
     http::{HeadersTable, HttpProbe, HttpStep},
+    programs::Programs,
     ready::Ready,
     rpc::{self, RpcStep},
     validator::TextValidator,
     values::{MODEL_HTTPS_URL, PORT},
 };
-use crate::{
-    project::{
-        manifest::{CommandName, FileSpec},
-        plan::VariableName,
-    },
-    support::text::{Mistake, nearest},
-};
+use crate::{project::plan::VariableName, support::text::Mistake};
 
 /// Every kind's keys are listed here, since serde loses spans and unknown keys in `flatten`.
 #[derive(Deserialize)]
@@ -69,22 +64,12 @@ fn first_given<S, const N: usize>(keys: [(&str, Option<S>); N]) -> Option<(&str,
     keys.into_iter().find_map(|(key, span)| Some((key, span?)))
 }
 
-/// What a probe's `run` may call the file.
-pub fn program_names(file: &FileSpec) -> impl Iterator<Item = &str> {
-    std::iter::once(file.name.as_str()).chain(file.commands.iter().map(|name| name.as_str()))
-}
-
 impl ProbeTable {
-    /// Parses every probe. A root's commands are unknown until locked, so probing checks them.
-    pub fn parse_all(
-        tables: Vec<ProbeTable>,
-        files: &[FileSpec],
-        has_root: bool,
-    ) -> Result<Vec<Probe>, Mistake> {
+    pub fn parse_all(tables: Vec<ProbeTable>, programs: &Programs) -> Result<Vec<Probe>, Mistake> {
         let mut probes: Vec<Probe> = Vec::new();
         for table in tables {
             let span = span_of(&table.name).unwrap_or(table.run.span());
-            let probe = table.parse(files, has_root)?;
+            let probe = table.parse(programs)?;
             if probe.name.trim().is_empty() {
                 let fix = "give it one, or remove the key";
                 return Err(Mistake::new(span, "the probe's name is empty", fix));
@@ -98,8 +83,8 @@ impl ProbeTable {
         Ok(probes)
     }
 
-    fn parse(self, files: &[FileSpec], has_root: bool) -> Result<Probe, Mistake> {
-        let program = known_program(&self.run, files, has_root)?;
+    fn parse(self, programs: &Programs) -> Result<Probe, Mistake> {
+        let program = programs.first_word(&self.run)?;
         let timeout = self.timeout()?;
         let mut validator = TextValidator::new(self.model.is_some());
         let words = self.run.get_ref();
@@ -197,31 +182,4 @@ impl ProbeTable {
         }
         Ok(Some(*seconds.get_ref()))
     }
-}
-
-/// The first word of `run`, if the bundle may have such a program.
-pub fn known_program(
-    run: &Spanned<Vec<Spanned<String>>>,
-    files: &[FileSpec],
-    has_root: bool,
-) -> Result<String, Mistake> {
-    let program = run.get_ref().first().map_or("", |name| name.get_ref());
-    if program.starts_with('/') && !program.contains('\0') {
-        return Ok(program.to_owned());
-    }
-    let mut names: Vec<_> =
-        files.iter().filter(|file| !file.data).flat_map(program_names).collect();
-    if names.contains(&program) || (has_root && program.parse::<CommandName>().is_ok()) {
-        return Ok(program.to_owned());
-    }
-    names.sort_unstable();
-    names.dedup();
-    let fix = match nearest(program, names, 1)[..] {
-        [name] => {
-            format!("give a file's `name` or a command, then each argument: `[\"{name}\", \"-V\"]`")
-        }
-        _ if has_root => "give a command, then each argument: `[\"git\", \"-v\"]`".to_owned(),
-        _ => "add the program as a `[[file]]` first".to_owned(),
-    };
-    Err(Mistake::new(run.span(), format!("no program is named `{program}`"), fix))
 }
