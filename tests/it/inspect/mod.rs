@@ -221,3 +221,19 @@ fn a_manifest_allows_a_finding_for_one_file() {
         .says("allowed[missing-library]");
     project(["", "allow = [\"missing-library\"]", ""]).run("fetch").exits(1);
 }
+
+#[test]
+fn many_warnings_of_one_kind_are_told_once_and_json_has_each() {
+    let sandbox = Sandbox::new();
+    for count in 1..=5 {
+        let name = format!("lib{count}.so");
+        let library = Elf::library(&name).for_bionic().machine(X86_64);
+        sandbox.write(&format!("libs/{name}"), library.aligned(4096).build());
+        let told = sandbox.run("inspect libs").success().stdout;
+        let expected = if count > 3 { 1 } else { count };
+        assert_eq!(told.matches("warning[page-alignment]").count(), expected, "{told}");
+    }
+    sandbox.run("inspect libs").says("likewise: lib2.so, lib3.so, lib4.so and 1 more");
+    let json = sandbox.run("inspect libs --json").success().stdout;
+    assert_eq!(json.matches("\"page-alignment\"").count(), 5);
+}

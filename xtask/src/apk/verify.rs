@@ -20,7 +20,7 @@ use crate::{
         zip::ZipEntry,
     },
     bundle::{
-        Bundle,
+        Bundle, analysis,
         app_files::AppFiles,
         edited,
         entry::{self, STALE_RECORD},
@@ -287,7 +287,9 @@ fn check_content(
     let analyse =
         |&abi: &Abi| bundle.analyse(abi, of_abi(abi).map(|(_, file, _)| file.named_bytes()));
     let analyses: Vec<_> = abis.iter().map(analyse).collect();
-    findings.extend(record.and_then(|record| bundle.check_record(record, &analyses, REBUILD)));
+    let stale = record.and_then(|record| bundle.check_record(record, &analyses, REBUILD));
+    let is_stale = stale.is_some();
+    findings.extend(stale);
     // Several modules of an AAB may each hold a file of one name.
     let mut by_name = HashMap::<_, Vec<_>>::new();
     for (abi, file, content) in &libraries {
@@ -303,6 +305,6 @@ fn check_content(
                 .extend(copies.iter().filter_map(|copy| entry.compare(Some(*copy), KEEP_SYMBOLS))),
         }
     }
-    findings.extend(analyses.into_iter().flat_map(|(_, analysis)| analysis.findings));
+    findings.extend(analysis::findings(analyses, is_stale));
     Ok(findings)
 }

@@ -3,6 +3,7 @@
 use crate::{
     android::names::Abi,
     checks::{self, Analysis, CheckInput, Declared, InputFile, InputRoot, Platform},
+    support::finding::Finding,
 };
 
 /// Whose files can fail a check.
@@ -55,4 +56,11 @@ impl Target<'_> {
         }
         analysis
     }
+}
+
+/// What the checks found. Beside a stale record only failures count: files that the manifest no
+/// longer names were judged as the app's own, and the fixes for those do not apply to them.
+pub fn findings(analyses: Vec<(Abi, Analysis)>, is_stale: bool) -> impl Iterator<Item = Finding> {
+    let all = analyses.into_iter().flat_map(|(_, analysis)| analysis.findings);
+    all.filter(move |finding| !is_stale || finding.fails())
 }

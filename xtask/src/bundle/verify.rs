@@ -6,7 +6,7 @@ use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::{
-    edited,
+    analysis, edited,
     entry::{self, BundleEntry, STALE_RECORD},
     found::{self, FoundFile},
     layout::Place,
@@ -112,14 +112,16 @@ pub fn folder(
     );
     let analyses = analyses?;
     findings.extend(hashed?.into_iter().flatten());
-    findings.extend(match &record {
-        Some(record) => bundle.check_record(record, &analyses, REFETCH),
+    let stale = record.as_ref().map(|record| bundle.check_record(record, &analyses, REFETCH));
+    let is_stale = matches!(stale, Some(Some(_)));
+    findings.extend(match stale {
+        Some(stale) => stale,
         None => {
             let cause = format!("{} has no record, so nothing was staged there", folder.display());
             Some(Finding::new(STALE_RECORD, Severity::Error, record::FILE_NAME, cause, REFETCH))
         }
     });
-    findings.extend(analyses.into_iter().flat_map(|(_, analysis)| analysis.findings));
+    findings.extend(analysis::findings(analyses, is_stale));
     let (runtime, archives) = (bundle.runtime.cloned(), bundle.archives());
     Ok(Verification { runtime, entries: bundle.entries, archives, findings })
 }

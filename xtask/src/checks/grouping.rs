@@ -3,10 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{checker::Checker, objects::ObjectId, policy::MISSING_LIBRARY};
-use crate::support::{
-    finding::{Finding, Severity},
-    text::some_of,
-};
+use crate::support::finding::{Finding, Severity};
 
 /// One finding for each kind and cause, however many paths of the root have it.
 pub fn by_cause<K: Ord>(findings: Vec<(K, Finding)>) -> Vec<Finding> {
@@ -16,14 +13,7 @@ pub fn by_cause<K: Ord>(findings: Vec<(K, Finding)>) -> Vec<Finding> {
         let file = finding.file.clone();
         groups.entry(key).and_modify(|group| group.1.push(file)).or_insert((finding, Vec::new()));
     }
-    groups.into_values().map(|(first, others)| likewise(first, &others)).collect()
-}
-
-fn likewise(mut finding: Finding, others: &[impl AsRef<str>]) -> Finding {
-    if !others.is_empty() {
-        finding.cause += &format!("\n    likewise: {}", some_of(others, 3));
-    }
-    finding
+    groups.into_values().map(|(first, others)| first.likewise(&others)).collect()
 }
 
 /// Joins the `missing-library` findings of a file that `is_minor`, as they may be dozens.
@@ -31,17 +21,16 @@ fn one_for_each_file(
     findings: Vec<(ObjectId, Finding)>,
     is_minor: impl Fn(ObjectId) -> bool,
 ) -> Vec<(ObjectId, Finding)> {
-    const MOST_APART: usize = 3;
     let mut lacks = HashMap::<_, Vec<String>>::new();
     let joins =
         |(id, finding): &(ObjectId, Finding)| finding.code == MISSING_LIBRARY.code && is_minor(*id);
     for (id, finding) in findings.iter().filter(|it| joins(it)) {
         lacks.entry(*id).or_default().extend(finding.cause.split(',').next().map(str::to_owned));
     }
-    lacks.retain(|_, all| all.len() > MOST_APART);
+    lacks.retain(|_, all| all.len() > Finding::MOST_APART);
     let join = |found: (ObjectId, Finding)| match lacks.get_mut(&found.0).filter(|_| joins(&found))
     {
-        Some(all) => Some((found.0, likewise(found.1, std::mem::take(all).get(1..)?))),
+        Some(all) => Some((found.0, found.1.likewise(std::mem::take(all).get(1..)?))),
         None => Some(found),
     };
     findings.into_iter().filter_map(join).collect()
@@ -74,6 +63,6 @@ pub fn soften_and_group(checker: &mut Checker) {
     for (id, finding, mut others) in groups {
         others.dedup();
         let others: Vec<_> = others.into_iter().map(|id| objects.label(id)).collect();
-        checker.findings.push((id, likewise(finding, &others)));
+        checker.findings.push((id, finding.likewise(&others)));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::HashMap,
     io::{self, Write},
     process::ExitCode,
 };
@@ -117,6 +118,21 @@ pub fn write_failure(written: io::Result<()>) -> Option<Error> {
     )
 }
 
+/// Joins many findings that fail nothing and differ only in their file, so that they hide no error.
+fn joined(findings: &[Finding]) -> Vec<Finding> {
+    let kind = |it: &Finding| Finding { file: String::new(), ..it.clone() };
+    let mut files = HashMap::<_, Vec<_>>::new();
+    for finding in findings.iter().filter(|it| !it.fails() && !it.allowed) {
+        files.entry(kind(finding)).or_default().push(&finding.file);
+    }
+    files.retain(|_, all| all.len() > Finding::MOST_APART);
+    let join = |finding: &Finding| match files.get_mut(&kind(finding)) {
+        Some(all) => Some(finding.clone().likewise(std::mem::take(all).get(1..)?)),
+        None => Some(finding.clone()),
+    };
+    findings.iter().filter_map(join).collect()
+}
+
 /// Each finding with its fix, a line feed after each.
 pub fn findings_text(findings: &[Finding]) -> String {
     let one = |finding: &Finding| {
@@ -129,7 +145,7 @@ pub fn findings_text(findings: &[Finding]) -> String {
         };
         format!("{label}[{code}] {file}: {cause}\n  fix: {fix}\n")
     };
-    findings.iter().map(one).collect()
+    joined(findings).iter().map(one).collect()
 }
 
 /// Rows as aligned columns, a line feed after each. Columns listed in `right` align right.

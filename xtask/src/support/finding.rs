@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::text::some_of;
+
 /// A finding's stable name, as docs/checks.md lists it and a manifest's `allow` takes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct Code(pub &'static str);
@@ -44,7 +46,7 @@ pub enum Severity {
     Note,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
@@ -56,6 +58,9 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// More findings of one kind than this are told as one.
+    pub const MOST_APART: usize = 3;
+
     pub fn new(
         code: Code,
         severity: Severity,
@@ -67,6 +72,14 @@ impl Finding {
         let cause = cause.to_string();
         let fix = fix.to_string();
         Finding { code, severity, file, cause, fix, allowed: false }
+    }
+
+    /// Names the others of which the same holds.
+    pub fn likewise(mut self, others: &[impl AsRef<str>]) -> Self {
+        if !others.is_empty() {
+            self.cause += &format!("\n    likewise: {}", some_of(others, Self::MOST_APART));
+        }
+        self
     }
 
     pub fn fails(&self) -> bool {
