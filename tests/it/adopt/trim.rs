@@ -138,6 +138,7 @@ fn what_nothing_reaches_is_listed_with_its_reason_once_the_probes_pass() {
     sandbox.run("trim").success().says("graphics drivers").says("passed without these");
     assert_eq!(table(&sandbox)["packages"], json!(["dpkg", "packer", "llvm", "mesa"]));
     sandbox.run("trim").success().says("nothing more can go");
+    sandbox.run("verify").exits(1).says("stale-record").never_says("warning");
     sandbox.run("fetch --locked").success().says("4 packages").stderr_is_empty();
     sandbox.run("verify").success();
     sandbox.run("report --all").success().never_says("llvm").never_says("jnipack trim");
@@ -165,7 +166,7 @@ fn a_run_that_misses_a_trimmed_file_names_it_and_the_line_that_keeps_it() {
         .never_says("[trim]");
     sandbox.append(
         "jnipack.toml",
-        "[[probe]]\nname = 'data'\nrun = ['/bin/sh', '-c', 'cat /usr/share/llvm/data']\n",
+        "[[probe]]\nname = 'data'\nrun = ['sh', '-c', 'cat /usr/share/llvm/data']\n",
     );
     let probed = sandbox.run("verify-device --emulate --probe data --json").exits(1);
     assert!(each(&probed, "/failure/fix")[0].contains("keep = [\"llvm\"]"));
@@ -209,6 +210,18 @@ fn the_user_s_own_code_keeps_what_it_names() {
     sandbox.run("add path:app --at /opt/app").success().says("what this needs: dpkg, packer");
     sandbox.run("trim").success();
     assert_eq!(table(&sandbox), json!({ "packages": ["llvm", "mesa"] }));
+}
+
+#[test]
+fn a_package_s_shell_script_keeps_the_character_sets_whatever_its_flags() {
+    for (line, is_kept) in [("/bin/sh -e", true), ("/usr/bin/env sh", true), ("/bin/cat", false)] {
+        let (sandbox, mirror) = project();
+        let recode = format!("#!{line}\necho 1.0; true || iconv -f koi8\n");
+        publish(&mirror, "recoder=1", "", &[("./usr/bin/recoder", recode.into())]);
+        sandbox.run("add debian:recoder").success();
+        let savings = sandbox.run("trim --dry-run --probe work").success().stdout;
+        assert_eq!(!savings.contains("gconv"), is_kept, "{line}");
+    }
 }
 
 #[test]

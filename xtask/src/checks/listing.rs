@@ -153,7 +153,7 @@ fn link_entry(path: &RootPath, target: String) -> Result<RootEntry, String> {
     Ok(RootEntry::Link(target))
 }
 
-pub(super) fn shebang(bytes: &[u8]) -> Option<Vec<u8>> {
+pub fn shebang(bytes: &[u8]) -> Option<Vec<u8>> {
     let line = bytes.iter().take(MAX_SHEBANG).take_while(|byte| **byte != b'\n');
     bytes.starts_with(b"#!").then(|| line.copied().collect())
 }

@@ -22,7 +22,7 @@ pub mod role;
 mod root;
 mod scripts;
 mod search;
-mod shebang;
+pub mod shebang;
 pub mod starter;
 mod symbols;
 #[cfg(test)]

@@ -27,6 +27,14 @@ fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_.+-".contains(&byte)
 }
 
+/// Whether a shell's default comes next, as in `${PAGER:-less}`, whose `-` is no part of the name.
+fn follows_variable(text: &[u8]) -> bool {
+    let [start @ .., b'-' | b'+'] = text else { return false };
+    let start = start.strip_suffix(b":").unwrap_or(start);
+    let name = start.iter().rev().take_while(|it| it.is_ascii_alphanumeric() || **it == b'_');
+    start[..start.len() - name.count()].ends_with(b"${")
+}
+
 impl Name {
     /// The names of a library with this file name.
     pub fn of_library(file_name: &str) -> Vec<Name> {
@@ -89,6 +97,7 @@ impl<'a> Search<'a> {
         for hit in self.automaton.find_overlapping_iter(bytes) {
             let [before, after] =
                 [hit.start().wrapping_sub(1), hit.end()].map(|at| *bytes.get(at).unwrap_or(&0));
+            let before = if follows_variable(&bytes[..hit.start()]) { b' ' } else { before };
             if self.names[hit.pattern()].fits(before, after, is_elf) {
                 found.insert(hit.pattern());
             }
@@ -106,6 +115,9 @@ fn a_name_counts_only_where_a_program_could_use_it() {
     for (bytes, expected) in [
         (&b"tar xf a"[..], "tar"),
         (b"run(['/bin/tar'])", "tar"),
+        (b"${TAR:-tar} xf a", "tar"),
+        (b"${MY_TAR-tar} xf a", "tar"),
+        (b"${TAR:-gnu-tar} --tar ${A}-tar", ""),
         (b"start ustar tar.gz z libzstd.so libx.so", ""),
         (b"find_library('z')", "z"),
         (b"\x7fELF\0ustar\0", "tar"),

@@ -15,6 +15,7 @@ use super::{
     packages::{PackageId, Packages, linked_names},
 };
 use crate::{
+    checks::{listing::shebang, shebang::is_for_shell},
     support::paths::{folder_of, is_within, split},
     tree::{
         contents::FileKind,
@@ -264,14 +265,8 @@ impl<'a> Reach<'a> {
             let is_glibcs = from
                 .and_then(|it| it.package)
                 .is_some_and(|it| GLIBC.contains(&self.packages.all[it].name));
-            let is_shell_script = |file: &File| {
-                file.bytes.starts_with(b"#!")
-                    && file
-                        .bytes
-                        .split(|it| *it == b'\n')
-                        .next()
-                        .is_some_and(|line| line.ends_with(b"sh"))
-            };
+            let is_shell_script =
+                |file: &File| shebang(file.bytes).is_some_and(|line| is_for_shell(&line));
             return !is_glibcs
                 && (matches!(name, Name::Symbol(_))
                     || is_users
