@@ -131,6 +131,34 @@ fn sh_is_the_shell_unless_a_file_has_that_command() {
 }
 
 #[test]
+fn a_path_that_the_app_could_not_start_is_refused() {
+    let sandbox = project(1000);
+    sandbox.write("kit/start", "#!/bin/sh\n");
+    sandbox.write("kit/words", "a");
+    let name = "name = \"libtool.so\"";
+    let plain = sandbox.text("jnipack.toml").replace(name, &format!("{name}\ncommands = ['tool']"));
+    let with_folder = format!("{plain}[[folder]]\npath = 'kit'\nat = '/opt/kit'\n");
+    let pack = |manifest: &str, path: &str| {
+        sandbox.write("jnipack.toml", manifest.to_owned() + &NOTES.replace("libtool.so", path));
+        sandbox.run("fetch").success();
+        sandbox.run(PACK)
+    };
+    for manifest in [&plain, &with_folder] {
+        for path in ["/bin/sh", "/usr/bin/env", "/bin/tool", "/usr/bin/tool", "/system/bin/logcat"]
+        {
+            pack(manifest, path).success();
+        }
+        for path in ["/bin/bash", "/usr/bin/tol", "/app/start", "/tmp/start"] {
+            pack(manifest, path).exits(1).says(&format!("runs {path}, which does not exist"));
+        }
+    }
+    pack(&with_folder, "/opt/kit/start").success();
+    pack(&with_folder, "/opt/kit/strat").exits(1).says("the nearest are /opt/kit/start");
+    pack(&with_folder, "/opt/kit/words").exits(1).says("is not executable");
+    pack(&with_folder, "/opt/kit").exits(1).says("is a folder");
+}
+
+#[test]
 fn a_release_holds_the_app_and_credits_its_classes() {
     let sandbox = with_app(&format!("{NOTES}version = \"1.0 β\"\n"));
     let release = "release --out dist --skip probes --key key.pk8 --cert key.der";

@@ -3,6 +3,7 @@
 pub mod api_level;
 pub mod bundle_config;
 mod bundle_xml;
+pub mod commands;
 pub mod compiled;
 pub mod container;
 pub mod filter;

@@ -49,8 +49,8 @@ const SOURCES: &[(&str, &str)] = sources![
 pub fn write(context: &Context, project: &Project, folder: &Path) -> Result<()> {
     let app = super::required(project)?;
     shim::require_this_release(project)?;
-    let record = Staged::open(&project.libs(None))?.record;
-    for OwnFile { path, content } in super::assets(context, project, app, &record)? {
+    let staged = Staged::open(&project.libs(None))?;
+    for OwnFile { path, content } in super::assets(context, project, app, &staged)? {
         atomic::write(&folder.join("assets").join(path), content)?;
     }
     SOURCES.iter().try_for_each(|(path, text)| atomic::write(&folder.join(path), text))

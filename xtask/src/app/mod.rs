@@ -12,7 +12,10 @@ use crate::{
         container::{MANIFEST_ENTRY, RESOURCES_ENTRY},
         manifest::{AppManifest, PackageName},
     },
-    bundle::layout::{Layout, Place},
+    bundle::{
+        layout::{Layout, Place},
+        staged::Staged,
+    },
     context::Context,
     project::{Project, app::App, record::Record},
     support::error::{Error, Result},
@@ -64,9 +67,9 @@ fn assets(
     context: &Context,
     project: &Project,
     app: &App,
-    record: &Record,
+    staged: &Staged,
 ) -> Result<Vec<OwnFile>> {
-    let mut assets = vec![settings::asset(project, app, record)?];
+    let mut assets = vec![settings::asset(project, app, staged)?];
     assets.extend(terminal::assets(context, project, app)?);
     Ok(assets)
 }
@@ -81,21 +84,21 @@ impl OwnApp {
         context: &Context,
         project: &Project,
         app: &App,
-        record: &Record,
+        staged: &Staged,
         debuggable: bool,
     ) -> Result<OwnApp> {
         let manifest = AppManifest {
             version_name: app.version.clone(),
             launcher_activity: Some(manifest::ACTIVITY.to_owned()),
             debuggable,
-            ..bare_manifest(app.id.clone(), record)
+            ..bare_manifest(app.id.clone(), &staged.record)
         };
         let mut files = vec![
             OwnFile::new(MANIFEST_ENTRY, manifest::of_app(&manifest, app)),
             OwnFile::new(CLASSES_ENTRY, CLASSES),
         ];
         files.extend(Icon::of(project, app)?.into_files(&app.id));
-        for OwnFile { path, content } in assets(context, project, app, record)? {
+        for OwnFile { path, content } in assets(context, project, app, staged)? {
             files.push(OwnFile::new(Layout::Apk.path(Place::Asset(&path)), content));
         }
         Ok(OwnApp { manifest, files })

@@ -15,6 +15,7 @@ mod model;
 pub mod owners;
 pub mod package;
 pub mod resolve;
+pub mod root_programs;
 pub mod staged;
 mod verdict;
 pub mod verify;

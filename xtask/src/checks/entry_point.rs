@@ -18,10 +18,6 @@ use crate::{
     },
 };
 
-fn can_run(entry: &RootEntry) -> bool {
-    matches!(entry, RootEntry::Elf(_) | RootEntry::File { is_executable: true, .. })
-}
-
 /// Finds a program as a container's runtime does: by its path, or on the image's PATH.
 fn find<'r>(
     root: &'r Root,
@@ -33,7 +29,7 @@ fn find<'r>(
         return root.listing.open(&format!("{folder}/{word}"));
     }
     let found = root.on_path(word).collect::<Vec<_>>();
-    found.iter().find(|(_, entry)| can_run(entry)).or(found.first()).copied()
+    found.iter().find(|(_, entry)| entry.can_run()).or(found.first()).copied()
 }
 
 /// The words that may name a program: the first, and what it hands over to, as `tini -- app`, an
@@ -60,7 +56,7 @@ pub fn commands<'r>(root: &'r Root, image: &'r InputImage) -> Vec<RequestedComma
         owner: &image.owner,
         is_main: true,
     };
-    found.filter(|(_, entry)| can_run(entry)).map(command).collect()
+    found.filter(|(_, entry)| entry.can_run()).map(command).collect()
 }
 
 pub fn check(checker: &mut Checker) {

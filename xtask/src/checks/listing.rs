@@ -109,6 +109,12 @@ impl ForeignBuild {
     }
 }
 
+impl RootEntry {
+    pub fn can_run(&self) -> bool {
+        matches!(self, RootEntry::Elf(_) | RootEntry::File { is_executable: true, .. })
+    }
+}
+
 impl TreeNode for RootEntry {
     fn kind(&self) -> NodeKind<'_> {
         match self {

@@ -49,9 +49,7 @@ fn find<'r>(root: &'r Root, name: String, searches_path: bool) -> Interpreter<'r
         (root.entry(&name), name.strip_prefix("/usr").unwrap_or(&name).strip_prefix("/bin/"))
     };
     match entry {
-        Some(entry @ (RootEntry::Elf(_) | RootEntry::File { is_executable: true, .. })) => {
-            Interpreter::Bundled(entry)
-        }
+        Some(entry) if entry.can_run() => Interpreter::Bundled(entry),
         None if name.starts_with("/system/")
             || command.is_some_and(|name| ANDROID_INTERPRETERS.contains(&name)) =>
         {

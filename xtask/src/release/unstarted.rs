@@ -9,11 +9,10 @@ use std::{
 use super::documents::probed::{ProbeRun, UnstartedCommand};
 use crate::{
     android::names::Abi,
-    bundle::{Bundle, layout::Place, owners::check_input},
-    checks::{listing::RootEntry, requested_commands, role::Role},
+    bundle::{Bundle, owners::check_input, root_programs::staged_listing},
+    checks::{requested_commands, role::Role},
     project::{Project, record::Record},
     support::{error::Result, text::base_name},
-    tree,
 };
 
 /// The unstarted commands of `[[file]]` programs. `started` holds the probes' programs: file names,
@@ -41,8 +40,7 @@ fn of_root(
     started: &BTreeSet<&str>,
 ) -> Result<Vec<String>> {
     let Some(root) = bundle.root(abi) else { return Ok(Vec::new()) };
-    let archives = root.recorded.archives().map(|it| Place::Archive(&it.asset).in_folder(libs));
-    let listing = tree::listing(archives)?;
+    let listing = staged_listing(libs, root.recorded.archives())?;
     let input = check_input(Some(&project.manifest), root, listing);
     let entries = bundle.entries.iter().filter(|entry| entry.abi == abi);
     let by_file: HashMap<_, _> = entries
@@ -58,11 +56,7 @@ fn of_root(
                 || *program == command.target.as_str()
                 || (base_name(program) == name && target == Some(command.target))
         };
-        let can_start = matches!(
-            command.entry,
-            RootEntry::Elf(_) | RootEntry::File { is_executable: true, .. }
-        );
-        if can_start && !started.iter().any(is_this) {
+        if command.entry.can_run() && !started.iter().any(is_this) {
             names.push(name.to_owned());
         }
     }

@@ -41,7 +41,7 @@ pub use self::{
 use crate::{
     android::names::Abi,
     checks::{
-        listing::{RootEntry, RootListing, RootPath},
+        listing::{RootListing, RootPath},
         starter::command_folders,
     },
     project::{
@@ -212,8 +212,7 @@ fn commands(listing: &RootListing) -> BTreeMap<CommandName, RootPath> {
     for folder in command_folders() {
         for path in listing.entries.keys() {
             if let Some(Ok(name)) = below(path.as_str(), folder).map(str::parse)
-                && let Some((_, RootEntry::Elf(_) | RootEntry::File { is_executable: true, .. })) =
-                    listing.open(path.as_str())
+                && listing.open(path.as_str()).is_some_and(|(_, entry)| entry.can_run())
             {
                 commands.entry(name).or_insert_with(|| path.clone());
             }

@@ -18,7 +18,7 @@ use crate::{
     bundle::{
         layout::{Layout, Place, is_signature_entry},
         package::AppPackage,
-        staged::StagedFile,
+        staged::{Staged, StagedFile},
         verify::require_clean,
     },
     context::Context,
@@ -55,14 +55,15 @@ impl<'a> Base<'a> {
         context: &Context,
         project: &Project,
         options: &AssembleOptions,
-        record: &Record,
+        staged: &Staged,
     ) -> Result<Self> {
+        let record = &staged.record;
         let default = || MINIMAL_PACKAGE.parse().expect("a valid name");
         let package = options.package.clone().unwrap_or_else(default);
         let OwnApp { manifest, files } = match (options.purpose, options.whole_app(project)) {
             (Purpose::ProbeApp, _) => OwnApp::for_probes(package, record),
             (purpose, Some(app)) => {
-                OwnApp::whole(context, project, app, record, purpose == Purpose::Install)?
+                OwnApp::whole(context, project, app, staged, purpose == Purpose::Install)?
             }
             (purpose, None) => minimal_app(package, record, purpose == Purpose::Pack),
         };

@@ -152,7 +152,7 @@ pub fn assemble(
     let base = match options.base.as_ref().zip(base_bytes.as_ref()) {
         Some((path, bytes)) => Base::read(bytes, &project.manifest, record, key.is_some())
             .map_err(|error| error.about(path.display()))?,
-        None => Base::own(context, project, options, record)?,
+        None => Base::own(context, project, options, &staged)?,
     };
     bundle.app = Some(base.app.clone());
     let libraries = map_libraries(&staged, &bundle, archives.findings)?;

@@ -4,11 +4,10 @@ use std::{collections::BTreeSet, path::Path};
 
 use super::ProbedBundle;
 use crate::{
-    bundle::layout::Place,
-    checks::listing::{RootEntry, RootPath, is_mapped},
+    bundle::root_programs::{linked_paths, nearest_programs, staged_listing},
+    checks::listing::{RootPath, is_mapped},
     project::{
         manifest::root::FolderSpec,
-        plan::Folders,
         probes::{
             Probe,
             values::{BASE_VERSION, VERSION, Values},
@@ -19,7 +18,6 @@ use crate::{
         paths::top_name,
         text::nearest,
     },
-    tree,
 };
 
 /// The launcher or Android supplies files here that no archive lists.
@@ -60,14 +58,13 @@ impl ProbedBundle<'_> {
     pub fn require_path(&self, path: &str) -> Result<()> {
         let Some((plan, libs)) = self.plan().zip(self.staged_in.as_ref()) else { return Ok(()) };
         let is_within = |place: &str| Path::new(path).starts_with(place);
-        let mut links = plan.links.keys().map(|link| link.fill(&Folders::default()));
+        let mut links = linked_paths(plan);
         let is_filled =
             FILLED_AT_LAUNCH.into_iter().any(is_within) || links.any(|link| is_within(&link));
         if is_filled || path.parse::<RootPath>().is_err() || !is_mapped(path) {
             return Ok(());
         }
-        let archives = plan.archives().map(|it| Place::Archive(&it.asset).in_folder(libs));
-        let listing = tree::listing(archives)?;
+        let listing = staged_listing(libs, plan.archives())?;
         let mut listed = listing.entries.keys().map(RootPath::as_str);
         // A packaged root is the only source of /usr and /opt, even where it has nothing there.
         let is_archived = listed.clone().any(|it| top_name(it) == top_name(path))
@@ -75,10 +72,7 @@ impl ProbedBundle<'_> {
         if !is_archived || listing.open(path).is_some() || listed.any(|it| it == path) {
             return Ok(());
         }
-        let programs = listing.entries.iter().filter(|(_, entry)| {
-            !matches!(entry, RootEntry::Folder | RootEntry::File { is_executable: false, .. })
-        });
-        let close = nearest(path, programs.map(|(path, _)| path.as_str()), 3).join(", ");
+        let close = nearest_programs(&listing, path);
         Err(Error::usage(format!("the root for {} has no {path}", self.abi))
             .hint(format!("the nearest are {close}")))
     }

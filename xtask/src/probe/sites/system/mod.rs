@@ -8,10 +8,7 @@ use std::{
     path::Path,
 };
 
-use crate::android::names::Abi;
-
-/// Android 9's commands, which later releases keep, but for those that need Android itself.
-const COMMANDS: &str = include_str!("commands.txt");
+use crate::android::{commands, names::Abi};
 
 fn programs(abi: Abi) -> [(&'static str, &'static [u8]); 2] {
     match abi {
@@ -32,5 +29,5 @@ pub fn install(abi: Abi, folder: &Path) -> io::Result<()> {
             OpenOptions::new().write(true).create_new(true).mode(0o755).open(folder.join(name))?;
         file.write_all(bytes)?;
     }
-    COMMANDS.split_whitespace().try_for_each(|command| symlink("toybox", folder.join(command)))
+    commands::of_toybox().try_for_each(|command| symlink("toybox", folder.join(command)))
 }
