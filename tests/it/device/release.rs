@@ -72,6 +72,41 @@ fn a_web_app_is_released_only_if_its_command_comes_to_listen() {
 }
 
 #[test]
+fn a_web_app_passes_only_if_it_gives_its_first_page() {
+    let sandbox = project("");
+    let manifest = sandbox.text("jnipack.toml");
+    let probe = |more: &str| {
+        let app = "[app]\nid = 'a.b'\nname = 'A'\nview = 'web'\nport = 24656\n\
+                   run = ['tool', 'serve', '{{port}}']";
+        sandbox.write("jnipack.toml", format!("{manifest}\n{app}\n{more}"));
+        sandbox.run("verify-device --emulate")
+    };
+    probe("path = '/warming#top'").success().says("GET /warming").says("200 warm");
+    probe("path = '/login'").success().says("403 log in");
+    probe("path = '/broken'").exits(1).says("the status is 500").says("no template");
+    probe("path = '/lost'").exits(1).says("the status is 404").says("`path` in [app]");
+    probe("path = '/headers'").success().says("host: localhost:24656").never_says("127.0.0.1");
+    probe("path = '/die'").exits(1).says("159");
+    probe("env.PASSWORD = 'a'").exits(1).says("the status is 401");
+    let with_login = probe("path = '/who'\nbasic-auth = 'me:{{password}}'").success();
+    with_login.says("200 Basic [hidden]");
+
+    let beside = |keys: &str| {
+        let http = "http = [{ request = 'GET /count', body = '1' }]";
+        probe(&format!("path = '/broken'\n[[probe]]\n{}", keys.replace("HTTP", http)))
+    };
+    beside("run = ['libtool.so', 'serve', '{{port}}']\nHTTP").success();
+    for other in [
+        "run = ['tool', 'serve', '{{port}}', 'more']\nHTTP",
+        "run = ['tool', 'serve', '{{port}}']\nneeds-filter = true\nHTTP",
+        "run = ['tool', 'serve', '{{port}}']\nport = 24657\nHTTP",
+        "run = ['tool', 'serve', '{{port}}']\nport = 24656\nready = 'port'",
+    ] {
+        beside(other).exits(1).says("1 of 2 probes failed").says("the status is 500");
+    }
+}
+
+#[test]
 fn probes_that_did_not_run_never_pass() {
     let sandbox = project("");
     let ran = sandbox.run(RELEASE).success().stdout_has("on arm64-v8a: tool.");

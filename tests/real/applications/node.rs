@@ -57,7 +57,7 @@ fn a_project_follows_its_lock_and_runs_no_script() {
 #[test]
 fn a_project_beside_the_manifest_starts_in_its_own_folder() {
     let server = "console.log(require('ms')(require('fs').readFileSync('public/delay', 'utf8')))
-        if (process.env.PORT) require('http').createServer().listen(process.env.PORT)";
+        if (process.env.PORT) require('http').createServer((_, out) => out.end('hi')).listen(process.env.PORT)";
     let project = project(&[
         ("package.json", r#"{"name": "timer", "dependencies": {"ms": "2.1.3"}}"#),
         ("index.js", server),

@@ -16,7 +16,7 @@ use crate::{
     project::probes::{
         Probe, ProbeKind,
         http::{HttpProbe, Port},
-        ready::Ready,
+        ready::{FirstPage, Ready},
         values::{DNS_NAME, HOME, LIBS, MODEL_HTTPS_URL, PORT, TMP, Values},
     },
     support::error::{Error, Result},
@@ -69,7 +69,9 @@ fn free_port(site: &dyn Site) -> Result<u16> {
 fn reserve_port(probe: &Probe, bundle: &ProbedBundle, site: &dyn Site) -> Result<Option<u16>> {
     let wanted = match &probe.kind {
         ProbeKind::Http(server) => &server.port,
-        ProbeKind::Ready(Ready::Port(port)) => &Port::Fixed(*port),
+        ProbeKind::Ready(Ready::Port(port) | Ready::Page(FirstPage { port, .. })) => {
+            &Port::Fixed(*port)
+        }
         _ => &Port::Free,
     };
     match wanted {
@@ -84,9 +86,8 @@ fn reserve_port(probe: &Probe, bundle: &ProbedBundle, site: &dyn Site) -> Result
 
 impl Attempt<'_> {
     fn hide_credentials(&mut self) {
-        if let Some(token) = self.probe.server().and_then(|it| http::basic_token(it, &self.values))
-        {
-            self.secrets.add(&token);
+        if let Some(pair) = self.probe.basic_auth() {
+            self.secrets.add(&http::basic_token(pair, &self.values));
         }
     }
 

@@ -9,6 +9,7 @@ use super::{
     plan::VariableName,
     probes::{
         ProbeText, Programs, TextValidator,
+        ready::FirstPage,
         values::{HOME, LIBS, PASSWORD, PORT, TMP},
     },
 };
@@ -61,9 +62,11 @@ pub struct AppSettings {
 }
 
 impl AppSettings {
-    /// The port at which a probe finds the server. Only the app's private ports can be below 1024.
-    pub fn probed_port(&self) -> Option<u16> {
-        Some(self.port).filter(|port| self.view == View::Web && APP_PORTS.contains(port))
+    /// None unless a probe can ask for it. Only the app's private ports can be below 1024.
+    pub fn first_page(&self) -> Option<FirstPage> {
+        let (port, path, basic_auth) = (self.port, self.path.clone(), self.basic_auth.clone());
+        let is_probed = self.view == View::Web && APP_PORTS.contains(&port);
+        is_probed.then_some(FirstPage { port, path, basic_auth })
     }
 }
 

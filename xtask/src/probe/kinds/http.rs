@@ -1,6 +1,6 @@
 //! A probe that waits for an HTTP server, and then takes its steps in order.
 
-use std::{collections::BTreeMap, sync::mpsc::Receiver, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::Regex;
@@ -14,6 +14,7 @@ use crate::{
         watch::{ProbeStop, StepAnswer, TICK, Watch},
     },
     project::probes::{
+        ProbeText,
         expect::check_and_capture,
         http::{HttpProbe, HttpStep},
         values::Values,
@@ -26,8 +27,17 @@ const EXIT_DELAY: Duration = Duration::from_secs(1);
 const UNAUTHORIZED: u16 = 401;
 
 /// The credentials as the Authorization header carries them.
-pub fn basic_token(probe: &HttpProbe, values: &Values) -> Option<String> {
-    probe.basic_auth.as_ref().map(|pair| BASE64_STANDARD.encode(values.fill(pair)))
+pub fn basic_token(pair: &ProbeText, values: &Values) -> String {
+    BASE64_STANDARD.encode(values.fill(pair))
+}
+
+pub fn authorization(pair: &ProbeText, values: &Values) -> (String, String) {
+    ("authorization".into(), format!("Basic {}", basic_token(pair, values)))
+}
+
+/// Whether a server may answer so while it starts.
+pub fn is_starting(status: u16) -> bool {
+    matches!(status, 502..=504)
 }
 
 /// Reads the server's output until a line names its port.
@@ -60,9 +70,8 @@ fn request(probe: &HttpProbe, step: &HttpStep, port: u16, values: &Values) -> Pr
     if step.first_event {
         headers.insert("accept".into(), "text/event-stream".into());
     }
-    if let Some(token) = basic_token(probe, values).filter(|_| !step.anonymous) {
-        headers.insert("authorization".into(), format!("Basic {token}"));
-    }
+    let pair = probe.basic_auth.as_ref().filter(|_| !step.anonymous);
+    headers.extend(pair.map(|pair| authorization(pair, values)));
     let written = probe.headers.iter().filter(|_| !step.anonymous).chain(&step.headers);
     headers
         .extend(written.map(|(name, value)| (name.to_lowercase(), values.fill(value.get_ref()))));
@@ -102,11 +111,14 @@ fn check_answer(
     Ok(())
 }
 
-fn await_reply(
-    replies: &Receiver<Reply>,
+/// Sends the request, and watches the server until the reply comes.
+pub fn ask(
+    request: ProbeRequest,
     awaited: &str,
     watch: &mut Watch<impl Running + ?Sized>,
 ) -> Result<Reply, ProbeStop> {
+    // Outlast the probe's deadline, whose timeout message says more than the request's.
+    let replies = loopback::send(request, watch.time_left() + 2 * EXIT_DELAY);
     loop {
         if let Ok(reply) = replies.recv_timeout(TICK) {
             return Ok(reply);
@@ -133,18 +145,15 @@ pub fn run_steps(
         let unanswered = format!("a complete answer to {label}");
         let mut awaited = unanswered.clone();
         let answer = loop {
-            // Outlast the probe's deadline, whose timeout message says more than the request's.
-            let timeout = watch.time_left() + 2 * EXIT_DELAY;
-            let replies = loopback::send(request(probe, step, port, values), timeout);
-            let reply = await_reply(&replies, &awaited, watch)?;
+            let reply = ask(request(probe, step, port, values), &awaited, watch)?;
             let is_unauthorized = step.status() != UNAUTHORIZED
                 && matches!(reply, Reply::Answered { status: UNAUTHORIZED, .. });
             let is_silent = matches!(reply, Reply::Silent(_));
-            let (why, is_starting) = match reply {
+            let (why, may_be_starting) = match reply {
                 Reply::Answered { status, body } => match check_answer(step, status, &body, values)
                 {
                     Ok(()) => break format!("{status} {body}"),
-                    Err(why) => (why, index == 0 && matches!(status, 502..=504)),
+                    Err(why) => (why, index == 0 && is_starting(status)),
                 },
                 Reply::Silent(why) => {
                     if index > 0 {
@@ -154,7 +163,7 @@ pub fn run_steps(
                 }
                 Reply::Unusable(why) => (why, false),
             };
-            if !is_starting && !step.wait {
+            if !may_be_starting && !step.wait {
                 let failure = Failure::wrong_answer(format!("{label}: {why}"));
                 return Err(if is_unauthorized {
                     ProbeStop::Unauthorized(failure)
@@ -163,7 +172,7 @@ pub fn run_steps(
                 });
             }
             awaited = format!("{label} to pass; at the last try, {why}");
-            watch.pause(RETRY_AFTER * if is_starting { 1 } else { 4 }, &awaited)?;
+            watch.pause(RETRY_AFTER * if may_be_starting { 1 } else { 4 }, &awaited)?;
             // If the next try hangs, it has reached the server: do not blame this refusal.
             if is_silent {
                 awaited.clone_from(&unanswered);

@@ -36,17 +36,23 @@ pub fn run(
     values: &mut Values,
     watch: &mut Watch<dyn Running + '_>,
 ) -> Result<(), ProbeStop> {
+    let reserved = || port.expect("a port that is not announced is reserved before the start");
     match kind {
         ProbeKind::Command(probe) => command::run(probe, watch),
         ProbeKind::Rpc(steps) => rpc::run(steps, values, watch),
         ProbeKind::Ready(Ready::Command(_)) => ready::await_check(watch),
         ProbeKind::Ready(Ready::Port(_)) => {
-            ready::await_port(port.expect("it is reserved before the start"), site, watch)
+            ready::await_port(reserved(), site, watch)?;
+            watch.require_alive(false)
+        }
+        ProbeKind::Ready(Ready::Page(page)) => {
+            ready::await_port(reserved(), site, watch)?;
+            ready::await_page(page, site.forward(reserved())?.port, values, watch)
         }
         ProbeKind::Http(probe) => {
             let port = match &probe.port {
                 Port::Announced(pattern) => http::announced_port(pattern, watch)?,
-                _ => port.expect("any other port is reserved before the start"),
+                _ => reserved(),
             };
             values.set(PORT, port);
             http::run_steps(probe, site.forward(port)?.port, values, watch)

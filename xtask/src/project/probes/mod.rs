@@ -1,5 +1,6 @@
 //! The manifest's probes. `table` parses and validates each `[[probe]]` into the types here.
 
+mod app;
 pub mod expect;
 pub mod http;
 mod programs;
@@ -21,7 +22,7 @@ pub use self::{
     table::ProbeTable,
     validator::TextValidator,
 };
-use super::{app::AppSettings, manifest::FileSpec, plan::VariableName};
+use super::plan::VariableName;
 
 /// The most that is kept of a program's stdout or stderr, or read of an answer.
 pub const MAX_OUTPUT: usize = 16 << 20;
@@ -29,7 +30,6 @@ pub const MAX_OUTPUT: usize = 16 << 20;
 pub const LIST_LIBRARIES: &str = "LD_TRACE_LOADED_OBJECTS";
 /// The longest timeout that a probe may set, in seconds.
 pub const MAX_TIMEOUT: u32 = 86_400;
-const APP_PROBE: &str = "app";
 
 /// Text in which `{{name}}` stands for a value of the run.
 pub type ProbeText = String;
@@ -84,41 +84,6 @@ pub struct ModelScript {
 }
 
 impl Probe {
-    /// Starts a web app's `run`, and waits until it listens. None if one of `written` serves with
-    /// that program, or has this probe's name.
-    pub fn of_app(app: &AppSettings, written: &[Probe], files: &[FileSpec]) -> Option<Probe> {
-        let (program, arguments) = app.run.split_first()?;
-        let is_it = |name: &str| {
-            name == program
-                || files.iter().any(|file| file.is_called(name) && file.is_called(program))
-        };
-        let takes_its_place = |probe: &Probe| {
-            let serves = matches!(probe.kind, ProbeKind::Http(_) | ProbeKind::Ready(_));
-            probe.name == APP_PROBE || serves && !probe.optional && is_it(&probe.program)
-        };
-        let port = app.probed_port().filter(|_| !written.iter().any(takes_its_place))?;
-        let texts = arguments.iter().chain(app.env.values());
-        Some(Probe {
-            name: APP_PROBE.to_owned(),
-            program: program.clone(),
-            arguments: arguments.to_vec(),
-            env: app.env.clone(),
-            timeout: None,
-            optional: false,
-            skip_under_qemu: false,
-            needs_filter: false,
-            hint: Some(format!(
-                "correct `run` or `port` in [app], or write a [[probe]] named `{APP_PROBE}` to take this one's place"
-            )),
-            model: None,
-            kind: ProbeKind::Ready(Ready::Port(port)),
-            placeholders: texts
-                .flat_map(|text| values::placeholders(text))
-                .map(str::to_owned)
-                .collect(),
-        })
-    }
-
     /// Whether any of the probe's texts contains `{{name}}`.
     pub fn uses(&self, name: &str) -> bool {
         self.placeholders.contains(name)
@@ -127,6 +92,15 @@ impl Probe {
     /// Whether the program itself runs; false if the loader only lists its libraries.
     pub fn starts_program(&self) -> bool {
         self.env.keys().all(|name| name.to_string() != LIST_LIBRARIES)
+    }
+
+    /// The `user:password` that goes with its requests.
+    pub fn basic_auth(&self) -> Option<&ProbeText> {
+        match &self.kind {
+            ProbeKind::Http(server) => server.basic_auth.as_ref(),
+            ProbeKind::Ready(Ready::Page(page)) => page.basic_auth.as_ref(),
+            _ => None,
+        }
     }
 
     pub fn server(&self) -> Option<&HttpProbe> {

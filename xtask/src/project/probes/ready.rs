@@ -13,6 +13,16 @@ pub enum Ready {
     Port(u16),
     /// This command exits with 0 beside it, as an image's Healthcheck does.
     Command(Vec<ProbeText>),
+    /// It gives the app a page to show.
+    Page(FirstPage),
+}
+
+/// What a web app asks its server for first.
+#[derive(Debug, Clone)]
+pub struct FirstPage {
+    pub port: u16,
+    pub path: String,
+    pub basic_auth: Option<ProbeText>,
 }
 
 impl Ready {
