@@ -191,9 +191,10 @@ fn project_steps(AddedProject { at, is_working_dir, example_run }: &AddedProject
         format!("\n`working-dir = \"{at}\"` at the manifest's top has programs start in it\n")
     };
     if let Some(run) = example_run {
-        let view =
-            "env = { PORT = \"{{port}}\" }\nview = \"web\"    # or \"terminal\", without the port";
-        text += &app_lines(", with your own command,", "My app", run, view);
+        let variable =
+            if run.contains("{{port}}") { "" } else { "env = { PORT = \"{{port}}\" }\n" };
+        let view = format!("{variable}view = \"web\"    # or \"terminal\", without the port");
+        text += &app_lines(", with your own command,", "My app", run, &view);
     }
     text
 }

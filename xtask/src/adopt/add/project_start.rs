@@ -22,19 +22,24 @@ pub struct AddedProject {
 }
 
 /// A TOML array that starts the first of the usual files that the project has.
-fn example_run(folder: &ProjectFolder, has_uvicorn: bool) -> String {
+fn example_run(folder: &ProjectFolder, has_command: impl Fn(&str) -> bool) -> String {
+    const PORT: &str = r#""{{port}}""#;
     let first =
         |usual: &[&'static str]| *usual.iter().find(|it| folder.has(it)).unwrap_or(&usual[0]);
-    if !has_uvicorn && folder.files.iter().any(|file| file == PACKAGE_JSON) {
-        let file = first(&["server.js", "index.js", "app.js", "src/server.js", "src/index.js"]);
-        return format!(r#"["node", "{file}"]"#);
-    }
     let file = first(&["main.py", "app.py", "server.py", "app/main.py", "src/main.py"]);
-    if !has_uvicorn {
-        return format!(r#"["python3", "{file}"]"#);
-    }
     let module = file.trim_end_matches(".py").replace('/', ".");
-    format!(r#"["uvicorn", "{module}:app", "--port", "{{{{port}}}}"]"#)
+    if folder.has("manage.py") && has_command("django-admin") {
+        format!(r#"["python3", "manage.py", "runserver", "--noreload", {PORT}]"#)
+    } else if has_command("uvicorn") {
+        format!(r#"["uvicorn", "{module}:app", "--port", {PORT}]"#)
+    } else if has_command("flask") {
+        format!(r#"["flask", "--app", "{module}", "run", "--port", {PORT}]"#)
+    } else if folder.files.iter().any(|file| file == PACKAGE_JSON) {
+        let file = first(&["server.js", "index.js", "app.js", "src/server.js", "src/index.js"]);
+        format!(r#"["node", "{file}"]"#)
+    } else {
+        format!(r#"["python3", "{file}"]"#)
+    }
 }
 
 impl Draft<'_> {
@@ -56,7 +61,7 @@ impl Draft<'_> {
         if is_first && has_every_abi && old.launch.working_dir.is_none() {
             self.edit(|editor| editor.set_working_dir(&folder.at))?;
         }
-        let example = example_run(folder, self.has_command(abi, "uvicorn"));
+        let example = example_run(folder, |name| self.has_command(abi, name));
         Ok(AddedProject {
             at: folder.at.clone(),
             is_working_dir: self.project.manifest.launch.working_dir.as_ref() == Some(&folder.at),
@@ -76,5 +81,23 @@ impl Draft<'_> {
             self.edit(|editor| editor.remove_working_dir())?;
         }
         Ok(())
+    }
+}
+
+#[test]
+fn the_example_uses_the_server_that_the_project_brings() {
+    for (file, command, expected) in [
+        ("manage.py", "django-admin", "python3 manage.py runserver --noreload {{port}}"),
+        ("server.py", "uvicorn", "uvicorn server:app --port {{port}}"),
+        ("app.py", "flask", "flask --app app run --port {{port}}"),
+        ("manage.py", "flask", "flask --app main run --port {{port}}"),
+        ("app.py", "", "python3 app.py"),
+    ] {
+        let top = tempfile::tempdir().unwrap();
+        fs_err::write(top.path().join(file), "").unwrap();
+        let (at, path, files) = (RootPath::top(), ".".into(), Vec::new());
+        let folder = ProjectFolder { at, path, top: top.path().into(), files };
+        let run = example_run(&folder, |name| name == command);
+        assert_eq!(serde_json::from_str::<Vec<String>>(&run).unwrap().join(" "), expected);
     }
 }
