@@ -6,9 +6,10 @@ use std::{
     io::{ErrorKind, Write},
     path::{Path, PathBuf},
     sync::Mutex,
+    time::{Duration, Instant},
 };
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::{
     error::{Error, Result},
@@ -20,6 +21,7 @@ pub const TEMP_PREFIX: &str = ".jnipack-tmp-";
 /// Marks temporary files that stay open until renamed, so that a killed run's can be recognised.
 const OUTPUT_PREFIX: &str = ".jnipack-tmp-out-";
 const RANDOM_LETTERS: usize = 6;
+const WAIT_FOR_READER: Duration = Duration::from_secs(5);
 
 fn create(folder: &Path, prefix: &str) -> Result<NamedTempFile> {
     fs_err::create_dir_all(folder)?;
@@ -103,8 +105,24 @@ pub fn persist(temp: NamedTempFile, destination: &Path) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => {}
         Err(error) => return Err(error.into()),
     }
-    let renamed = temp.persist(target).map(drop);
-    renamed.map_err(|failure| Error::from(failure.error).about(destination.display()))
+    // The file stays open, and so locked, until it has its name.
+    let (_file, path) = temp.into_parts();
+    rename(path, &target).map_err(|error| Error::from(error).about(destination.display()))
+}
+
+/// Windows replaces no file that is open, so there this waits for a reader such as another run or a
+/// virus scanner.
+pub fn rename(mut temp: TempPath, destination: &Path) -> std::io::Result<()> {
+    let started = Instant::now();
+    while let Err(failure) = temp.persist(destination) {
+        let may_be_open = cfg!(windows) && failure.error.kind() == ErrorKind::PermissionDenied;
+        if !may_be_open || started.elapsed() > WAIT_FOR_READER {
+            return Err(failure.error);
+        }
+        temp = failure.path;
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
 }
 
 /// Makes `new`, which will replace `destination`, look like what is there now.
@@ -142,4 +160,19 @@ pub fn make_executable(path: &Path) -> Result<()> {
 #[cfg(not(unix))]
 pub fn make_executable(_: &Path) -> Result<()> {
     Ok(())
+}
+
+#[test]
+fn a_file_is_replaced_though_another_reads_it_just_then() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("manifest");
+    write(&path, "old").unwrap();
+    let reader = File::open(&path).unwrap();
+    let closer = std::thread::spawn(|| {
+        std::thread::sleep(Duration::from_millis(200));
+        drop(reader);
+    });
+    write(&path, "new").unwrap();
+    closer.join().unwrap();
+    assert_eq!(fs_err::read(&path).unwrap(), b"new");
 }

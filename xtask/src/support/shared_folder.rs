@@ -125,5 +125,5 @@ impl<'a> SharedFolder<'a> {
 /// Renames `temp` to `path`, which is free or holds jnipack's own bytes.
 pub fn put(temp: TempPath, path: &Path) -> Result<()> {
     path.parent().map(fs_err::create_dir_all).transpose()?;
-    temp.persist(path).map_err(|failure| Error::from(failure.error).about(path.display()))
+    atomic::rename(temp, path).map_err(|error| Error::from(error).about(path.display()))
 }

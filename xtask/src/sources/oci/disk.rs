@@ -21,6 +21,7 @@ use crate::{
     sources::Unpacked,
     support::{
         archive::{self, ArchiveEntry, Listing, MAX_FILE, Node},
+        atomic,
         digest::{Content, Sha256},
         error::{Error, Result},
         files,
@@ -134,7 +135,7 @@ fn plain_tar(store: &Store, path: PathBuf) -> Result<PathBuf> {
         if tar.content.size > MAX_FILE {
             return Err(Error::check("it is too large to decompress").hint("give the plain tar"));
         }
-        tar.path.persist(&plain).map_err(|error| error.error)?;
+        atomic::rename(tar.path, &plain)?;
     }
     Ok(std::path::absolute(plain)?)
 }

@@ -108,7 +108,7 @@ fn program(sources: &Sources) -> Result<PathBuf> {
     let mut taken = package.unpack(&[&member], path.parent().expect("it is in the store"))?;
     let file = taken.members.remove(&taken.listing.resolve(&member)?).expect("it was taken").path;
     atomic::make_executable(&file)?;
-    file.persist(&path).map_err(|failure| failure.error)?;
+    atomic::rename(file, &path)?;
     Ok(path)
 }
 
