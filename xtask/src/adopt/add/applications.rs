@@ -2,12 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    discover::{Contents, discover},
-    draft::Draft,
-    options::AddOptions,
-    request::AddRequest,
-};
+use super::{discover::Contents, draft::Draft, options::AddOptions, request::AddRequest};
 use crate::{
     android::names::Abi,
     elf::Libc,
@@ -135,10 +130,10 @@ impl Draft<'_> {
     pub fn add_node_package(
         &mut self,
         range: &NpmRange,
+        contents: &Contents,
         options: &AddOptions,
         abis: &[Abi],
     ) -> Result<Option<Requirement>> {
-        let contents = discover(self, options, abis[0], true)?;
         if !contents.is_application(&range.name) {
             return Ok(None);
         }

@@ -175,12 +175,15 @@ fn add_entries(draft: &mut Draft, options: &AddOptions, abis: &[Abi]) -> Result<
         programs.package = (draft.project.manifest.packages.len() > before).then_some(package);
         return Ok(programs);
     }
+    // What was found for the first ABI, since a large package is slow to read.
+    let mut first = None;
     let application = match &options.request {
         AddRequest::Pypi(requirement) if options.is_whole() => {
             draft.add_python_package(requirement, options, abis)?
         }
         AddRequest::Npm(range) if options.is_whole() => {
-            draft.add_node_package(range, options, abis)?
+            let contents = first.insert(discover(draft, options, abis[0], true)?);
+            draft.add_node_package(range, contents, options, abis)?
         }
         _ => None,
     };
@@ -195,7 +198,7 @@ fn add_entries(draft: &mut Draft, options: &AddOptions, abis: &[Abi]) -> Result<
             continue;
         }
         let is_whole = options.is_whole();
-        let contents = discover(draft, options, abi, is_whole)?;
+        let contents = first.take().map_or_else(|| discover(draft, options, abi, is_whole), Ok)?;
         if is_whole
             && matches!(&options.request, AddRequest::Npm(range) if contents.is_application(&range.name))
         {
