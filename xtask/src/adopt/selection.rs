@@ -42,9 +42,7 @@ fn is_package_called(package: &Requirement, name: &str) -> bool {
 }
 
 fn has_command(folder: &FolderSpec, name: &str) -> bool {
-    folder.commands.keys().any(|command| command.as_str() == name)
-        || folder.image.as_ref().is_some_and(|image| image.command.as_str() == name)
-        || folder.at.as_str().strip_prefix("/usr/bin/") == Some(name)
+    folder.names_command(name) || folder.at.as_str().strip_prefix("/usr/bin/") == Some(name)
 }
 
 /// The package that holds the program of the command `name`.

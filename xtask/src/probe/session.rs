@@ -16,8 +16,7 @@ use super::{
     unproven::unproven,
 };
 use crate::{
-    android::names::Abi,
-    android::{api_level::ApiLevel, manifest::PackageName},
+    android::{api_level::ApiLevel, manifest::PackageName, names::Abi},
     context::Context,
     project::probes::{
         Probe,

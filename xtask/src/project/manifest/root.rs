@@ -68,6 +68,12 @@ impl Folder {
         let (patterns, commands, dependencies, without) = Default::default();
         Folder { at, patterns, commands, dependencies, without, image: None }
     }
+
+    /// Whether its table names this command, in `commands` or as an image's.
+    pub fn names_command(&self, name: &str) -> bool {
+        let of_image = self.image.iter().map(|image| &image.command);
+        self.commands.keys().chain(of_image).any(|command| command.as_str() == name)
+    }
 }
 
 impl Placed for Folder {

@@ -24,20 +24,14 @@ pub fn program_names(file: &FileSpec) -> impl Iterator<Item = &str> {
 }
 
 impl Programs<'_> {
-    fn is_folders_command(&self, program: &str) -> bool {
-        self.folders.iter().any(|folder| {
-            let of_image = folder.image.iter().map(|image| &image.command);
-            folder.commands.keys().chain(of_image).any(|name| name.as_str() == program)
-        })
-    }
-
     /// The program that `run` starts, if the bundle may have it.
     pub fn first_word(&self, run: &Spanned<Vec<Spanned<String>>>) -> Result<String, Mistake> {
         let program = run.get_ref().first().map_or("", |name| name.get_ref());
         let mut names: Vec<_> =
             self.files.iter().filter(|file| !file.data).flat_map(program_names).collect();
         let is_path = program.starts_with('/') && !program.contains('\0');
-        if is_path || names.contains(&program) || self.is_folders_command(program) {
+        let is_folders = self.folders.iter().any(|folder| folder.names_command(program));
+        if is_path || names.contains(&program) || is_folders {
             return Ok(program.to_owned());
         }
         // That path leads to a package's shell if there is one, and else to Android's.
